@@ -1,0 +1,222 @@
+//! Parses this derive's attributes. Each value keeps its tokens, for errors to point at.
+
+use proc_macro2::Ident;
+use syn::ext::IdentExt;
+use syn::parse::ParseStream;
+use syn::{Attribute, Error, LitInt, LitStr, Meta, Path, Result, Token, parenthesized};
+
+use crate::errors::{Errors, suggest};
+
+/// A setting, with the word that set it.
+pub type Setting<T> = Option<(Ident, T)>;
+
+#[derive(Default, Clone)]
+pub struct Direction {
+    pub descending: Setting<bool>,
+    pub nulls_first: Setting<bool>,
+}
+
+#[derive(Default)]
+pub struct ModelAttrs {
+    pub resource: Setting<LitStr>,
+    pub default_size: Setting<(LitInt, u32)>,
+    pub max_size: Setting<(LitInt, u32)>,
+    pub encrypt: Setting<()>,
+    pub runtime: Setting<Path>,
+    pub orders: Vec<Order>,
+}
+
+pub struct Order {
+    pub name: Ident,
+    pub keys: Vec<(Ident, Direction)>,
+}
+
+#[derive(Default)]
+pub struct FieldAttrs<'a> {
+    pub sort: Option<Sort<'a>>,
+    pub tiebreak: Option<Tiebreak<'a>>,
+    pub tenant_scope: Option<&'a Attribute>,
+    pub soft_delete: Option<&'a Attribute>,
+    pub lossless: Setting<()>,
+}
+
+pub struct Sort<'a> {
+    pub attr: &'a Attribute,
+    pub direction: Direction,
+    pub position: Setting<(LitInt, u32)>,
+}
+
+pub struct Tiebreak<'a> {
+    pub attr: &'a Attribute,
+    pub descending: Setting<bool>,
+    pub unique: Setting<()>,
+}
+
+const FIELD_ATTRS: [&str; 4] = ["sort", "tiebreak", "tenant_scope", "soft_delete"];
+const DIRECTIONS: [&str; 4] = ["asc", "desc", "nulls_first", "nulls_last"];
+
+fn name_of(attr: &Attribute) -> String {
+    attr.path().get_ident().map(Ident::to_string).unwrap_or_default()
+}
+
+pub fn parse_model(attrs: &[Attribute], errors: &mut Errors) -> ModelAttrs {
+    let mut model = ModelAttrs::default();
+    for attr in attrs {
+        match name_of(attr).as_str() {
+            "paginate" => errors.check(options(attr, |word, input| model_option(&mut model, word, input))),
+            name if FIELD_ATTRS.contains(&name) => {
+                errors.add(attr, format!("`#[{name}]` goes on a field; move it to one"))
+            }
+            _ => {}
+        }
+    }
+    model
+}
+
+fn model_option(model: &mut ModelAttrs, word: Ident, input: ParseStream<'_>) -> Result<()> {
+    match word.to_string().as_str() {
+        "resource" => set(&mut model.resource, value(&word, input, "\"posts\"")?, word),
+        "default_size" => set(&mut model.default_size, number(&word, input)?, word),
+        "max_size" => set(&mut model.max_size, number(&word, input)?, word),
+        "encrypt" => set(&mut model.encrypt, (), word),
+        "crate" => set(&mut model.runtime, value(&word, input, "path::to::pagination_runtime")?, word),
+        "order" => order(&word, input, &mut model.orders),
+        _ => Err(unknown(&word, &["resource", "default_size", "max_size", "order", "encrypt", "crate"])),
+    }
+}
+
+/// `(name, by(field direction.., ..))`
+fn order(word: &Ident, input: ParseStream<'_>, orders: &mut Vec<Order>) -> Result<()> {
+    let form = || {
+        Error::new_spanned(word, "write an ordering as `order(top, by(score desc nulls_last, created_at))`")
+    };
+    let open = |orders: &mut Vec<Order>| {
+        let (content, keys);
+        parenthesized!(content in input);
+        orders.push(Order { name: content.call(Ident::parse_any)?, keys: Vec::new() });
+        content.parse::<Token![,]>()?;
+        let by: Ident = content.parse()?;
+        parenthesized!(keys in content);
+        content.parse::<Option<Token![,]>>()?;
+        if by == "by" && content.is_empty() && !keys.is_empty() { Ok(keys) } else { Err(form()) }
+    };
+    let input = open(orders).map_err(|_| form())?;
+    while let Some(order) = orders.last_mut().filter(|_| !input.is_empty()) {
+        let field = input.call(Ident::parse_any)?;
+        let mut direction = Direction::default();
+        while !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+            direction.option(input.call(Ident::parse_any).map_err(|_| form())?, &[])?;
+        }
+        order.keys.push((field, direction));
+    }
+    Ok(())
+}
+
+impl Direction {
+    fn option(&mut self, word: Ident, also_known: &[&str]) -> Result<()> {
+        match word.to_string().as_str() {
+            name @ ("asc" | "desc") => set(&mut self.descending, name == "desc", word),
+            name @ ("nulls_first" | "nulls_last") => set(&mut self.nulls_first, name == "nulls_first", word),
+            _ => Err(unknown(&word, &[&DIRECTIONS, also_known].concat())),
+        }
+    }
+}
+
+pub fn parse_field<'a>(attrs: &'a [Attribute], errors: &mut Errors) -> FieldAttrs<'a> {
+    let mut field = FieldAttrs::default();
+    for attr in attrs {
+        let name = name_of(attr);
+        let repeated = match name.as_str() {
+            "sort" => field.sort.replace(sort(attr, errors)).is_some(),
+            "tiebreak" => field.tiebreak.replace(tiebreak(attr, errors)).is_some(),
+            "tenant_scope" => field.tenant_scope.replace(bare(attr, errors)).is_some(),
+            "soft_delete" => field.soft_delete.replace(bare(attr, errors)).is_some(),
+            "paginate" => {
+                errors.check(options(attr, |word, _| match word.to_string().as_str() {
+                    "lossless" => set(&mut field.lossless, (), word),
+                    _ => Err(unknown(&word, &["lossless"])),
+                }));
+                false
+            }
+            _ => false,
+        };
+        if repeated {
+            errors.add(attr, format!("`#[{name}]` is repeated; keep one"));
+        }
+    }
+    field
+}
+
+fn sort<'a>(attr: &'a Attribute, errors: &mut Errors) -> Sort<'a> {
+    let mut sort = Sort { attr, direction: Direction::default(), position: None };
+    errors.check(options(attr, |word, input| match word.to_string().as_str() {
+        "position" => set(&mut sort.position, number(&word, input)?, word),
+        _ => sort.direction.option(word, &["position"]),
+    }));
+    sort
+}
+
+fn tiebreak<'a>(attr: &'a Attribute, errors: &mut Errors) -> Tiebreak<'a> {
+    let mut tiebreak = Tiebreak { attr, descending: None, unique: None };
+    errors.check(options(attr, |word, _| match word.to_string().as_str() {
+        name @ ("asc" | "desc") => set(&mut tiebreak.descending, name == "desc", word),
+        "unique" => set(&mut tiebreak.unique, (), word),
+        _ => Err(unknown(&word, &["asc", "desc", "unique"])),
+    }));
+    tiebreak
+}
+
+fn bare<'a>(attr: &'a Attribute, errors: &mut Errors) -> &'a Attribute {
+    if !matches!(attr.meta, Meta::Path(_)) {
+        errors.add(attr, format!("`#[{0}]` takes no options; write `#[{0}]`", name_of(attr)));
+    }
+    attr
+}
+
+/// Calls `each` with every option's first word and the input after it.
+fn options(attr: &Attribute, mut each: impl FnMut(Ident, ParseStream<'_>) -> Result<()>) -> Result<()> {
+    if matches!(attr.meta, Meta::Path(_)) {
+        return Ok(());
+    }
+    attr.parse_args_with(|input: ParseStream<'_>| {
+        while !input.is_empty() {
+            each(input.call(Ident::parse_any)?, input)?;
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(())
+    })
+}
+
+fn set<T>(setting: &mut Setting<T>, value: T, word: Ident) -> Result<()> {
+    match setting {
+        Some((earlier, _)) if *earlier == word => {
+            Err(Error::new_spanned(&word, format!("`{word}` is repeated; keep one")))
+        }
+        Some((earlier, _)) => {
+            Err(Error::new_spanned(&word, format!("`{word}` conflicts with `{earlier}`; keep one")))
+        }
+        None => {
+            *setting = Some((word, value));
+            Ok(())
+        }
+    }
+}
+
+fn value<T: syn::parse::Parse>(word: &Ident, input: ParseStream<'_>, example: &str) -> Result<T> {
+    let value = input.parse::<Token![=]>().and_then(|_| input.parse());
+    value.map_err(|_| Error::new_spanned(word, format!("write this as `{word} = {example}`")))
+}
+
+fn number(word: &Ident, input: ParseStream<'_>) -> Result<(LitInt, u32)> {
+    let literal: LitInt = value(word, input, "10")?;
+    match literal.base10_parse() {
+        Ok(number @ 1..) => Ok((literal, number)),
+        _ => Err(Error::new_spanned(literal, format!("`{word}` has to be from 1 to {}", u32::MAX))),
+    }
+}
+
+fn unknown(word: &Ident, known: &[&str]) -> Error {
+    Error::new_spanned(word, format!("unknown option `{word}`; {}", suggest(&word.to_string(), known)))
+}

@@ -1,0 +1,161 @@
+//! The impl of `Paginate`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+
+use super::{Context, checks, list, one_or_tuple};
+
+pub(super) fn expand(context: &Context<'_>) -> TokenStream {
+    let Context { model, ident, runtime, private, involved } = context;
+    let (table, sort) = (&model.table, context.named("Sort"));
+    let (tenants, tiebreaks) = (model.tenants(), model.tiebreaks());
+    let value_type = |&field: &usize| model.fields[field].value_type();
+    let (scope, id) =
+        (one_or_tuple(tenants.iter().map(value_type)), one_or_tuple(tiebreaks.iter().map(value_type)));
+    let start = if tenants.is_empty() { quote!(#runtime::Scoped<()>) } else { quote!(#runtime::Unscoped) };
+    let tiebreak = tiebreaks.first().map_or(quote!(()), |&field| context.expression_type(field));
+
+    let (field_types, fields): (Vec<_>, Vec<_>) =
+        involved.iter().map(|&field| typed_field(context, field)).unzip();
+    let (field_types, fields) = (list(field_types.iter()), list(fields.iter()));
+
+    let names = || tenants.iter().map(|field| format_ident!("__tenant_{field}"));
+    let scope_pattern = one_or_tuple(names());
+    let scope_values =
+        list(names().map(|name| quote!(#private::ScopeValue(#name, ::core::marker::PhantomData))));
+    let scope_types = list(tenants.iter().map(|field| {
+        let (sql_type, ty) = (context.sql_type(*field), value_type(field));
+        quote!(#private::ScopeValue<#sql_type, #ty>)
+    }));
+    let info = info(context);
+
+    quote! {
+        #[automatically_derived]
+        impl #runtime::Paginate for #ident {
+            type Scope = #scope;
+            type Id = #id;
+            type Sort = #sort;
+            type Start = #start;
+            type Table = #table::table;
+            type Tiebreak = #tiebreak;
+            type Fields = #field_types;
+            type ScopeValues = #scope_types;
+
+            const INFO: &'static #private::ModelInfo = &#info;
+
+            fn fields() -> Self::Fields {
+                #fields
+            }
+
+            fn scope_values(#scope_pattern: Self::Scope) -> Self::ScopeValues {
+                #scope_values
+            }
+        }
+    }
+}
+
+/// The type and the value of a field's entry in the list.
+fn typed_field(context: &Context<'_>, index: usize) -> (TokenStream, TokenStream) {
+    let Context { model, ident, private, .. } = context;
+    let (field, expression_type, expression) =
+        (&model.fields[index], context.expression_type(index), context.expression(index));
+    if !model.is_key(index) {
+        return (quote!(#private::FilterField<#expression_type>), quote!(#private::FilterField(#expression)));
+    }
+    let (name, ty) = (field.ident, field.value_type());
+    let get = option(field.diesel.deserialize_as.is_none().then(|| quote!(|model| &model.#name)));
+    (quote!(#private::KeyField<#ident, #expression_type, #ty>), quote!(#private::KeyField(#expression, #get)))
+}
+
+fn option(value: Option<impl ToTokens>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
+}
+
+fn info(context: &Context<'_>) -> TokenStream {
+    let Context { model, ident, private, involved, .. } = context;
+    let name = ident.unraw().to_string();
+    let table =
+        model.table.segments.last().map(|segment| segment.ident.unraw().to_string()).unwrap_or_default();
+    let resource = model.attrs.resource.as_ref().map_or(table, |(_, resource)| resource.value());
+    let (default_size, max_size, confidential) =
+        (model.default_size(), model.max_size(), model.attrs.encrypt.is_some());
+
+    let fields = involved.iter().map(|&index| {
+        let field = &model.fields[index];
+        let (name, sql_type, expression) = (field.name(), context.sql_type(index), context.expression(index));
+        let source = if field.is_column() {
+            quote!(<#expression as diesel::query_source::QueryRelationField>::NAME)
+        } else {
+            // Without its spacing, which differs between compilers.
+            expression.to_string().split_whitespace().collect::<String>().to_token_stream()
+        };
+        quote!(#private::FieldInfo { name: #name, source: #source, sql_type: ::core::any::type_name::<#sql_type> })
+    });
+    let orderings = model.orderings.iter().map(|ordering| {
+        let keys = ordering.keys.iter().map(|key| {
+            let (field, descending, nulls_first) = (context.slot(key.field), key.descending, option(key.nulls_first));
+            quote!(#private::KeyInfo { field: #field, direction: #private::Direction { descending: #descending, nulls_first: #nulls_first } })
+        });
+        quote!(&[#(#keys),*])
+    });
+    let tiebreaks = model.fields.iter().enumerate().filter_map(|(index, field)| {
+        let descending =
+            option(field.attrs.tiebreak.as_ref()?.descending.as_ref().map(|(_, descending)| descending));
+        let field = context.slot(index);
+        Some(quote!(#private::TiebreakInfo { field: #field, descending: #descending }))
+    });
+    let tiebreak_is_unique = checks::tiebreak_is_unique(context);
+    let tenants = model.tenants().into_iter().map(|field| context.slot(field));
+    let soft_delete =
+        option(model.select(|attrs| attrs.soft_delete.is_some()).first().map(|&field| context.slot(field)));
+
+    quote! {
+        #private::ModelInfo {
+            name: #name,
+            resource: #resource,
+            default_size: #default_size,
+            max_size: #max_size,
+            confidential: #confidential,
+            fields: &[#(#fields),*],
+            orderings: &[#(#orderings),*],
+            tiebreaks: &[#(#tiebreaks),*],
+            tiebreak_is_unique: #tiebreak_is_unique,
+            tenants: &[#(#tenants),*],
+            soft_delete: #soft_delete,
+        }
+    }
+}
+
+/// An impl for input that has no fields to describe. It never runs, since an error goes with it.
+pub(super) fn fallback(context: &Context<'_>) -> TokenStream {
+    let Context { model, ident, runtime, private, .. } = context;
+    if !model.input.generics.params.is_empty() {
+        return TokenStream::new();
+    }
+    let (sort, sort_impls) = super::sort::expand(context);
+    let sort_name = context.named("Sort");
+    quote! {
+        #sort
+        #sort_impls
+
+        impl #runtime::Paginate for #ident {
+            type Scope = ();
+            type Id = ();
+            type Sort = #sort_name;
+            type Start = #runtime::Scoped<()>;
+            type Table = ();
+            type Tiebreak = ();
+            type Fields = ();
+            type ScopeValues = ();
+
+            const INFO: &'static #private::ModelInfo = &#private::ModelInfo::EMPTY;
+
+            fn fields() {}
+            fn scope_values((): ()) {}
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! `#[derive(Paginate)]`. Depend on `pagination-runtime`, which re-exports it.
+//!
+//! The stages, in order: `attr` and `diesel_attr` parse the attributes, `model` resolves them into
+//! orderings, `validate` checks the whole, and `expand` writes the code. Each stage reports its
+//! errors and carries on with what it has, so the generated items exist even after a mistake and
+//! their uses add no errors of their own.
+
+mod attr;
+mod diesel_attr;
+mod errors;
+mod expand;
+mod model;
+mod validate;
+
+use proc_macro::TokenStream;
+use syn::{DeriveInput, parse_macro_input};
+
+/// Makes a Diesel model pageable.
+///
+/// | Attribute | Meaning |
+/// |---|---|
+/// | `#[sort]`, `#[sort(desc, nulls_last, position = 1)]` | A key of the default ordering |
+/// | `#[tiebreak]`, `#[tiebreak(desc, unique)]` | Ends every ordering; several form a composite |
+/// | `#[tenant_scope]` | A column that every statement is confined to |
+/// | `#[soft_delete]` | A flag or a nullable time; lists leave these rows out |
+/// | `#[paginate(order(top, by(score desc nulls_last, id)))]` | Another ordering, by name |
+/// | `#[paginate(resource = "posts")]` | The name that tokens are bound to; the table's by default |
+/// | `#[paginate(default_size = 20, max_size = 100)]` | Page sizes |
+/// | `#[paginate(encrypt)]` | Never issue a readable token |
+/// | `#[paginate(crate = path)]` | Where `pagination_runtime` is, if it was renamed |
+///
+/// For `Post` it generates the enums `PostSort` and `PostSortKey`, and a typed cursor for each
+/// ordering: `PostCursor`, `PostTopCursor`. `docs/attributes.md` in the repository has the details.
+#[proc_macro_derive(Paginate, attributes(paginate, sort, tiebreak, tenant_scope, soft_delete, diesel))]
+pub fn derive_paginate(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    let mut errors = errors::Errors::default();
+    let model = model::Model::new(&input, &mut errors);
+    // A misspelt attribute would otherwise be reported again as a missing one.
+    if errors.is_empty() {
+        validate::validate(&model, &mut errors);
+    }
+    let mut tokens = expand::expand(&model, errors.is_empty());
+    tokens.extend(errors.into_tokens());
+    tokens.into()
+}

@@ -1,0 +1,88 @@
+//! The rules that can be checked from the tokens alone. Those that depend on types are in
+//! `expand::checks`.
+
+use crate::errors::Errors;
+use crate::model::{Field, Model};
+
+pub fn validate(model: &Model<'_>, errors: &mut Errors) {
+    if model.tiebreaks().is_empty() {
+        errors.add(
+            &model.input.ident,
+            "no field is marked `#[tiebreak]`, so rows that tie would be skipped; add `#[tiebreak]` to the primary key's field",
+        );
+    }
+    sizes(model, errors);
+    positions(model, errors);
+    if let Some((_, resource)) =
+        model.attrs.resource.as_ref().filter(|(_, resource)| resource.value().is_empty())
+    {
+        errors.add(resource, "the resource's name is empty; write one, such as `resource = \"posts\"`");
+    }
+    for extra in model.fields.iter().filter_map(|field| field.attrs.soft_delete).skip(1) {
+        errors.add(extra, "a model has one `#[soft_delete]` field; keep one");
+    }
+    let involved = model.involved();
+    for (index, field) in model.fields.iter().enumerate() {
+        if involved.contains(&index) {
+            roles(field, model.is_key(index), errors);
+        }
+        if let Some((word, ())) =
+            field.attrs.lossless.as_ref().filter(|_| field.diesel.deserialize_as.is_none())
+        {
+            errors.add(word, "`lossless` is only for a key with `#[diesel(deserialize_as)]`; remove it");
+        }
+    }
+}
+
+fn sizes(model: &Model<'_>, errors: &mut Errors) {
+    let max = model.max_size();
+    if let Some((_, (literal, size))) = model.attrs.default_size.as_ref().filter(|(_, (_, size))| *size > max)
+    {
+        errors.add(
+            literal,
+            format!("`default_size` is above the maximum of {max}; lower it, or write `max_size = {size}`"),
+        );
+    }
+}
+
+fn positions(model: &Model<'_>, errors: &mut Errors) {
+    let sorts: Vec<_> = model.fields.iter().filter_map(|field| field.attrs.sort.as_ref()).collect();
+    if sorts.iter().all(|sort| sort.position.is_none()) {
+        return;
+    }
+    let mut taken = Vec::new();
+    for sort in sorts {
+        match &sort.position {
+            None => errors
+                .add(sort.attr, "another `#[sort]` has a `position`, so this one needs `position = ..` too"),
+            Some((_, (literal, position))) if taken.contains(position) => {
+                errors.add(literal, format!("two keys have `position = {position}`; give each its own"));
+            }
+            Some((_, (_, position))) => taken.push(*position),
+        }
+    }
+}
+
+fn roles(field: &Field<'_>, is_key: bool, errors: &mut Errors) {
+    let attrs = &field.attrs;
+    if field.diesel.embed {
+        errors.add(
+            field.ident,
+            "an embedded struct is several columns, so it cannot be a key or a filter; \
+             derive `Paginate` on the embedded model, name that in `.paginate::<..>()`, and load this struct as the row",
+        );
+    } else if let Some(attr) = attrs.soft_delete.filter(|_| is_key || attrs.tenant_scope.is_some()) {
+        errors.add(attr, "`#[soft_delete]` conflicts with this field's other role: a list has only its live rows; keep one");
+    } else if is_key && field.diesel.deserialize_as.is_some() && attrs.lossless.is_none() {
+        errors.add(
+            field.ident,
+            "a key with `deserialize_as` may lose part of the stored value, and a cursor made from it would skip rows; \
+             if the field converts back exactly through `Into`, add `#[paginate(lossless)]` to it",
+        );
+    } else if let (Some(sort), Some(tiebreak)) = (&attrs.sort, &attrs.tiebreak)
+        && let Some((word, descending)) = &tiebreak.descending
+        && sort.direction.descending.as_ref().is_some_and(|(_, sorted)| *sorted) != *descending
+    {
+        errors.add(word, format!("`{word}` conflicts with this field's `#[sort]`; give the direction there"));
+    }
+}

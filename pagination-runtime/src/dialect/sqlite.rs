@@ -1,0 +1,72 @@
+//! SQLite. It compares values as they are stored, whatever the column's declared type, so a token
+//! always carries the stored form.
+
+use diesel::sql_types::{BigInt, Binary, Double, Text};
+use diesel::sqlite::{Sqlite, SqliteType, SqliteValue};
+
+use super::{Grammar, Lexicon, Rules, Strategy, Unsortable};
+use crate::model::{Bind, Column, bind};
+use crate::position::Stored;
+
+impl Rules for Sqlite {
+    const GRAMMAR: &'static Grammar = &Grammar {
+        name: "SQLite",
+        // A row comparison does not seek on a trailing INTEGER PRIMARY KEY, and a statement costs
+        // no round trip.
+        strategy: Strategy::InTurn,
+        nulls_are_smallest: true,
+        nulls_clause: true,
+        row_locks: false,
+        copy_typed_keys: true,
+        date_function: Some("julianday"),
+        explain: None,
+        lexicon: Lexicon::Sqlite,
+    };
+
+    fn store(
+        mut value: SqliteValue<'_, '_, '_>,
+        _: &Column<'_, Self>,
+        out: &mut Vec<u8>,
+    ) -> Result<bool, Unsortable> {
+        match value.value_type() {
+            None => Stored::Null.write(out),
+            Some(SqliteType::Double | SqliteType::Float) => Stored::Double(value.read_double()).write(out),
+            Some(SqliteType::Binary) => Stored::Bytes(value.read_blob()).write(out),
+            Some(SqliteType::Text) => {
+                let text = value.read_text();
+                Stored::Text(text).write(out);
+                // Diesel replaces what is not UTF-8, and the replacement sorts elsewhere.
+                if !text.is_ascii() && text.contains('\u{fffd}') && str::from_utf8(value.read_blob()).is_err()
+                {
+                    return Err(Unsortable(
+                        "holds text that is not UTF-8; repair it, or sort by `CAST(.. AS BLOB)`",
+                    ));
+                }
+            }
+            Some(_) => Stored::Int(value.read_long()).write(out),
+        }
+        Ok(false)
+    }
+
+    fn bind_stored(value: Stored<'_>, _: &Column<'_, Self>) -> Option<Bind<Self>> {
+        Some(match value {
+            Stored::Int(value) => bind::<BigInt, _, _>(value),
+            Stored::Double(value) => bind::<Double, _, _>(value),
+            Stored::Text(value) => bind::<Text, _, _>(value.to_owned()),
+            Stored::Bytes(value) => bind::<Binary, _, _>(value.to_vec()),
+            _ => return None,
+        })
+    }
+
+    fn may_respell(_: &[u8], key: &Column<'_, Self>) -> bool {
+        !matches!(key.sql_type, "SmallInt" | "Integer" | "BigInt" | "Double" | "Text" | "Binary")
+    }
+
+    fn bind_count(count: i64) -> Bind<Self> {
+        bind::<BigInt, _, _>(count)
+    }
+
+    fn display(mut value: SqliteValue<'_, '_, '_>) -> String {
+        value.read_text().to_owned()
+    }
+}

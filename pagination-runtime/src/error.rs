@@ -1,0 +1,176 @@
+//! The one error type, and its stable codes.
+
+use std::borrow::Cow;
+use std::fmt;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+macro_rules! error_kinds {
+    ($($(#[$doc:meta])* $name:ident = $code:literal, $status:literal;)*) => {
+        /// The cause of an [`Error`].
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum ErrorKind {
+            $($(#[$doc])* #[doc = concat!("\n\nCode `", $code, "`, status ", $status, ".")] $name,)*
+        }
+
+        impl ErrorKind {
+            /// Every kind.
+            pub const ALL: &'static [Self] = &[$(Self::$name),*];
+
+            /// The code that clients match on. It never changes.
+            pub const fn code(self) -> &'static str {
+                match self { $(Self::$name => $code,)* }
+            }
+
+            /// The HTTP status to answer with.
+            pub const fn status(self) -> u16 {
+                match self { $(Self::$name => $status,)* }
+            }
+        }
+    };
+}
+
+error_kinds! {
+    /// The text is not a token.
+    MalformedCursor = "malformed_cursor", 400;
+    /// The token has a format that this build cannot read.
+    UnsupportedVersion = "unsupported_version", 400;
+    /// The token was altered, signed with an unknown secret, or issued to another tenant.
+    InvalidSignature = "invalid_signature", 400;
+    /// The token is past its expiry time.
+    ExpiredCursor = "expired_cursor", 400;
+    /// The token belongs to another list or feed.
+    WrongResource = "wrong_resource", 400;
+    /// The token was issued under another sort or filter.
+    QueryChanged = "query_changed", 400;
+    /// The page size is negative, not a number, or over a maximum that rejects.
+    InvalidPageSize = "invalid_page_size", 400;
+    /// No ordering has that name.
+    UnknownSort = "unknown_sort", 400;
+    /// A parameter is repeated, or belongs to another kind of request.
+    InvalidParameter = "invalid_parameter", 400;
+    /// The page number is not a whole number from 1 up.
+    InvalidPageNumber = "invalid_page_number", 400;
+    /// The numbered page starts past the list's depth ceiling.
+    PageTooDeep = "page_too_deep", 400;
+    /// The row that a window was to surround is not in the list.
+    RowNotFound = "row_not_found", 404;
+    /// The caller may not read this resource.
+    Forbidden = "forbidden", 403;
+    /// No feed has that name.
+    UnknownResource = "unknown_resource", 404;
+    /// The feed cannot continue safely from this cursor. The client drops its copy and starts again.
+    ResyncRequired = "resync_required", 410;
+    /// The feed's triggers or bookkeeping are missing, or need an operator after a restore.
+    FeedUnavailable = "feed_unavailable", 500;
+    /// The query cannot be paged correctly as it is written.
+    UnsupportedQuery = "unsupported_query", 500;
+    /// Two rows with one key lie on either side of a page edge.
+    DuplicateKey = "duplicate_key", 500;
+    /// A row's keys do not fit in a token.
+    CursorTooLarge = "cursor_too_large", 500;
+    /// A secret is too short.
+    WeakSecret = "weak_secret", 500;
+    /// The database failed, or returned a row that could not be read.
+    Database = "database_error", 500;
+}
+
+/// Why a page could not be served.
+///
+/// The message names the cause and never repeats a secret, a tenant or a key value. A database's
+/// own message may hold any of those, so it is the [`source`](std::error::Error::source) instead.
+#[derive(Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    message: Cow<'static, str>,
+    database: Option<Box<diesel::result::Error>>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { kind, message: message.into(), database: None }
+    }
+
+    pub(crate) fn unsupported(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(ErrorKind::UnsupportedQuery, message)
+    }
+
+    pub(crate) fn query_changed() -> Self {
+        Self::new(
+            ErrorKind::QueryChanged,
+            "the cursor was issued under another sort or filter; start again from the first page \
+             (if the server's filter changes by itself, as a cut-off from the clock does, it needs \
+             `filter_key`)",
+        )
+    }
+
+    pub(crate) fn unreadable(cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        diesel::result::Error::DeserializationError(cause).into()
+    }
+
+    /// The cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The stable code of the cause, such as `"invalid_signature"`.
+    pub fn code(&self) -> &'static str {
+        self.kind.code()
+    }
+
+    /// The HTTP status to answer with.
+    pub fn status(&self) -> u16 {
+        self.kind.status()
+    }
+
+    /// Whether the request was at fault. Only then is the message meant for the client.
+    pub fn is_client_error(&self) -> bool {
+        self.status() < 500
+    }
+
+    /// Diesel's error, when the kind is [`ErrorKind::Database`].
+    pub fn database_error(&self) -> Option<&diesel::result::Error> {
+        self.database.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.database_error().map(|error| error as _)
+    }
+}
+
+impl From<diesel::result::Error> for Error {
+    fn from(error: diesel::result::Error) -> Self {
+        let message = match error {
+            diesel::result::Error::DeserializationError(_) => "a row could not be read as its Rust type",
+            _ => "the database could not run the statement",
+        };
+        Self { database: Some(Box::new(error)), ..Self::new(ErrorKind::Database, message) }
+    }
+}
+
+/// An error found where none can be returned, such as in a builder or in `Deserialize`. It is
+/// raised by the load, with its code intact.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Deferred(ErrorKind, Cow<'static, str>);
+
+impl From<Error> for Deferred {
+    fn from(error: Error) -> Self {
+        Self(error.kind, error.message)
+    }
+}
+
+impl From<Deferred> for Error {
+    fn from(Deferred(kind, message): Deferred) -> Self {
+        Self::new(kind, message)
+    }
+}

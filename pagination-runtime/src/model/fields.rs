@@ -1,0 +1,98 @@
+//! The typed lists that the derive describes a model's fields with.
+//!
+//! A list is nested pairs, `(A, (B, ()))`, so that two impls serve any length.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use diesel::deserialize::FromSql;
+use diesel::query_builder::QueryFragment;
+use diesel::serialize::ToSql;
+use diesel::sql_types::HasSqlType;
+use diesel::{Expression, SelectableExpression};
+use serde::Serialize;
+
+use super::column::Typed;
+use super::{Column, Fragment, KeyValue, Nullability, bind};
+use crate::{Dialect, Result, position};
+
+/// A field that goes in cursors: its expression, and how to find its value in the model.
+pub struct KeyField<M, E, T>(pub E, pub Option<fn(&M) -> &T>);
+
+/// A field that is only filtered on.
+pub struct FilterField<E>(pub E);
+
+/// One value of a scope, to be bound as `ST`.
+pub struct ScopeValue<ST, T>(pub T, pub PhantomData<fn() -> ST>);
+
+pub trait FieldList<DB: Dialect> {
+    fn erase(self, out: &mut Vec<Column<'static, DB>>);
+}
+
+impl<DB: Dialect> FieldList<DB> for () {
+    fn erase(self, _: &mut Vec<Column<'static, DB>>) {}
+}
+
+impl<M: 'static, E, ST, T, Rest, DB> FieldList<DB> for (KeyField<M, E, T>, Rest)
+where
+    E: Expression<SqlType = ST> + QueryFragment<DB> + Send + Sync + 'static,
+    ST: Nullability + 'static,
+    T: KeyValue + ToSql<ST, DB> + FromSql<ST, DB>,
+    Rest: FieldList<DB>,
+    DB: Dialect + HasSqlType<ST>,
+{
+    fn erase(self, out: &mut Vec<Column<'static, DB>>) {
+        let (KeyField(expression, get), rest) = self;
+        let codec = Typed::<M, ST, T> { get, values: Vec::new(), sql_type: PhantomData };
+        out.push(Column { codec: Some(Arc::new(codec)), ..Column::new::<ST>(expression) });
+        rest.erase(out);
+    }
+}
+
+impl<E, ST, Rest, DB> FieldList<DB> for (FilterField<E>, Rest)
+where
+    E: Expression<SqlType = ST> + QueryFragment<DB> + Send + Sync + 'static,
+    ST: Nullability + 'static,
+    Rest: FieldList<DB>,
+    DB: Dialect + HasSqlType<ST>,
+{
+    fn erase(self, out: &mut Vec<Column<'static, DB>>) {
+        out.push(Column::new::<ST>(self.0.0));
+        self.1.erase(out);
+    }
+}
+
+pub trait ScopeList<DB: Dialect> {
+    fn erase(self, out: &mut Vec<Option<Fragment<'static, DB>>>) -> Result<()>;
+}
+
+impl<DB: Dialect> ScopeList<DB> for () {
+    fn erase(self, _: &mut Vec<Option<Fragment<'static, DB>>>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<ST: Nullability + 'static, T, Rest, DB> ScopeList<DB> for (ScopeValue<ST, T>, Rest)
+where
+    T: ToSql<ST, DB> + Serialize + Send + Sync + 'static,
+    Rest: ScopeList<DB>,
+    DB: Dialect + HasSqlType<ST>,
+{
+    fn erase(self, out: &mut Vec<Option<Fragment<'static, DB>>>) -> Result<()> {
+        let (ScopeValue(value, _), rest) = self;
+        let mut encoded = Vec::new();
+        if ST::NULLABLE {
+            position::encode(&value, &mut encoded)?;
+        }
+        out.push((encoded != position::NIL).then(|| bind::<ST, T, DB>(value)));
+        rest.erase(out)
+    }
+}
+
+/// Every field can be selected from `QS`. That is stricter than appearing in it: it also refuses a
+/// NOT NULL column on the right of a left join, whose NULLs the plan would have no range for.
+pub trait FieldsIn<QS> {}
+
+impl<QS> FieldsIn<QS> for () {}
+impl<QS, M, E: SelectableExpression<QS>, T, Rest: FieldsIn<QS>> FieldsIn<QS> for (KeyField<M, E, T>, Rest) {}
+impl<QS, E: SelectableExpression<QS>, Rest: FieldsIn<QS>> FieldsIn<QS> for (FilterField<E>, Rest) {}

@@ -1,0 +1,71 @@
+//! A model's attributes, as constants.
+
+use crate::ordering::Direction;
+
+#[derive(Debug)]
+pub struct ModelInfo {
+    /// The struct's name.
+    pub name: &'static str,
+    pub resource: &'static str,
+    pub default_size: u32,
+    pub max_size: u32,
+    /// Whether tokens must be encrypted.
+    pub confidential: bool,
+    /// The fields that have a part in paging. Everything below refers to them by index.
+    pub fields: &'static [FieldInfo],
+    /// Every ordering with its tiebreaks in place, the default first.
+    pub orderings: &'static [&'static [KeyInfo]],
+    pub tiebreaks: &'static [TiebreakInfo],
+    /// Whether the tiebreaks and the tenant identify a row without the help of any sort key.
+    pub tiebreak_is_unique: bool,
+    pub tenants: &'static [usize],
+    pub soft_delete: Option<usize>,
+}
+
+#[derive(Debug)]
+pub struct FieldInfo {
+    pub name: &'static str,
+    /// The column's name, or the text of the `select_expression`.
+    pub source: &'static str,
+    /// The full name of the SQL type.
+    pub sql_type: fn() -> &'static str,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct KeyInfo {
+    pub field: usize,
+    pub direction: Direction,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct TiebreakInfo {
+    pub field: usize,
+    /// `None` follows the last sort key.
+    pub descending: Option<bool>,
+}
+
+/// The innermost name of an SQL type, without its module: `Integer` for `Nullable<Integer>`.
+///
+/// Fingerprints hold this. Module paths move between Diesel's releases; the types' names are
+/// public API.
+pub(crate) fn short_type_name(full: &'static str) -> &'static str {
+    let name = full.trim_end_matches('>');
+    &name[name.bytes().rposition(|byte| byte == b':').map_or(0, |colon| colon + 1)..]
+}
+
+impl ModelInfo {
+    /// For the impl that the derive emits beside an error.
+    pub const EMPTY: Self = Self {
+        name: "",
+        resource: "",
+        default_size: 1,
+        max_size: 1,
+        confidential: false,
+        fields: &[],
+        orderings: &[],
+        tiebreaks: &[],
+        tiebreak_is_unique: true,
+        tenants: &[],
+        soft_delete: None,
+    };
+}

@@ -1,0 +1,93 @@
+//! A key's value as the database returned it.
+
+use std::fmt;
+
+use rmp::encode;
+use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
+
+/// A database value in a form that binds back exactly.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Stored<'v> {
+    Null,
+    Int(i64),
+    /// Only for values above `i64::MAX`, once it has been through a token.
+    Uint(u64),
+    Float(f32),
+    Double(f64),
+    Text(&'v str),
+    Bytes(&'v [u8]),
+    /// Bytes in the database's wire format, with its number for their type.
+    Wire(u32, &'v [u8]),
+}
+
+impl Stored<'_> {
+    /// Appends the value as MessagePack.
+    pub(crate) fn write(self, out: &mut Vec<u8>) {
+        // Writing to a `Vec` cannot fail.
+        match self {
+            Self::Null => drop(encode::write_nil(out)),
+            Self::Int(value) => drop(encode::write_sint(out, value)),
+            Self::Uint(value) => drop(encode::write_uint(out, value)),
+            Self::Float(value) => drop(encode::write_f32(out, value)),
+            Self::Double(value) => drop(encode::write_f64(out, value)),
+            Self::Text(value) => drop(encode::write_str(out, value)),
+            Self::Bytes(value) => drop(encode::write_bin(out, value)),
+            Self::Wire(sql_type, value) => {
+                drop(encode::write_array_len(out, 2));
+                drop(encode::write_uint(out, sql_type.into()));
+                drop(encode::write_bin(out, value));
+            }
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Stored<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(StoredVisitor)
+    }
+}
+
+struct StoredVisitor;
+
+impl<'de> Visitor<'de> for StoredVisitor {
+    type Value = Stored<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a stored value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Stored::Null)
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Self::Value, E> {
+        Ok(Stored::Int(value))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Self::Value, E> {
+        Ok(i64::try_from(value).map_or(Stored::Uint(value), Stored::Int))
+    }
+
+    fn visit_f32<E>(self, value: f32) -> Result<Self::Value, E> {
+        Ok(Stored::Float(value))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Self::Value, E> {
+        Ok(Stored::Double(value))
+    }
+
+    fn visit_borrowed_str<E>(self, value: &'de str) -> Result<Self::Value, E> {
+        Ok(Stored::Text(value))
+    }
+
+    fn visit_borrowed_bytes<E>(self, value: &'de [u8]) -> Result<Self::Value, E> {
+        Ok(Stored::Bytes(value))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Self::Value, A::Error> {
+        match (seq.next_element()?, seq.next_element()?) {
+            (Some(sql_type), Some(bytes)) => Ok(Stored::Wire(sql_type, bytes)),
+            _ => Err(A::Error::invalid_length(1, &self)),
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Runs a seek's statements, and keeps each row with its keys.
+//!
+//! Keys are read from the row's columns, never computed in Rust and never taken on trust from the
+//! row's Rust type. So a cursor holds what the database compared, whatever the row is loaded as.
+
+use diesel::backend::Backend;
+
+use super::executor::{Executor, RawRow};
+use super::prepared::Prepared;
+use crate::dialect::Unsortable;
+use crate::model::ColumnReader;
+use crate::plan::{Range, Travel};
+use crate::position::{Bookmark, KeyTable, Position, Stored, TypedColumn};
+use crate::sql::{Body, Edge, Seek, Shape};
+use crate::{Dialect, Error, ErrorKind, Result};
+
+/// Rows in the order that they were read, which may take several statements.
+pub(crate) struct Reader<DB: Backend, R> {
+    pub items: Vec<R>,
+    table: KeyTable,
+    typed: Vec<Option<KeyReader<DB>>>,
+}
+
+struct KeyReader<DB: Backend> {
+    values: Box<dyn ColumnReader<DB>>,
+    trusted: bool,
+}
+
+impl<DB: Dialect, R: 'static> Reader<DB, R> {
+    pub fn new(shape: &Shape<'_, DB>, rows: usize) -> Self {
+        // A huge page size is no promise of that many rows.
+        let (rows, keys) = (rows.min(1024), &shape.ordering.keys);
+        let typed = keys.iter().map(|key| {
+            let codec = key.column.codec.as_ref()?;
+            Some(KeyReader { values: codec.reader(rows), trusted: codec.is_trusted() })
+        });
+        Self {
+            items: Vec::with_capacity(rows),
+            table: KeyTable::with_capacity(rows, keys.len()),
+            typed: typed.collect(),
+        }
+    }
+
+    fn read(&mut self, shape: &Shape<'_, DB>, row: &dyn RawRow<DB, R>) -> Result<()> {
+        if row.width() != shape.width {
+            return Err(Error::unsupported(
+                "the query returned more or fewer columns than its select list shows",
+            ));
+        }
+        for ((key, &column), typed) in shape.ordering.keys.iter().zip(&shape.columns).zip(&self.typed) {
+            let table = &mut self.table;
+            row.field(column, &mut |value| {
+                let exact = match value {
+                    Some(value) => DB::store(value, &key.column, &mut table.stored),
+                    None if key.column.nullable => {
+                        Stored::Null.write(&mut table.stored);
+                        Ok(true)
+                    }
+                    None => Err(Unsortable(
+                        "is NULL in a row, but its SQL type is not `Nullable`; correct the type",
+                    )),
+                };
+                let exact = exact.map_err(|Unsortable(reason)| {
+                    Error::unsupported(format!("the key `{}` {reason}", key.name(shape.ordering.info)))
+                })?;
+                table.end_cell(exact && typed.as_ref().is_some_and(|typed| typed.trusted));
+                Ok(())
+            })?;
+        }
+        let item = row.build()?;
+        for (typed, &column) in self.typed.iter_mut().zip(&shape.columns) {
+            if let Some(KeyReader { values, .. }) = typed
+                && !(DB::GRAMMAR.copy_typed_keys && values.copy(&item))
+            {
+                row.field(column, &mut |value| values.read(value).map_err(Error::unreadable))?;
+            }
+        }
+        self.items.push(item);
+        Ok(())
+    }
+
+    /// Whether a row was read past the `size` rows that start at `first`.
+    ///
+    /// If that row has the keys of the one before it, no cursor can lie between them.
+    pub fn overflows(&self, first: usize, size: usize) -> Result<bool> {
+        let past = first + size;
+        let more = self.items.len() > past;
+        if more && size > 0 && self.table.same(past - 1, past) {
+            return Err(duplicate_key());
+        }
+        Ok(more)
+    }
+
+    pub fn finish(mut self) -> (Vec<R>, KeyTable) {
+        let columns =
+            self.typed.into_iter().map(|typed| typed.map(|typed| typed.values as Box<dyn TypedColumn>));
+        self.table.typed = columns.collect();
+        (self.items, self.table)
+    }
+}
+
+pub(crate) fn duplicate_key() -> Error {
+    Error::new(
+        ErrorKind::DuplicateKey,
+        "two rows have the same keys, so a cursor would skip one; if a join repeats rows, filter with \
+         `exists` or add the joined table's primary key to the ordering",
+    )
+}
+
+impl<DB: Dialect> Prepared<'_, DB> {
+    /// `until` leads back from the far end of a range.
+    pub fn seek(&self, from: &Bookmark, until: Option<&Bookmark>) -> Result<Seek<DB>> {
+        let edge = |bookmark: &Bookmark| match &bookmark.position {
+            Some(position) => Edge::new(&self.shape.ordering, position, bookmark.travel, bookmark.inclusive),
+            None => Ok(Edge::open(&self.shape.ordering, bookmark.travel)),
+        };
+        Ok(Seek { travel: from.travel, from: edge(from)?, until: until.map(edge).transpose()? })
+    }
+
+    pub async fn run<R: Send + 'static>(
+        &mut self,
+        executor: &mut dyn Executor<DB, R>,
+        body: Body<'_, DB>,
+        reader: &mut Reader<DB, R>,
+    ) -> Result<()> {
+        let mut statement = self.statement(body);
+        let shape = statement.shape;
+        executor.rows(&mut statement, &mut |row| reader.read(shape, row)).await
+    }
+
+    /// Adds up to `limit` rows to `reader`.
+    pub async fn fetch<R: Send + 'static>(
+        &mut self,
+        executor: &mut dyn Executor<DB, R>,
+        seek: &Seek<DB>,
+        limit: usize,
+        reader: &mut Reader<DB, R>,
+    ) -> Result<()> {
+        let full = reader.items.len() + limit;
+        for ranges in self.shape.statements(seek) {
+            let limit = DB::bind_count((full - reader.items.len()) as i64);
+            self.run(executor, Body::Page { seek, ranges: &ranges, limit, offset: None }, reader).await?;
+            if reader.items.len() >= full {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds up to `limit` rows to `reader`, after skipping the list's first `offset`.
+    pub async fn fetch_at<R: Send + 'static>(
+        &mut self,
+        executor: &mut dyn Executor<DB, R>,
+        offset: i64,
+        limit: usize,
+        reader: &mut Reader<DB, R>,
+    ) -> Result<()> {
+        let seek = self.seek(&Bookmark::whole(Travel::Forward), None)?;
+        let (limit, offset) = (DB::bind_count(limit as i64), Some(DB::bind_count(offset)));
+        self.run(executor, Body::Page { seek: &seek, ranges: &[Range::ALL], limit, offset }, reader).await
+    }
+
+    /// The position of any row whose `equal` keys have the values in `edge`, and whose `present`
+    /// keys are not NULL.
+    pub async fn find<R: Send + 'static>(
+        &mut self,
+        executor: &mut dyn Executor<DB, R>,
+        edge: &Edge<DB>,
+        equal: &[usize],
+        present: &[usize],
+    ) -> Result<Option<Position>> {
+        let mut reader = Reader::new(&self.shape, 1);
+        self.run(executor, Body::Find { edge, equal, present }, &mut reader).await?;
+        let (items, keys) = reader.finish();
+        items.first().map(|_| keys.position(0)).transpose()
+    }
+}

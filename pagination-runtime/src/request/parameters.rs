@@ -1,0 +1,134 @@
+//! A request's parameters as they arrive: text from a query string, or values from JSON.
+
+use std::fmt;
+use std::num::IntErrorKind;
+
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+
+use crate::{Error, ErrorKind, Result};
+
+type Names = &'static [&'static str];
+
+/// The parameters with known names, repeats included.
+pub(crate) struct Parameters(Vec<(&'static str, Value)>);
+
+/// `None` is a value of a kind that no parameter takes, such as a list. Null is empty text.
+struct Value(Option<String>);
+
+impl Parameters {
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+        name: &'static str,
+        known: Names,
+    ) -> Result<Self, D::Error> {
+        deserializer.deserialize_struct(name, known, ParametersVisitor(known))
+    }
+
+    /// The parameter's text, which is empty if it is missing.
+    fn text(&self, name: &str, invalid: impl FnOnce() -> Error) -> Result<&str> {
+        let mut values = self.0.iter().filter(|(known, _)| *known == name);
+        match (values.next(), values.next()) {
+            (None, _) => Ok(""),
+            (Some((_, Value(text))), None) => text.as_deref().ok_or_else(invalid),
+            _ => Err(Error::new(ErrorKind::InvalidParameter, format!("the parameter `{name}` is repeated"))),
+        }
+    }
+
+    /// Fails if the parameter has a value.
+    pub fn refuse(&self, name: &str, reason: &str) -> Result<()> {
+        let refusal = || {
+            Error::new(
+                ErrorKind::InvalidParameter,
+                format!("the parameter `{name}` does not apply: {reason}"),
+            )
+        };
+        if self.text(name, refusal)?.trim().is_empty() { Ok(()) } else { Err(refusal()) }
+    }
+
+    pub fn cursor(&self) -> Result<&str> {
+        self.text("cursor", || Error::new(ErrorKind::MalformedCursor, "`cursor` has to be text"))
+    }
+
+    /// A whole number from 0 up. One too large for `u32` is `u32::MAX`.
+    pub fn count(&self, name: &str, invalid: fn() -> Error) -> Result<Option<u32>> {
+        let text = self.text(name, invalid)?.trim();
+        match text.parse::<u32>() {
+            Ok(count) => Ok(Some(count)),
+            Err(error) if *error.kind() == IntErrorKind::Empty => Ok(None),
+            Err(_) if text.bytes().all(|byte| byte.is_ascii_digit()) => Ok(Some(u32::MAX)),
+            Err(_) => Err(invalid()),
+        }
+    }
+
+    pub fn size(&self) -> Result<u32> {
+        let invalid = || Error::new(ErrorKind::InvalidPageSize, "`limit` has to be a whole number from 0 up");
+        Ok(self.count("limit", invalid)?.unwrap_or(0))
+    }
+}
+
+struct ParametersVisitor(Names);
+
+impl<'de> Visitor<'de> for ParametersVisitor {
+    type Value = Parameters;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a request's parameters")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Parameters, A::Error> {
+        let mut parameters = Vec::new();
+        while let Some(name) = map.next_key::<String>()? {
+            match self.0.iter().find(|known| **known == name) {
+                Some(known) => parameters.push((*known, map.next_value()?)),
+                None => map.next_value().map(|IgnoredAny| ())?,
+            }
+        }
+        Ok(Parameters(parameters))
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ValueVisitor)
+    }
+}
+
+struct ValueVisitor;
+
+macro_rules! as_text {
+    ($($method:ident: $type:ty),*) => {$(
+        fn $method<E>(self, value: $type) -> Result<Value, E> {
+            Ok(Value(Some(value.to_string())))
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a parameter's value")
+    }
+
+    as_text!(visit_str: &str, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_bool: bool);
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value(Some(String::new())))
+    }
+
+    fn visit_none<E>(self) -> Result<Value, E> {
+        Ok(Value(Some(String::new())))
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        Value::deserialize(deserializer)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Value, A::Error> {
+        IgnoredAny.visit_seq(seq).map(|_| Value(None))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Value, A::Error> {
+        IgnoredAny.visit_map(map).map(|_| Value(None))
+    }
+}

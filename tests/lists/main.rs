@@ -1,0 +1,8 @@
+//! Lists, against real databases. The oracle is one plain `ORDER BY` query.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod items;
+
+support::on_every_database!();
