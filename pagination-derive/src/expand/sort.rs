@@ -57,7 +57,7 @@ pub(super) fn expand(context: &Context<'_>) -> (TokenStream, TokenStream) {
 
         #runtime::__sort_impls!(#sort);
 
-        #[allow(dead_code)]
+        #[allow(dead_code, unreachable_code)]
         impl #sort_key {
             /// This key, smallest first.
             #vis fn asc(self) -> #runtime::Key<#runtime::ModelKey<#ident>> {

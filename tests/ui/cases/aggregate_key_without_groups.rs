@@ -1,0 +1,20 @@
+use diesel::prelude::*;
+use pagination_runtime::prelude::*;
+
+diesel::table! { posts { id -> BigInt, org_id -> Integer, score -> Nullable<Integer>, title -> Text } }
+
+#[derive(Queryable, Selectable, Paginate)]
+struct Post {
+    #[tiebreak]
+    id: i64,
+}
+
+fn list(conn: &mut SqliteConnection, paginator: &Paginator) {
+    let _ = posts::table
+        .select(Post::as_select())
+        .paginate::<Post>(paginator, &PageRequest::default())
+        .by(Key::desc(diesel::dsl::count_star()))
+        .load(conn);
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+use pagination_runtime::prelude::*;
+
+diesel::table! { posts { id -> BigInt, org_id -> Integer, score -> Nullable<Integer>, title -> Text } }
+
+#[derive(Paginate)]
+struct Post {
+    #[tiebreak]
+    id: i64,
+    #[sort(asc, desc)]
+    title: String,
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use pagination_runtime::prelude::*;
+
+#[derive(Paginate)]
+enum Post {
+    Draft,
+}
+
+fn main() {}

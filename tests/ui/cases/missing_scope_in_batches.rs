@@ -1,0 +1,21 @@
+use diesel::prelude::*;
+use pagination_runtime::prelude::*;
+
+diesel::table! { posts { id -> BigInt, org_id -> Integer, score -> Nullable<Integer>, title -> Text } }
+
+#[derive(Queryable, Selectable, Paginate)]
+struct Post {
+    #[tiebreak]
+    id: i64,
+    #[tenant_scope]
+    org_id: i32,
+}
+
+fn list(conn: &mut SqliteConnection) {
+    let _ = posts::table
+        .select(Post::as_select())
+        .in_batches::<Post>(100)
+        .iter(conn);
+}
+
+fn main() {}

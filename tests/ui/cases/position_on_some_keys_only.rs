@@ -1,0 +1,15 @@
+use pagination_runtime::prelude::*;
+
+diesel::table! { posts { id -> BigInt, org_id -> Integer, score -> Nullable<Integer>, title -> Text } }
+
+#[derive(Paginate)]
+struct Post {
+    #[tiebreak]
+    id: i64,
+    #[sort]
+    score: Option<i32>,
+    #[sort(position = 1)]
+    title: String,
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use pagination_runtime::prelude::*;
+
+#[derive(Paginate)]
+union Post {
+    id: i64,
+}
+
+fn main() {}

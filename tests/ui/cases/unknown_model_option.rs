@@ -1,0 +1,12 @@
+use pagination_runtime::prelude::*;
+
+diesel::table! { posts { id -> BigInt, org_id -> Integer, score -> Nullable<Integer>, title -> Text } }
+
+#[derive(Paginate)]
+#[paginate(max_sise = 10)]
+struct Post {
+    #[tiebreak]
+    id: i64,
+}
+
+fn main() {}
