@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use diesel::result::DeserializeFieldError;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -110,6 +112,11 @@ impl Error {
         diesel::result::Error::DeserializationError(cause).into()
     }
 
+    pub(crate) fn unreadable_key(key: &str, cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        let message = format!("a value of the key `{key}` could not be read as its Rust type").into();
+        Self { message, ..Self::unreadable(cause) }
+    }
+
     /// The cause.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -150,9 +157,14 @@ impl std::error::Error for Error {
 
 impl From<diesel::result::Error> for Error {
     fn from(error: diesel::result::Error) -> Self {
-        let message = match error {
-            diesel::result::Error::DeserializationError(_) => "a row could not be read as its Rust type",
-            _ => "the database could not run the statement",
+        let message: Cow<'static, str> = match &error {
+            diesel::result::Error::DeserializationError(cause) => match cause.downcast_ref() {
+                Some(DeserializeFieldError { field_name: Some(name), .. }) => {
+                    format!("a value of the column `{name}` could not be read as its Rust type").into()
+                }
+                _ => "a row could not be read as its Rust type".into(),
+            },
+            _ => "the database could not run the statement".into(),
         };
         Self { database: Some(Box::new(error)), ..Self::new(ErrorKind::Database, message) }
     }

@@ -4,5 +4,7 @@
 mod support;
 
 mod items;
+mod only;
+mod types;
 
 support::on_every_database!();

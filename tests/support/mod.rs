@@ -135,6 +135,12 @@ macro_rules! common {
                 .fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
         }
 
+        /// Brings the planner's statistics up to date.
+        pub fn analyze(conn: &mut Conn, table: &str) {
+            let is_mysql = matches!(KIND, super::Kind::Mysql | super::Kind::Mariadb);
+            run(conn, &format!("ANALYZE {}{table}", if is_mysql { "TABLE " } else { "" }));
+        }
+
         /// Runs statements. See [`sql`].
         #[track_caller]
         pub fn run(conn: &mut Conn, text: &str) {

@@ -68,11 +68,12 @@ impl<DB: Dialect, R: 'static> Reader<DB, R> {
             })?;
         }
         let item = row.build()?;
-        for (typed, &column) in self.typed.iter_mut().zip(&shape.columns) {
+        for ((key, &column), typed) in shape.ordering.keys.iter().zip(&shape.columns).zip(&mut self.typed) {
             if let Some(KeyReader { values, .. }) = typed
                 && !(DB::GRAMMAR.copy_typed_keys && values.copy(&item))
             {
-                row.field(column, &mut |value| values.read(value).map_err(Error::unreadable))?;
+                let unreadable = |cause| Error::unreadable_key(&key.name(shape.ordering.info), cause);
+                row.field(column, &mut |value| values.read(value).map_err(unreadable))?;
             }
         }
         self.items.push(item);

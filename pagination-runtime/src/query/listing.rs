@@ -12,7 +12,7 @@ use super::{Batches, Count, Cursors, HasKeysOf, Numbered, Selected};
 use crate::error::Deferred;
 use crate::fingerprint::Filter;
 use crate::key::SortsQuery;
-use crate::model::{IntoScope, Scoped};
+use crate::model::{Fragment, IntoScope, Scoped};
 use crate::ordering::Choice;
 use crate::{Dialect, Key, NumberedRequest, PageRequest, Paginate, Paginator, Result, Sort};
 
@@ -76,6 +76,8 @@ pub(crate) struct Options<'a, DB: Backend> {
     pub sizes: SizePolicy,
     pub count: Option<Count>,
     pub lock: bool,
+    /// A caller's narrowing: its condition, and its part of the fingerprint.
+    pub narrowing: Option<(Fragment<'static, DB>, Vec<u8>)>,
 }
 
 impl<Q, M: Paginate, DB: Backend, Mode> Listing<'_, Q, M, DB, Mode, M::Start> {
@@ -87,6 +89,7 @@ impl<Q, M: Paginate, DB: Backend, Mode> Listing<'_, Q, M, DB, Mode, M::Start> {
             sizes: SizePolicy::of(M::INFO),
             count: None,
             lock: false,
+            narrowing: None,
         };
         Self { query, scope: M::Start::default(), mode, options, model: PhantomData }
     }

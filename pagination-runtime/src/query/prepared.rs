@@ -35,7 +35,7 @@ where
     S: HasScope<M>,
 {
     pub(crate) fn prepare(self) -> Result<(Prepared<'a, DB>, Binding, Mode)> {
-        let Options { choice, reversed, filter_key, sizes, count, lock } = self.options;
+        let Options { choice, reversed, filter_key, sizes, count, lock, narrowing } = self.options;
         let declared = if let Choice::Declared(index) = choice { Some(index) } else { None };
         let fields = M::columns();
         let ordering = Ordering::new(M::INFO, &fields, choice)?.reverse_if(reversed);
@@ -48,6 +48,8 @@ where
             Some(key) => description.extend(key?),
             None => Filter::write_query(&outline, &mut description),
         }
+        let (narrowing, narrowed_to) = narrowing.unzip();
+        description.extend(narrowed_to.unwrap_or_default());
         let scope = self.scope.into_scope();
         let binding = fingerprint::binding(M::INFO, &scope, description)?;
 
@@ -55,7 +57,7 @@ where
             arrange(ordering, &outline, Q::SELECTS_KEYS, lock, &fields, M::scope_binds(scope)?)?;
         Ok((
             Prepared {
-                query: statement.confine(confine),
+                query: statement.confine(Confine { narrowing, ..confine }),
                 shape,
                 model: TypeId::of::<M>(),
                 declared,
@@ -118,6 +120,7 @@ pub(crate) fn arrange<'a, DB: Dialect>(
         Confine {
             tenants,
             tenant_as_range,
+            narrowing: None,
             soft_delete: info.soft_delete.map(|field| fields[field].clone()),
         },
     ))

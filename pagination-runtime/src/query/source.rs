@@ -26,14 +26,15 @@ use crate::{Dialect, Paginate, Result};
 pub trait HasKeysOf<M> {}
 
 #[diagnostic::do_not_recommend]
-impl<M, Q: AsQuery<Query: FilterDsl<FieldsOf<M>, Output: Query>>> HasKeysOf<M> for Q {}
+impl<M, Q: SelectDsl<FieldsOf<M>>> HasKeysOf<M> for Q {}
 
-/// A filter that exists only for its bounds. Diesel checks it against the `FROM` clause, whose
+/// A selection that exists only for its bounds. Diesel checks it against the `FROM` clause, whose
 /// type cannot be named from outside.
 pub struct FieldsOf<M>(PhantomData<fn() -> M>);
 
 expression_node!([M,] FieldsOf<M>: Bool);
-impl<M: Paginate<Fields: FieldsIn<QS>>, QS> AppearsOnTable<QS> for FieldsOf<M> {}
+impl<M, QS> AppearsOnTable<QS> for FieldsOf<M> {}
+impl<M: Paginate<Fields: FieldsIn<QS>>, QS> SelectableExpression<QS> for FieldsOf<M> {}
 
 impl<M, DB: Backend> QueryFragment<DB> for FieldsOf<M> {
     fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {

@@ -30,6 +30,8 @@ pub struct Confine<DB: Backend> {
     pub(crate) tenants: Vec<(Fragment<'static, DB>, Option<Fragment<'static, DB>>)>,
     /// Writes `tenant >= ? AND tenant <= ?`. Given `=`, MariaDB reads from the tenant's first row.
     pub(crate) tenant_as_range: bool,
+    /// A condition in parentheses, for a caller who sees part of the tenant.
+    pub(crate) narrowing: Option<Fragment<'static, DB>>,
     pub(crate) soft_delete: Option<Column<'static, DB>>,
 }
 
@@ -51,6 +53,10 @@ impl<DB: Backend> Column<'_, DB> {
 
 impl<DB: Backend> QueryFragment<DB> for Confine<DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        if let Some(narrowing) = &self.narrowing {
+            narrowing.walk_ast(out.reborrow())?;
+            out.push_sql(" AND ");
+        }
         let mut before = "(";
         let mut test =
             |column: &'b Fragment<'static, DB>, operator, value: Option<&'b Fragment<'static, DB>>| {

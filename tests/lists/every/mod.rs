@@ -1,14 +1,22 @@
 //! Tests that run on every database.
 
+mod batches;
+mod composed;
+mod connections;
+mod contract;
+mod keys;
+mod pages;
+mod scope;
+mod totals;
 mod walks;
 
-use diesel::dsl::sql;
+use diesel::dsl::{AsSelect, Select, sql};
 use diesel::prelude::*;
 use diesel::sql_types::Text;
-use pagination_runtime::Result;
+use pagination_runtime::{Listing, Result, Selected};
 use pagination_runtime::prelude::*;
 
-use super::db::{self, Conn, Database, Db, KIND, run};
+use super::db::{AsyncConn, Conn, Database, Db, KIND, analyze, run};
 use crate::items::*;
 use crate::support::*;
 
@@ -28,9 +36,18 @@ fn oracle(conn: &mut Conn, order: &str) -> Vec<i64> {
     live.order(sql::<Text>(order)).select(items::id).load(conn).unwrap()
 }
 
-/// A page of tenant 1's items.
+/// Tenant 1's items.
+fn list(request: &PageRequest) -> Listing<'static, Select<items::table, AsSelect<Item, Db>>, Item, Db> {
+    items::table.select(Item::as_select()).paginate::<Item>(&paginator(), request).scope(1)
+}
+
+/// Tenant 1's ids, under any keys.
+fn list_of_ids(request: &PageRequest) -> Listing<'static, Selected<items::table, items::id>, Item, Db> {
+    items::table.paginate::<Item>(&paginator(), request).scope(1).select(items::id)
+}
+
 fn page(conn: &mut Conn, sort: ItemSort, request: &PageRequest) -> Result<Page<Item>> {
-    items::table.select(Item::as_select()).paginate::<Item>(&paginator(), request).scope(1).sort(sort).load(conn)
+    list(request).sort(sort).load(conn)
 }
 
 fn page_of_ids(conn: &mut Conn, sort: ItemSort, request: &PageRequest) -> Result<Page<i64>> {

@@ -1,0 +1,96 @@
+//! Scope, both ways: all of the tenant's rows, and none of another's.
+
+use diesel::sql_types::Bool;
+
+use super::*;
+
+/// Tenant 1 has the ids 1 to 4, and a soft-deleted 9. Tenant 2 has 5 to 8.
+fn two_tenants() -> (Database, Conn) {
+    let row = |id: i64| {
+        let (org, colour) = (if (5..=8).contains(&id) { 2 } else { 1 }, ["blue", "red"][id as usize % 2]);
+        format!("({id}, {org}, '{colour}', {})", id == 9)
+    };
+    let rows: Vec<String> = (1..=9).map(row).collect();
+    Database::with(&format!("{SCHEMA} INSERT INTO items (id, org, label, removed) VALUES {}", rows.join(", ")))
+}
+
+#[test]
+fn an_or_filter_stays_inside_the_tenant() {
+    let (_database, mut conn) = two_tenants();
+    let raw = || sql::<Bool>("label = 'blue' OR label = 'red'");
+    macro_rules! check {
+        ($query:expr) => {
+            for (org, expected) in [(1, &[1, 2, 3, 4][..]), (2, &[5, 6, 7, 8]), (3, &[])] {
+                assert_walks(expected, &[2], |request| {
+                    let list = $query.paginate::<Item>(&paginator(), request).scope(org).total(Count::Exact);
+                    let page: Page<Item> = list.load(&mut conn)?;
+                    assert_eq!(page.total, Some(Total::Exact(expected.len() as u64)));
+                    Ok(page.map(|item| item.id))
+                });
+            }
+        };
+    }
+    check!(items::table.filter(items::label.eq("blue")).or_filter(items::label.eq("red")));
+    check!(items::table.filter(raw()));
+    check!(items::table.filter(items::id.gt(0)).filter(raw()));
+    check!(items::table.into_boxed().filter(raw()));
+    check!(items::table.into_boxed().filter(items::id.lt(0)).or_filter(raw()));
+    check!(items::table.filter(raw()).group_by(items::id).select(Item::as_select()));
+}
+
+#[test]
+fn a_replayed_token_looks_like_a_forgery() {
+    let (_database, mut conn) = two_tenants();
+    let token = page(&mut conn, ItemSort::Default, &PageRequest::default().limit(2)).unwrap().next_cursor.unwrap();
+    let log = record(&mut conn);
+    let requests = [PageRequest::cursor, PageRequest::after, PageRequest::before, PageRequest::around];
+    for request in requests.map(|with| with(PageRequest::default(), &token)) {
+        let list = items::table.paginate::<Item>(&paginator(), &request).scope(2).restart_on_change();
+        assert_eq!(list.load::<Item, _>(&mut conn).unwrap_err().code(), "invalid_signature");
+    }
+    assert_eq!(*log.lock().unwrap(), [""; 0]);
+}
+
+#[test]
+fn another_tenants_row_is_no_way_in() {
+    let (_database, mut conn) = two_tenants();
+    for id in [6, 9] {
+        assert_eq!(list(&PageRequest::default()).around_id(&id).load(&mut conn).unwrap_err().code(), "row_not_found");
+    }
+    let request = PageRequest::default().starting_at(&ItemCursor { priority: 0, id: 4 });
+    assert_eq!(ids(&list(&request).load(&mut conn).unwrap()), [4]);
+}
+
+diesel::table! {
+    files { id -> Integer, region -> Text, team -> Nullable<Integer>, deleted_at -> Nullable<Timestamp> }
+}
+
+#[derive(Queryable, Selectable, Paginate)]
+#[allow(dead_code)]
+struct File {
+    #[tiebreak]
+    id: i32,
+    #[tenant_scope]
+    region: String,
+    #[tenant_scope]
+    team: Option<i32>,
+    #[soft_delete]
+    deleted_at: Option<chrono::NaiveDateTime>,
+}
+
+#[test]
+fn every_column_of_a_composite_scope_confines() {
+    let (_database, mut conn) = Database::with(
+        "CREATE TABLE files (id INTEGER PRIMARY KEY, region STRING NOT NULL, team INTEGER, deleted_at DATETIME);
+         INSERT INTO files VALUES (1, 'eu', 1, NULL), (2, 'eu', 2, NULL), (3, 'us', 1, NULL), (4, 'eu', NULL, NULL),
+             (5, 'eu', 1, NULL), (6, 'eu', 1, '2024-01-01 00:00:00'), (7, 'eu', NULL, NULL)",
+    );
+    let scopes: [(_, _, &[i32]); 4] =
+        [("eu", Some(1), &[1, 5]), ("us", Some(1), &[3]), ("eu", None, &[4, 7]), ("' OR '' = '", Some(1), &[])];
+    for (region, team, expected) in scopes {
+        assert_walks(expected, &[1], |request| {
+            let list = files::table.select(files::id).paginate::<File>(&paginator(), request);
+            list.scope((region.to_owned(), team)).load(&mut conn)
+        });
+    }
+}

@@ -1,0 +1,8 @@
+//! Tests of what only one database has.
+
+mod derive;
+#[cfg(any(feature = "mysql", feature = "mariadb"))]
+mod mysql;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod sqlite;
