@@ -17,6 +17,5 @@ pub(crate) struct Binding {
     /// The bytes that the fingerprint is taken over.
     pub query: Vec<u8>,
     /// Whether the model forbids readable tokens.
-    #[cfg_attr(not(feature = "encryption"), expect(dead_code))]
     pub confidential: bool,
 }

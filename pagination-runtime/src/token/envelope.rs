@@ -33,10 +33,8 @@ impl Paginator {
     ) -> Result<Token> {
         let secret = &self.0.current;
         let expiry = self.expiry().filter(|_| binding.purpose == Purpose::List);
-        #[cfg(feature = "encryption")]
-        let encrypted = self.0.encrypt || binding.confidential;
-        #[cfg(not(feature = "encryption"))]
-        let encrypted = false;
+        // Without the feature `encryption`, code that asks for either does not compile.
+        let encrypted = self.encrypts() || binding.confidential;
 
         let mut bytes = Vec::with_capacity(HEADER_LEN + EXPIRY_LEN + payload.len() + TAG_LEN);
         bytes.push(VERSION);
@@ -53,11 +51,10 @@ impl Paginator {
         } else {
             bytes.extend_from_slice(payload);
         }
-        let tag = secret.mac(binding, &bytes).finalize().into_bytes();
-        bytes.extend_from_slice(&tag[..TAG_LEN]);
+        bytes.extend(self.tag(binding, &bytes));
 
         let text = URL_SAFE_NO_PAD.encode(bytes);
-        if text.len() > self.0.max_token_len {
+        if text.len() > self.token_limit() {
             return Err(Error::new(
                 ErrorKind::CursorTooLarge,
                 format!(
@@ -65,18 +62,22 @@ impl Paginator {
                      sort by a prefix of it, or raise `Paginator::max_token_len`",
                     largest_key(),
                     text.len(),
-                    self.0.max_token_len
+                    self.token_limit()
                 ),
             ));
         }
         Ok(Token(text))
     }
 
+    pub(crate) fn tag(&self, binding: &Binding, signed: &[u8]) -> [u8; TAG_LEN] {
+        let mac = self.0.current.mac(binding, signed).finalize().into_bytes();
+        std::array::from_fn(|i| mac[i])
+    }
+
     /// Checks `token` against `binding`, and returns its payload.
     pub(crate) fn open(&self, binding: &Binding, token: &str) -> Result<Vec<u8>> {
-        if token.len() > self.0.max_token_len {
-            let message =
-                format!("the cursor is longer than the limit of {} characters", self.0.max_token_len);
+        if token.len() > self.token_limit() {
+            let message = format!("the cursor is longer than the limit of {} characters", self.token_limit());
             return Err(Error::new(ErrorKind::MalformedCursor, message));
         }
         let mut bytes = URL_SAFE_NO_PAD.decode(token).map_err(|_| malformed())?;

@@ -23,6 +23,11 @@ pub use paginator::Paginator;
 pub struct Token(String);
 
 impl Token {
+    #[cfg(feature = "async-graphql")]
+    pub(crate) fn unverified(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+
     /// The token's text.
     pub fn as_str(&self) -> &str {
         &self.0

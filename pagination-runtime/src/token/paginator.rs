@@ -28,9 +28,8 @@ pub(super) struct Settings {
     others: Vec<Secret>,
     lifetime: Option<Duration>,
     clock: Arc<dyn Fn() -> SystemTime + Send + Sync>,
-    pub max_token_len: usize,
-    #[cfg(feature = "encryption")]
-    pub encrypt: bool,
+    max_token_len: usize,
+    encrypt: bool,
 }
 
 impl Paginator {
@@ -45,7 +44,6 @@ impl Paginator {
             lifetime: None,
             clock: Arc::new(SystemTime::now),
             max_token_len: 4096,
-            #[cfg(feature = "encryption")]
             encrypt: false,
         })))
     }
@@ -90,6 +88,19 @@ impl Paginator {
         self
     }
 
+    /// Whether every token is encrypted. A model can still require it for its own.
+    pub(crate) fn encrypts(&self) -> bool {
+        self.0.encrypt
+    }
+
+    pub(crate) fn lifetime(&self) -> Option<Duration> {
+        self.0.lifetime
+    }
+
+    pub(crate) fn token_limit(&self) -> usize {
+        self.0.max_token_len
+    }
+
     pub(super) fn secrets(&self) -> impl Iterator<Item = &Secret> {
         std::iter::once(&self.0.current).chain(&self.0.others)
     }
@@ -104,7 +115,7 @@ impl Paginator {
 
     /// The Unix time at which a token issued now expires.
     pub(super) fn expiry(&self) -> Option<u64> {
-        let end = self.0.lifetime?.saturating_add(self.since_epoch());
+        let end = self.lifetime()?.saturating_add(self.since_epoch());
         Some(end.as_secs().saturating_add(u64::from(end.subsec_nanos() > 0)))
     }
 }
