@@ -1,0 +1,87 @@
+//! Extractors for axum.
+//!
+//! [`PageRequest`], [`NumberedRequest`] and each model's sort enum are extractors themselves. Each
+//! reads its own parameters from the query string and ignores the rest, so a handler can take any
+//! of them side by side. They reject with an [`Error`], which responds as a
+//! [`Problem`](crate::Problem).
+
+use std::convert::Infallible;
+use std::fmt;
+
+use axum::extract::{FromRequestParts, OriginalUri};
+use axum::http::Uri;
+use axum::http::request::Parts;
+use serde::de::DeserializeOwned;
+
+use super::query;
+use crate::{Error, ErrorKind, NumberedRequest, PageRequest, Result};
+
+macro_rules! extract_requests {
+    ($($request:ty),*) => {$(
+        impl<S: Sync> FromRequestParts<S> for $request {
+            type Rejection = Error;
+
+            async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+                let request: Self = deserialize(query(parts))?;
+                request.check().map(|()| request)
+            }
+        }
+    )*};
+}
+
+extract_requests!(PageRequest, NumberedRequest);
+
+/// The handler's own query parameters.
+///
+/// It differs from axum's `Query` in two ways. A bad or repeated parameter is `invalid_parameter`,
+/// as problem details that name it. An empty parameter, which a form sends for a field left blank,
+/// counts as missing.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Filters<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Filters<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let filled = form_urlencoded::parse(query(parts).as_bytes()).filter(|(_, value)| !value.is_empty());
+        deserialize(&form_urlencoded::Serializer::new(String::new()).extend_pairs(filled).finish()).map(Self)
+    }
+}
+
+fn deserialize<T: DeserializeOwned>(query: &str) -> Result<T> {
+    let deserializer = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
+    serde_path_to_error::deserialize(deserializer).map_err(|error| {
+        let cause = error.inner().to_string();
+        // A sort enum that is a field of `T` can give its code only through the message.
+        if let Some(message) = cause.strip_prefix("unknown_sort: ") {
+            return Error::new(ErrorKind::UnknownSort, message.to_owned());
+        }
+        let message = match error.path().iter().next() {
+            Some(name) => format!("the parameter `{name}` is not valid: {cause}"),
+            None => format!("the parameters are not valid: {cause}"),
+        };
+        Error::new(ErrorKind::InvalidParameter, message)
+    })
+}
+
+/// The request's path and query, for [`Page::links`](crate::Page::links).
+///
+/// Unlike axum's `Uri`, it keeps the prefix of a nested router, and it never holds a host, which is
+/// the client's to choose.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RequestTarget(Uri);
+
+impl<S: Sync> FromRequestParts<S> for RequestTarget {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self(parts.extensions.get().map_or(&parts.uri, |OriginalUri(uri)| uri).clone()))
+    }
+}
+
+impl fmt::Display for RequestTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.path())?;
+        self.0.query().map_or(Ok(()), |query| write!(f, "?{query}"))
+    }
+}

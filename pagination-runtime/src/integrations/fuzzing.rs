@@ -1,0 +1,58 @@
+//! What the targets in `fuzz/` need of the internals. Only cargo-fuzz compiles this.
+
+use diesel::query_builder::QueryFragment;
+use serde::Serialize;
+
+use crate::model::{HasScope, ModelInfo};
+use crate::sql::{Outline, Rendered};
+use crate::{Cursors, Dialect, Listing, PageableQuery, PaginateOn, Paginator, Result, Token, fingerprint};
+
+/// The tag that makes `signed` a token of the tenant `scope`.
+pub fn tag(paginator: &Paginator, scope: &impl Serialize, signed: &[u8]) -> Vec<u8> {
+    let binding = fingerprint::binding(&ModelInfo::EMPTY, scope, Vec::new()).expect("the scope serializes");
+    paginator.tag(&binding, signed).to_vec()
+}
+
+/// A token with any payload, which `listing` takes for its own.
+pub fn seal<'a, Q, M, DB, S>(listing: Listing<'a, Q, M, DB, Cursors, S>, payload: &[u8]) -> Result<Token>
+where
+    Q: PageableQuery<'a, DB>,
+    M: PaginateOn<DB>,
+    DB: Dialect,
+    S: HasScope<M>,
+{
+    let (_, binding, mode) = listing.prepare()?;
+    mode.paginator.seal(&binding, payload, String::new)
+}
+
+/// All that a load does before its first statement.
+pub fn resolve<'a, Q, M, DB, S>(listing: Listing<'a, Q, M, DB, Cursors, S>) -> Result<()>
+where
+    Q: PageableQuery<'a, DB>,
+    M: PaginateOn<DB>,
+    DB: Dialect,
+    S: HasScope<M>,
+{
+    listing.job().map(drop)
+}
+
+/// Scans the output of `diesel::debug_query` as SQLite's, PostgreSQL's and MySQL's, and looks for
+/// the SQL `key` in it. Returns the number of columns, or `None` for a refusal.
+pub fn scan(rendered: &str, key: &str) -> [Option<usize>; 3] {
+    let key = diesel::dsl::sql::<diesel::sql_types::Text>(key);
+    [
+        scan_as::<diesel::sqlite::Sqlite>(rendered, &key),
+        scan_as::<diesel::pg::Pg>(rendered, &key),
+        scan_as::<diesel::mysql::Mysql>(rendered, &key),
+    ]
+}
+
+fn scan_as<DB: Dialect>(rendered: &str, key: &dyn QueryFragment<DB>) -> Option<usize> {
+    let outline = Outline::parse(rendered.to_owned(), DB::GRAMMAR.lexicon).ok()?;
+    outline.write_filter(&mut Vec::new());
+    if let Ok(key) = Rendered::of(key) {
+        key.is_column();
+        outline.column_of(&key);
+    }
+    Some(outline.width())
+}

@@ -1,0 +1,128 @@
+//! The JSON and the parameters, described for a client.
+//!
+//! The real types take their schemas from these, because their own docs speak of Rust, and a
+//! request's fields are not its parameters. The tests check real responses against them.
+
+#![allow(dead_code, reason = "no shape is ever built")]
+
+use serde::Serialize;
+
+/// A request for one page of a list.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct PageRequest {
+    /// A page's `next_cursor` or `prev_cursor`. Leave it out for the first page.
+    cursor: Option<String>,
+    /// The most items to return. Leave it out, or send 0, for the default.
+    limit: Option<u32>,
+}
+
+/// A request for one numbered page.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct NumberedRequest {
+    /// The page's number. The first is 1.
+    #[cfg_attr(feature = "schemars", schemars(range(min = 1)))]
+    #[cfg_attr(feature = "utoipa", schema(minimum = 1), param(minimum = 1))]
+    page: Option<u32>,
+    /// The most items to return. Leave it out, or send 0, for the default.
+    limit: Option<u32>,
+}
+
+/// A signed position. Send it back exactly as it was received.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+pub struct Token(String);
+
+/// One page of a list.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", schemars(rename = "Page_{R}"))]
+pub struct Page<R> {
+    /// The items, in order. Only a null `next_cursor` ends the list, never a short page.
+    items: Vec<R>,
+    /// Send it as `cursor` for the items that follow. Null at the end of the list.
+    #[cfg_attr(feature = "utoipa", schema(required))]
+    next_cursor: Option<String>,
+    /// Send it as `cursor` for the items that precede. Null at the start of the list.
+    #[cfg_attr(feature = "utoipa", schema(required))]
+    prev_cursor: Option<String>,
+    /// The length of the whole list, where the server counts it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "utoipa", schema(nullable = false))]
+    total: Option<Total>,
+    /// The cursor was of another sort or filter, and this is the first page instead.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    restarted: bool,
+    /// The page filled before it reached the far end of the requested range.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    truncated: bool,
+}
+
+/// One numbered page of a list.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", schemars(rename = "NumberedPage_{R}"))]
+pub struct NumberedPage<R> {
+    /// The items, in order.
+    items: Vec<R>,
+    /// This page's number. The first is 1.
+    page: u32,
+    /// The page size that was applied.
+    limit: u32,
+    /// Whether items follow this page.
+    has_next: bool,
+    /// The highest page number that the server serves at this size.
+    max_page: u32,
+    /// The length of the whole list, where the server counts it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "utoipa", schema(nullable = false))]
+    total: Option<Total>,
+}
+
+/// The length of a whole list.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+pub struct Total {
+    #[cfg_attr(feature = "utoipa", schema(inline))]
+    kind: TotalKind,
+    /// A number of items.
+    value: u64,
+}
+
+/// Whether the list has exactly `value` items, more than that, or about that many.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schemars", schemars(inline))]
+enum TotalKind {
+    Exact,
+    MoreThan,
+    Estimate,
+}
+
+/// An error, as RFC 9457 defines it.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+pub struct Problem {
+    /// A URI for the kind of problem, or `about:blank`.
+    r#type: String,
+    /// The status's name.
+    title: String,
+    /// The HTTP status.
+    status: u16,
+    /// The cause, for a person. Its wording may change.
+    detail: String,
+    /// The cause, for a program, such as `invalid_signature`. It never changes.
+    code: String,
+}

@@ -1,0 +1,99 @@
+//! OpenAPI, through utoipa.
+//!
+//! `ComposeSchema` is what utoipa's derive implements. Its macros call it on a generic type, so the
+//! public `PartialSchema` would not do.
+
+use std::borrow::Cow;
+
+use utoipa::__dev::ComposeSchema;
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::{ObjectBuilder, RefOr, Required, Schema, Type};
+use utoipa::{IntoParams, ToSchema};
+
+use super::shapes;
+use crate::Sort;
+
+macro_rules! described_by_shape {
+    ($($name:ident $(<$($parameter:ident),*>)?),*) => {$(
+        impl$(<$($parameter: ToSchema),*>)? ComposeSchema for crate::$name$(<$($parameter),*>)? {
+            fn compose(generics: Vec<RefOr<Schema>>) -> RefOr<Schema> {
+                <shapes::$name$(<$($parameter),*>)?>::compose(generics)
+            }
+        }
+
+        impl$(<$($parameter: ToSchema),*>)? ToSchema for crate::$name$(<$($parameter),*>)? {
+            fn name() -> Cow<'static, str> {
+                <shapes::$name$(<$($parameter),*>)?>::name()
+            }
+
+            fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+                <shapes::$name$(<$($parameter),*>)?>::schemas(schemas);
+            }
+        }
+    )*};
+}
+
+described_by_shape!(PageRequest, NumberedRequest, Token, Page<R>, NumberedPage<R>, Total, Problem);
+
+macro_rules! parameters_of_shape {
+    ($($name:ident),*) => {$(
+        impl IntoParams for crate::$name {
+            fn into_params(place: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+                shapes::$name::into_params(place)
+            }
+        }
+    )*};
+}
+
+parameters_of_shape!(PageRequest, NumberedRequest);
+
+/// The names of a model's orderings.
+pub fn sort_schema<S: Sort>() -> RefOr<Schema> {
+    ObjectBuilder::new()
+        .description(Some(super::SORT))
+        .schema_type(Type::String)
+        .enum_values(Some(S::NAMES.iter().copied()))
+        .default(Some(S::default().name().into()))
+        .into()
+}
+
+/// `?sort=`.
+pub fn sort_parameter<S: Sort>() -> Parameter {
+    ParameterBuilder::new()
+        .name("sort")
+        .description(Some(super::SORT))
+        .parameter_in(ParameterIn::Query)
+        .required(Required::False)
+        .schema(Some(sort_schema::<S>()))
+        .build()
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __sort_utoipa {
+    ($sort:ident) => {
+        const _: () = {
+            use ::core::option::Option;
+            use ::std::vec::Vec;
+
+            use $crate::__private::utoipa::openapi::{self, RefOr, Schema};
+            use $crate::__private::utoipa::{__dev::ComposeSchema, IntoParams, ToSchema};
+
+            impl ComposeSchema for $sort {
+                fn compose(_: Vec<RefOr<Schema>>) -> RefOr<Schema> {
+                    $crate::__private::sort_schema::<Self>()
+                }
+            }
+
+            impl ToSchema for $sort {}
+
+            impl IntoParams for $sort {
+                fn into_params(
+                    _: impl ::core::ops::Fn() -> Option<openapi::path::ParameterIn>,
+                ) -> Vec<openapi::path::Parameter> {
+                    ::std::vec![$crate::__private::sort_parameter::<Self>()]
+                }
+            }
+        };
+    };
+}
