@@ -36,7 +36,9 @@ pub struct FieldAttrs<'a> {
     pub sort: Option<Sort<'a>>,
     pub tiebreak: Option<Tiebreak<'a>>,
     pub tenant_scope: Option<&'a Attribute>,
+    pub narrowing: Option<&'a Attribute>,
     pub soft_delete: Option<&'a Attribute>,
+    pub sync: Option<Sync<'a>>,
     pub lossless: Setting<()>,
 }
 
@@ -52,7 +54,25 @@ pub struct Tiebreak<'a> {
     pub unique: Setting<()>,
 }
 
-const FIELD_ATTRS: [&str; 4] = ["sort", "tiebreak", "tenant_scope", "soft_delete"];
+pub struct Sync<'a> {
+    pub attr: &'a Attribute,
+    /// `None` after an error.
+    pub role: Setting<SyncRole>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum SyncRole {
+    CommitOrder,
+    UpdatedAt,
+}
+
+impl FieldAttrs<'_> {
+    pub fn sync_role(&self) -> Option<SyncRole> {
+        self.sync.as_ref()?.role.as_ref().map(|(_, role)| *role)
+    }
+}
+
+const FIELD_ATTRS: [&str; 6] = ["sort", "tiebreak", "tenant_scope", "narrowing", "soft_delete", "sync"];
 const DIRECTIONS: [&str; 4] = ["asc", "desc", "nulls_first", "nulls_last"];
 
 fn name_of(attr: &Attribute) -> String {
@@ -130,6 +150,8 @@ pub fn parse_field<'a>(attrs: &'a [Attribute], errors: &mut Errors) -> FieldAttr
             "sort" => field.sort.replace(sort(attr, errors)).is_some(),
             "tiebreak" => field.tiebreak.replace(tiebreak(attr, errors)).is_some(),
             "tenant_scope" => field.tenant_scope.replace(bare(attr, errors)).is_some(),
+            "narrowing" => field.narrowing.replace(bare(attr, errors)).is_some(),
+            "sync" => field.sync.replace(sync(attr, errors)).is_some(),
             "soft_delete" => field.soft_delete.replace(bare(attr, errors)).is_some(),
             "paginate" => {
                 errors.check(options(attr, |word, _| match word.to_string().as_str() {
@@ -164,6 +186,23 @@ fn tiebreak<'a>(attr: &'a Attribute, errors: &mut Errors) -> Tiebreak<'a> {
         _ => Err(unknown(&word, &["asc", "desc", "unique"])),
     }));
     tiebreak
+}
+
+fn sync<'a>(attr: &'a Attribute, errors: &mut Errors) -> Sync<'a> {
+    let mut role = None;
+    let parsed = options(attr, |word, _| match word.to_string().as_str() {
+        "commit_order" => set(&mut role, SyncRole::CommitOrder, word),
+        "updated_at" => set(&mut role, SyncRole::UpdatedAt, word),
+        _ => Err(unknown(&word, &["commit_order", "updated_at"])),
+    });
+    if parsed.is_ok() && role.is_none() {
+        errors.add(
+            attr,
+            "`#[sync]` has to say what the field is; write `#[sync(commit_order)]` or `#[sync(updated_at)]`",
+        );
+    }
+    errors.check(parsed);
+    Sync { attr, role }
 }
 
 fn bare<'a>(attr: &'a Attribute, errors: &mut Errors) -> &'a Attribute {

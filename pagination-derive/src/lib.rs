@@ -22,7 +22,10 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `#[sort]`, `#[sort(desc, nulls_last, position = 1)]` | A key of the default ordering |
 /// | `#[tiebreak]`, `#[tiebreak(desc, unique)]` | Ends every ordering; several form a composite |
 /// | `#[tenant_scope]` | A column that every statement is confined to |
+/// | `#[narrowing]` | The column by which a caller can be confined to part of a tenant |
 /// | `#[soft_delete]` | A flag or a nullable time; lists leave these rows out |
+/// | `#[sync(commit_order)]` | An `i64` that triggers stamp: the position of a change feed |
+/// | `#[sync(updated_at)]` | The time that changes carry, and the feed's position if it has no stamp |
 /// | `#[paginate(order(top, by(score desc nulls_last, id)))]` | Another ordering, by name |
 /// | `#[paginate(resource = "posts")]` | The name that tokens are bound to; the table's by default |
 /// | `#[paginate(default_size = 20, max_size = 100)]` | Page sizes |
@@ -31,7 +34,10 @@ use syn::{DeriveInput, parse_macro_input};
 ///
 /// For `Post` it generates the enums `PostSort` and `PostSortKey`, and a typed cursor for each
 /// ordering: `PostCursor`, `PostTopCursor`. `docs/attributes.md` in the repository has the details.
-#[proc_macro_derive(Paginate, attributes(paginate, sort, tiebreak, tenant_scope, soft_delete, diesel))]
+#[proc_macro_derive(
+    Paginate,
+    attributes(paginate, sort, tiebreak, tenant_scope, narrowing, soft_delete, sync, diesel)
+)]
 pub fn derive_paginate(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
     let mut errors = errors::Errors::default();

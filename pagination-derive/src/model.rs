@@ -4,7 +4,7 @@ use proc_macro2::Ident;
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Fields, Path, Type};
 
-use crate::attr::{self, Direction, FieldAttrs, ModelAttrs};
+use crate::attr::{self, Direction, FieldAttrs, ModelAttrs, SyncRole};
 use crate::diesel_attr::{self, DieselAttrs};
 use crate::errors::{Errors, suggest};
 
@@ -103,14 +103,34 @@ impl<'a> Model<'a> {
         self.select(|attrs| attrs.tenant_scope.is_some())
     }
 
+    pub fn narrowing(&self) -> Option<usize> {
+        self.select(|attrs| attrs.narrowing.is_some()).first().copied()
+    }
+
+    pub fn synced(&self, role: SyncRole) -> Option<usize> {
+        self.select(|attrs| attrs.sync_role() == Some(role)).first().copied()
+    }
+
+    /// The field that the feed is ordered by, if there is a feed.
+    pub fn feed_position(&self) -> Option<usize> {
+        let any = || self.select(|attrs| attrs.sync.is_some()).first().copied();
+        self.synced(SyncRole::CommitOrder).or_else(any)
+    }
+
+    /// Whether the field's value is read from rows, for a token or a change.
+    pub fn is_carried(&self, field: usize) -> bool {
+        self.is_key(field) || self.fields[field].attrs.sync.is_some()
+    }
+
     pub fn is_key(&self, field: usize) -> bool {
         self.orderings.iter().flat_map(|ordering| &ordering.keys).any(|key| key.field == field)
     }
 
     /// The fields that have any part in paging.
     pub fn involved(&self) -> Vec<usize> {
-        let filters = self.select(|attrs| attrs.tenant_scope.is_some() || attrs.soft_delete.is_some());
-        (0..self.fields.len()).filter(|field| self.is_key(*field) || filters.contains(field)).collect()
+        let filters =
+            self.select(|attrs| attrs.tenant_scope.or(attrs.narrowing).or(attrs.soft_delete).is_some());
+        (0..self.fields.len()).filter(|field| self.is_carried(*field) || filters.contains(field)).collect()
     }
 
     /// Whether `#[tiebreak(unique)]` takes the place of the primary key.

@@ -1,6 +1,7 @@
 //! The rules that can be checked from the tokens alone. Those that depend on types are in
 //! `expand::checks`.
 
+use crate::attr::SyncRole;
 use crate::errors::Errors;
 use crate::model::{Field, Model};
 
@@ -21,6 +22,8 @@ pub fn validate(model: &Model<'_>, errors: &mut Errors) {
     for extra in model.fields.iter().filter_map(|field| field.attrs.soft_delete).skip(1) {
         errors.add(extra, "a model has one `#[soft_delete]` field; keep one");
     }
+    narrowing(model, errors);
+    feed(model, errors);
     let involved = model.involved();
     for (index, field) in model.fields.iter().enumerate() {
         if involved.contains(&index) {
@@ -30,6 +33,49 @@ pub fn validate(model: &Model<'_>, errors: &mut Errors) {
             field.attrs.lossless.as_ref().filter(|_| field.diesel.deserialize_as.is_none())
         {
             errors.add(word, "`lossless` is only for a key with `#[diesel(deserialize_as)]`; remove it");
+        }
+    }
+}
+
+fn narrowing(model: &Model<'_>, errors: &mut Errors) {
+    let marked = model.fields.iter().filter_map(|field| Some((field.attrs.narrowing?, &field.attrs)));
+    for (index, (attr, attrs)) in marked.enumerate() {
+        if index > 0 {
+            errors.add(attr, "a model has one `#[narrowing]` field; keep one");
+        } else if attrs.tenant_scope.or(attrs.soft_delete).is_some() {
+            errors.add(
+                attr,
+                "`#[narrowing]` conflicts with this field's other role, which fixes its value; keep one",
+            );
+        }
+    }
+}
+
+fn feed(model: &Model<'_>, errors: &mut Errors) {
+    if model.feed_position().is_none() {
+        return;
+    }
+    for (index, field) in model.fields.iter().enumerate() {
+        let attrs = &field.attrs;
+        let locates_row = attrs.tiebreak.is_some() || attrs.tenant_scope.or(attrs.narrowing).is_some();
+        if let Some(sync) = &attrs.sync
+            && let Some((word, role)) = &sync.role
+        {
+            if model.synced(*role) != Some(index) {
+                errors.add(sync.attr, format!("a model has one `#[sync({word})]` field; keep one"));
+            } else if locates_row || attrs.soft_delete.is_some() {
+                let example = if *role == SyncRole::CommitOrder { "change_seq" } else { "updated_at" };
+                errors.add(
+                    sync.attr,
+                    format!("`#[sync]` conflicts with this field's other role, since every write changes it; give it a column of its own, such as `{example}`"),
+                );
+            }
+        }
+        if (locates_row || attrs.sync.is_some()) && !field.is_column() && !field.diesel.embed {
+            errors.add(
+                field.ident,
+                format!("the feed's index and triggers need `{}` to be a column of the table; remove its `select_expression`", field.name()),
+            );
         }
     }
 }

@@ -8,6 +8,7 @@ use quote::quote;
 use syn::spanned::Spanned;
 
 use super::{Context, located_at};
+use crate::attr::SyncRole;
 use crate::model::Ordering;
 
 pub(super) fn expand(context: &Context<'_>) -> TokenStream {
@@ -38,6 +39,7 @@ fn field_checks(context: &Context<'_>, index: usize) -> TokenStream {
             format!("the tiebreak `{name}` is nullable, and rows that tie on NULL would be skipped; use a NOT NULL column, or correct it in `table!`"),
         ));
     }
+    rules.extend(sync_rules(context, index));
     if field.attrs.soft_delete.is_some() {
         rules.push((
             quote!(__nullable || #private::Is::<#sql_type>::BOOL),
@@ -62,8 +64,41 @@ fn field_checks(context: &Context<'_>, index: usize) -> TokenStream {
         };
     };
     let nullability = located_at(nullability, field.ident.span());
-    let key = model.is_key(index).then(|| quote!(const _: () = #private::assert_key_value::<#ty>();));
+    let key = model.is_carried(index).then(|| quote!(const _: () = #private::assert_key_value::<#ty>();));
     quote!(#nullability #key)
+}
+
+/// Each condition on a `#[sync]` field, with its message.
+fn sync_rules(context: &Context<'_>, index: usize) -> Vec<(TokenStream, String)> {
+    let Context { model, private, .. } = context;
+    let field = &model.fields[index];
+    let (name, ty, sql_type) = (field.name(), field.value_type(), context.sql_type(index));
+    let mut rules = Vec::new();
+    match field.attrs.sync_role() {
+        Some(SyncRole::CommitOrder) => rules.push((
+            quote!(#private::Holds::<#sql_type, #ty>::STAMP),
+            format!("the stamp `{name}` has to be an `i64` on a `BigInt` column; declare the column `BIGINT NOT NULL DEFAULT 0`"),
+        )),
+        Some(SyncRole::UpdatedAt) => rules.push((
+            quote!(#private::Holds::<#sql_type, #ty>::TIME),
+            format!("the update time `{name}` has to be on a `Timestamp`, `Timestamptz` or `Datetime` column; correct it in `table!`, or use `#[sync(commit_order)]`"),
+        )),
+        None => {}
+    }
+    if model.feed_position() == Some(index) {
+        rules.push((
+            quote!(!__nullable),
+            format!("the feed's position `{name}` is nullable, and a row written with NULL would never be delivered; use a NOT NULL column"),
+        ));
+        // With no other key, a primary key that is left out has its own message.
+        if model.orderings[0].keys.len() > model.tiebreaks().len() {
+            rules.push((
+                tiebreak_is_unique(context),
+                "a change's id is the `#[tiebreak]`, which here is only part of the primary key; mark the rest too, or write `#[tiebreak(unique)]` if it is unique alone".to_owned(),
+            ));
+        }
+    }
+    rules
 }
 
 fn embeds(context: &Context<'_>) -> TokenStream {

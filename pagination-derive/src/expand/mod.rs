@@ -3,6 +3,7 @@
 
 mod checks;
 mod cursor;
+mod feed;
 mod paginate;
 mod sort;
 
@@ -25,6 +26,7 @@ pub fn expand(model: &Model<'_>, checked: bool) -> TokenStream {
         model.orderings.iter().map(|ordering| cursor::expand(&context, ordering)).unzip();
     let expressions = context.involved.iter().map(|&field| context.expression_alias(field));
     let paginate = paginate::expand(&context);
+    let feed = feed::expand(&context);
     let coverage = checks::coverage_markers(&context);
     let checks = checked.then(|| checks::expand(&context));
     quote! {
@@ -33,12 +35,13 @@ pub fn expand(model: &Model<'_>, checked: bool) -> TokenStream {
 
         const _: () = {
             #[allow(unused_imports)]
-            use #runtime::__private::{Otherwise as _, diesel};
+            use #runtime::__private::{HoldsNeither as _, Otherwise as _, diesel};
 
             #(#expressions)*
             #sort_impls
             #cursor_impls
             #paginate
+            #feed
             #coverage
             #checks
         };

@@ -60,7 +60,7 @@ fn typed_field(context: &Context<'_>, index: usize) -> (TokenStream, TokenStream
     let Context { model, ident, private, .. } = context;
     let (field, expression_type, expression) =
         (&model.fields[index], context.expression_type(index), context.expression(index));
-    if !model.is_key(index) {
+    if !model.is_carried(index) {
         return (quote!(#private::FilterField<#expression_type>), quote!(#private::FilterField(#expression)));
     }
     let (name, ty) = (field.ident, field.value_type());
@@ -68,7 +68,7 @@ fn typed_field(context: &Context<'_>, index: usize) -> (TokenStream, TokenStream
     (quote!(#private::KeyField<#ident, #expression_type, #ty>), quote!(#private::KeyField(#expression, #get)))
 }
 
-fn option(value: Option<impl ToTokens>) -> TokenStream {
+pub(super) fn option(value: Option<impl ToTokens>) -> TokenStream {
     match value {
         Some(value) => quote!(::core::option::Option::Some(#value)),
         None => quote!(::core::option::Option::None),
@@ -137,10 +137,11 @@ pub(super) fn fallback(context: &Context<'_>) -> TokenStream {
         return TokenStream::new();
     }
     let (sort, sort_impls) = super::sort::expand(context);
-    let sort_name = context.named("Sort");
+    let (sort_name, feed) = (context.named("Sort"), super::feed::expand(context));
     quote! {
         #sort
         #sort_impls
+        #feed
 
         impl #runtime::Paginate for #ident {
             type Scope = ();

@@ -1,5 +1,57 @@
-//! The change feed.
+//! The change feed, for a client that keeps a copy of a table and asks what changed.
+//!
+//! Start at [`FeedDsl::changes`]. `docs/feed.md` in the repository covers set-up, the client's loop
+//! and operations.
+//!
+//! # Why a feed is not a list with a flag
+//!
+//! The two make opposite promises, and an endpoint that served both would break one of them.
+//!
+//! - A list lets the client choose the order. A feed loses no row only in one order, so a `sort`
+//!   would be a way to lose rows.
+//! - A list never shows a deleted row. A feed has to report it, and without its content. An
+//!   "include deleted" flag would hand the content to anyone who set it.
+//! - A list ends, and then has no cursor. A feed never ends: its cursor matters most when the batch
+//!   is empty.
+//! - A list's token lasts minutes and is tied to the SQL of a filter. A feed's lasts months, across
+//!   deployments, and takes no filter, since a row that stopped matching would leave silently.
+//!
+//! So each has its own request, response and tokens. They share the model, the planner and one
+//! [`Access`] definition.
 
-pub(crate) mod root {}
-pub(crate) mod prelude {}
-pub(crate) mod private {}
+mod access;
+mod admin;
+mod batch;
+mod changes;
+mod engine;
+mod layout;
+mod model;
+mod pull;
+#[cfg(feature = "registry")]
+mod registry;
+mod request;
+mod sql;
+
+pub use access::{Access, Grant, HasNarrowing, NarrowsOn};
+pub use admin::{Blocker, FeedAdmin, SyncMigration};
+pub use batch::{Change, SyncBatch};
+pub use changes::Changes;
+pub use model::{ByCommitOrder, ByUpdateTime, Feed, FeedDsl, FeedOn};
+#[cfg(all(feature = "registry", feature = "async"))]
+pub use registry::AsyncRegistry;
+#[cfg(feature = "registry")]
+pub use registry::{JsonBatch, Registry};
+pub use request::SyncRequest;
+
+pub(crate) mod root {
+    pub use super::{Access, Change, Feed, Grant, SyncBatch, SyncRequest};
+}
+
+pub(crate) mod prelude {
+    pub use super::{Access, FeedDsl, Grant, SyncBatch, SyncRequest};
+}
+
+pub(crate) mod private {
+    pub use super::access::Narrows;
+    pub use super::model::{FeedInfo, Holds, HoldsNeither};
+}

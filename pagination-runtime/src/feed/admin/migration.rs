@@ -1,0 +1,38 @@
+//! The SQL that sets a feed up.
+
+use crate::Dialect;
+use crate::feed::FeedOn;
+use crate::feed::layout::Layout;
+use crate::sql::Rendered;
+
+/// The two scripts of a Diesel migration. Each is several statements, for `batch_execute`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SyncMigration {
+    /// For `up.sql`. The table has to have its `#[sync]` column already.
+    pub up: String,
+    /// For `down.sql`. It leaves the table and its columns.
+    pub down: String,
+}
+
+impl SyncMigration {
+    pub(in crate::feed) fn new<M: FeedOn<DB>, DB: Dialect>() -> Self {
+        let layout = Layout::of::<M, DB>(&M::columns());
+        let drop_index = layout.engine.drop_feed_index(&layout);
+        if !M::FEED.is_commit_ordered() {
+            return Self { up: layout.create_feed_index() + ";\n", down: drop_index };
+        }
+        // Diesel gives the primary key only as SQL: each column after its table's name and a dot.
+        let key = Rendered::of(&*M::table_name().primary_key).map(|key| format!(", {}", key.text()));
+        let key: Vec<_> = key
+            .unwrap_or_default()
+            .split(&format!(", {}.", layout.table))
+            .skip(1)
+            .map(str::to_owned)
+            .collect();
+        Self {
+            up: layout.engine.install(&layout, &key),
+            down: layout.engine.uninstall(&layout) + &drop_index,
+        }
+    }
+}

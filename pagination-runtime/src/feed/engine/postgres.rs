@@ -1,0 +1,223 @@
+//! PostgreSQL stamps a row with its transaction's id, and the horizon is the oldest id still running.
+//!
+//! Writers share no lock. The price is that any open writing transaction in the cluster holds the
+//! horizon back, and that one row's stamps can go down: a lower id may commit later.
+//!
+//! Ids restart in a new cluster, so an offset is added to them. The state row remembers the cluster
+//! and its own table's number, and a restored dump changes at least one of the two.
+
+use std::time::Duration;
+
+use super::{Engine, Fault, as_copies, seconds};
+use crate::feed::layout::Layout;
+
+pub(super) struct Postgres;
+
+const TRANSACTION: &str = "pg_current_xact_id()::text::bigint";
+const CLUSTER: &str = "(SELECT system_identifier FROM pg_control_system())";
+/// Random, because a restore brings an old epoch back, and counting on from it would repeat one.
+const EPOCH: &str = "('x' || right(gen_random_uuid()::text, 12))::bit(48)::bigint";
+const TRIGGERS: [&str; 4] = ["stamp", "move", "delete", "truncate"];
+
+/// A function's body in dollar quotes that it does not contain.
+fn quote_body(body: &str) -> String {
+    let mut tag = "sync".to_owned();
+    while body.contains(&format!("${tag}$")) {
+        tag.push('_');
+    }
+    format!("${tag}$\n{body}\n${tag}$")
+}
+
+fn literal(text: &str) -> String {
+    format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
+}
+
+fn is_restored() -> String {
+    format!("(s.cluster <> {CLUSTER} OR s.home <> s.tableoid)")
+}
+
+/// One atomic statement that moves a restored feed's stamps above every cursor, runs `restamp`, and
+/// then runs `last` in any case. In `restamp`, `vars.low` and `vars.high` bound the stamps that
+/// were given out since the restore.
+fn rehome(layout: &Layout, restamp: &str, last: &str) -> String {
+    let Layout { table, position, .. } = layout;
+    let [state, removals, purged] = ["state", "removals", "purged"].map(|name| layout.object(name));
+    // A cursor can lie above every surviving stamp, hence the wide margin.
+    let body = format!(
+        "#variable_conflict use_column
+<<vars>> DECLARE low bigint; high bigint;
+BEGIN
+  IF EXISTS (SELECT FROM {state} s WHERE {restored}) THEN
+    LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE;
+    SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint + s.stamp_offset
+        + age(pg_snapshot_xmin(pg_current_snapshot())::xid) - age(s.xmin),
+      pg_snapshot_xmax(pg_current_snapshot())::text::bigint + s.stamp_offset
+      INTO vars.low, vars.high FROM {state} s;
+    UPDATE {state} SET cluster = {CLUSTER}, home = tableoid, stamp_offset = (1::bigint << 40) + greatest(
+      stamp_offset, (SELECT max({stamp}) FROM {table}), (SELECT max(stamp) FROM {removals}),
+      (SELECT max(stamp) FROM {purged}));
+    {restamp}
+  END IF;
+  {last}
+END",
+        restored = is_restored(),
+        stamp = position.quoted,
+    );
+    format!("DO {}", quote_body(&body))
+}
+
+impl Engine for Postgres {
+    fn quote(&self, name: &str) -> String {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+
+    fn bytewise(&self, text: &str) -> String {
+        format!("{text}::text COLLATE \"C\"")
+    }
+
+    fn install(&self, layout: &Layout, _: &[String]) -> String {
+        let (table, stamp) = (&layout.table, &layout.position.quoted);
+        let [state, removals, purged] = ["state", "removals", "purged"].map(|name| layout.object(name));
+        let [on_stamp, on_move, on_delete, on_truncate] = TRIGGERS.map(|name| layout.local(name));
+        // A writer may have another search path than the migration had.
+        let path = if layout.schema.is_some() { "" } else { " SET search_path FROM CURRENT" };
+        let function = |name, body: String| {
+            let (name, body) = (layout.object(name), quote_body(&format!("BEGIN\n  {body}\nEND")));
+            (format!("CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql{path} AS {body};"), name)
+        };
+        let (create_stamp, stamp_function) = function(
+            "stamp",
+            format!("NEW.{stamp} := {TRANSACTION} + (SELECT stamp_offset FROM {state});\n  RETURN NEW;"),
+        );
+        let (create_remove, remove_function) = function(
+            "remove",
+            format!(
+                "{}, {TRANSACTION} + stamp_offset, statement_timestamp() FROM {state};\n  RETURN NULL;",
+                layout.insert_removal(&removals, "OLD")
+            ),
+        );
+        let (create_reset, reset_function) =
+            function("reset", format!("UPDATE {state} SET epoch = {EPOCH};\n  RETURN NULL;"));
+        format!(
+            "CREATE TABLE {state} (
+  slot smallint PRIMARY KEY DEFAULT 0 CHECK (slot = 0),
+  epoch bigint NOT NULL,
+  layout bigint NOT NULL,
+  stamp_offset bigint NOT NULL,
+  cluster bigint NOT NULL,
+  home oid NOT NULL
+);
+INSERT INTO {state} VALUES (0, {EPOCH}, {hash}, 0,
+  {CLUSTER}, {state_name}::regclass);
+
+CREATE TABLE {removals} AS
+  SELECT {recorded}{stamp} AS stamp, now() AS removed_at FROM {table} WITH NO DATA;
+ALTER TABLE {removals} ADD entry bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
+CREATE TABLE {purged} AS SELECT {scope}{stamp} AS stamp FROM {table} WITH NO DATA;
+ALTER TABLE {purged} ADD entry bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
+{indexes}
+{feed_index};
+
+{create_stamp}
+CREATE TRIGGER {on_stamp} BEFORE INSERT OR UPDATE ON {table}
+  FOR EACH ROW EXECUTE FUNCTION {stamp_function}();
+
+{create_remove}
+CREATE TRIGGER {on_move} AFTER UPDATE ON {table}
+  FOR EACH ROW WHEN ({moved})
+  EXECUTE FUNCTION {remove_function}();
+CREATE TRIGGER {on_delete} AFTER DELETE ON {table}
+  FOR EACH ROW EXECUTE FUNCTION {remove_function}();
+
+{create_reset}
+CREATE TRIGGER {on_truncate} AFTER TRUNCATE ON {table}
+  FOR EACH STATEMENT EXECUTE FUNCTION {reset_function}();
+
+-- The trigger stamps each row.
+UPDATE {table} SET {stamp} = 0;
+",
+            hash = layout.hash(),
+            state_name = literal(&state),
+            recorded = as_copies(layout.recorded()),
+            scope = as_copies(layout.scope()),
+            indexes = layout.create_bookkeeping_indexes(),
+            feed_index = layout.create_feed_index(),
+            moved = layout.has_moved("OLD"),
+        )
+    }
+
+    fn uninstall(&self, layout: &Layout) -> String {
+        let triggers = TRIGGERS
+            .map(|name| format!("DROP TRIGGER IF EXISTS {} ON {};\n", layout.local(name), layout.table));
+        let functions =
+            ["stamp", "remove", "reset"].map(|name| format!("DROP FUNCTION {}();\n", layout.object(name)));
+        let tables =
+            ["state", "removals", "purged"].map(|name| format!("DROP TABLE {};\n", layout.object(name)));
+        triggers.concat() + &functions.concat() + &tables.concat()
+    }
+
+    fn horizon(&self, layout: &Layout) -> String {
+        let state = layout.object("state");
+        format!("SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint + stamp_offset FROM {state}")
+    }
+
+    /// `age` counts up to the next id without taking it.
+    fn headroom(&self) -> &'static str {
+        "CASE WHEN NOT pg_is_in_recovery() THEN greatest(0, age(pg_snapshot_xmin(pg_current_snapshot())::xid), \
+         pg_snapshot_xmax(pg_current_snapshot())::text::bigint \
+         - pg_snapshot_xmin(pg_current_snapshot())::text::bigint) END"
+    }
+
+    fn faults(&self, layout: &Layout) -> Vec<(String, Fault)> {
+        let names = TRIGGERS.map(|name| literal(&format!("{}{name}", layout.prefix))).join(", ");
+        let triggers = format!(
+            "(SELECT count(*) FROM pg_catalog.pg_trigger WHERE tgrelid = {}::regclass AND tgname IN ({names}) \
+             AND tgenabled IN ('O', 'A')) < {}",
+            literal(&layout.table),
+            TRIGGERS.len()
+        );
+        vec![(triggers, Fault::Triggers), (is_restored(), Fault::Restored)]
+    }
+
+    fn now(&self) -> &'static str {
+        "(extract(epoch FROM statement_timestamp()) * 1000)::bigint"
+    }
+
+    fn is_settled(&self, column: &str, age: Duration) -> String {
+        format!("{column} <= statement_timestamp() - interval '{} seconds'", seconds(age))
+    }
+
+    fn is_purgeable(&self, layout: &Layout, age: Duration) -> String {
+        format!("{} AND stamp < ({})", self.is_settled("removed_at", age), self.horizon(layout))
+    }
+
+    fn new_epoch(&self, layout: &Layout) -> String {
+        rehome(layout, "", &format!("UPDATE {} SET epoch = {EPOCH};", layout.object("state")))
+    }
+
+    /// What was written between the restore and now may lie behind a cursor, so it is stamped again.
+    /// An older row whose stamp happens to be in that span is only delivered once more.
+    fn adopt_restore(&self, layout: &Layout) -> Option<String> {
+        let (table, stamp) = (&layout.table, &layout.position.quoted);
+        let restamp = format!(
+            "UPDATE {table} SET {stamp} = 0 WHERE {stamp} BETWEEN vars.low AND vars.high;
+    UPDATE {} SET stamp = {TRANSACTION} + (SELECT stamp_offset FROM {})
+      WHERE stamp BETWEEN vars.low AND vars.high;",
+            layout.object("removals"),
+            layout.object("state")
+        );
+        Some(rehome(layout, &restamp, ""))
+    }
+
+    fn blockers(&self) -> Option<&'static str> {
+        Some(
+            "SELECT id::text, pid, db::text, who::text, application, state, gid, \
+             (extract(epoch FROM clock_timestamp() - since) * 1000)::bigint FROM (\
+             SELECT backend_xid, pid, datname, usename, application_name, state, NULL, xact_start \
+             FROM pg_catalog.pg_stat_activity WHERE backend_xid IS NOT NULL UNION ALL \
+             SELECT transaction, NULL, database, owner, NULL, 'prepared', gid, prepared \
+             FROM pg_catalog.pg_prepared_xacts\
+             ) AS writers (id, pid, db, who, application, state, gid, since) ORDER BY age(id) DESC",
+        )
+    }
+}

@@ -1,0 +1,177 @@
+//! What `#[sync]` says about a model, and the functions that it gives it.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use diesel::query_builder::QueryFragment;
+use diesel::query_source::NamedTable;
+use diesel::sql_types::{self, BigInt, Nullable};
+use diesel::{Expression, Selectable, SelectableExpression, Table};
+use serde::de::DeserializeOwned;
+
+use super::access::Narrows;
+use super::layout::{Layout, TableName};
+use super::{Changes, FeedAdmin, NarrowsOn, SyncMigration, SyncRequest};
+use crate::model::Fragment;
+use crate::query::source::Decodes;
+use crate::{Dialect, Paginate, Paginator};
+
+/// A model with a change feed. `#[sync(..)]` on a field implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no change feed",
+    note = "mark a `BigInt` field `#[sync(commit_order)]`, or a timestamp field `#[sync(updated_at)]`"
+)]
+pub trait Feed: Narrows {
+    /// The type of the `#[sync(updated_at)]` field, or `()` if there is none.
+    type UpdatedAt;
+
+    #[doc(hidden)]
+    const FEED: FeedInfo;
+}
+
+/// A feed whose position is `#[sync(commit_order)]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `#[sync(commit_order)]` field, so it has no bookkeeping to operate on",
+    note = "a feed by `updated_at` takes `.retention(..)` and `.epoch(..)` on each pull instead"
+)]
+pub trait ByCommitOrder: Feed {}
+
+/// A feed whose position is `#[sync(updated_at)]`.
+#[diagnostic::on_unimplemented(
+    message = "the feed of `{Self}` is not ordered by `updated_at`, so this setting does not apply",
+    note = "remove the call: a feed in commit order needs no delay, and `sync_admin().purge(..)` sets its retention"
+)]
+pub trait ByUpdateTime: Feed {}
+
+/// The `#[sync]` fields, as indices into `ModelInfo::fields`.
+#[derive(Debug, Clone, Copy)]
+pub struct FeedInfo {
+    /// The stamp if there is one, and otherwise the update time.
+    pub position: usize,
+    /// The update time.
+    pub updated_at: Option<usize>,
+}
+
+impl FeedInfo {
+    pub(crate) fn is_commit_ordered(self) -> bool {
+        self.updated_at != Some(self.position)
+    }
+}
+
+/// A feed that the database `DB` can serve.
+///
+/// It is implemented for you. Name it in functions that are generic over the model.
+pub trait FeedOn<DB: Dialect>:
+    Feed<Id: DeserializeOwned, UpdatedAt: DeserializeOwned> + NarrowsOn<DB> + Send
+{
+    #[doc(hidden)]
+    type SqlType: Decodes<DB, Self>;
+
+    #[doc(hidden)]
+    fn selection() -> Fragment<'static, DB>;
+    #[doc(hidden)]
+    fn table_name() -> TableName<DB>;
+}
+
+impl<M, DB, S> FeedOn<DB> for M
+where
+    M: Feed<Id: DeserializeOwned, UpdatedAt: DeserializeOwned> + NarrowsOn<DB> + Send,
+    M: Selectable<DB, SelectExpression = S>,
+    M::Table: NamedTable<PrimaryKey: QueryFragment<DB> + Send + Sync>,
+    S: Expression<SqlType: Decodes<DB, M>> + SelectableExpression<M::Table>,
+    S: QueryFragment<DB> + Send + Sync + 'static,
+    DB: Dialect,
+{
+    type SqlType = S::SqlType;
+
+    fn selection() -> Fragment<'static, DB> {
+        Arc::new(M::construct_selection())
+    }
+
+    fn table_name() -> TableName<DB> {
+        let table = M::Table::default();
+        TableName {
+            schema: table.schema().map(str::to_owned),
+            name: NamedTable::table(&table).to_owned(),
+            primary_key: Arc::new(table.primary_key()),
+        }
+    }
+}
+
+/// The feed's functions on a model: `Order::changes(..)`.
+pub trait FeedDsl: Paginate {
+    /// The changes since the request's cursor. With no cursor, every row.
+    fn changes(paginator: &Paginator, request: &SyncRequest) -> Changes<Self, Self::Start>
+    where
+        Self: Feed,
+    {
+        Changes::new(paginator, request)
+    }
+
+    /// The SQL that sets the feed up on the database `DB`, and the SQL that removes it.
+    ///
+    /// For `commit_order` it installs the index, the triggers and the bookkeeping, and stamps the
+    /// existing rows. For `updated_at` it is the index alone.
+    fn sync_migration<DB: Dialect>() -> SyncMigration
+    where
+        Self: FeedOn<DB>,
+    {
+        SyncMigration::new::<Self, DB>()
+    }
+
+    /// The `CREATE INDEX` that makes every pull cost one batch. The migration includes it.
+    ///
+    /// It starts with the tenant, and is never partial, because the feed reads deleted rows.
+    fn sync_index<DB: Dialect>() -> String
+    where
+        Self: FeedOn<DB>,
+    {
+        Layout::of::<Self, DB>(&Self::columns()).create_feed_index()
+    }
+
+    /// The operations on the feed's bookkeeping.
+    fn sync_admin() -> FeedAdmin<Self>
+    where
+        Self: ByCommitOrder,
+    {
+        FeedAdmin::new()
+    }
+}
+
+impl<M: Paginate> FeedDsl for M {}
+
+/// Answers what a field of SQL type `ST` and Rust type `T` can hold, for the derive's checks. An
+/// inherent constant that applies shadows the one in [`HoldsNeither`].
+pub struct Holds<ST, T>(PhantomData<(ST, T)>);
+
+/// The answers for every other type.
+pub trait HoldsNeither {
+    /// Whether it can be `#[sync(commit_order)]`.
+    const STAMP: bool = false;
+    /// Whether it can be `#[sync(updated_at)]`.
+    const TIME: bool = false;
+}
+
+impl<ST, T> HoldsNeither for Holds<ST, T> {}
+
+#[doc(hidden)]
+impl Holds<BigInt, i64> {
+    pub const STAMP: bool = true;
+}
+
+#[doc(hidden)]
+impl<ST: Instant, T> Holds<ST, T> {
+    pub const TIME: bool = true;
+}
+
+/// An SQL type that the database's clock can be compared with.
+pub trait Instant {}
+
+impl<ST: Instant> Instant for Nullable<ST> {}
+impl Instant for sql_types::Timestamp {}
+#[cfg(feature = "postgres")]
+impl Instant for sql_types::Timestamptz {}
+#[cfg(feature = "sqlite")]
+impl Instant for sql_types::TimestamptzSqlite {}
+#[cfg(any(feature = "mysql", feature = "mariadb"))]
+impl Instant for diesel::mysql_like::sql_types::Datetime {}

@@ -1,0 +1,57 @@
+//! What a client asks a feed for.
+
+use serde::{Deserialize, Deserializer};
+
+use crate::Result;
+use crate::error::Deferred;
+use crate::request::Parameters;
+
+/// A request for the next batch of a feed. The default starts from the beginning.
+///
+/// It deserializes from `cursor` and `limit`, and ignores the handler's own parameters. A `sort`,
+/// `page` or `include_deleted` is refused with `invalid_parameter`: the client that sent it expects
+/// something that no feed does. As with a [`PageRequest`](crate::PageRequest), a fault is kept and
+/// the load returns it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[must_use]
+pub struct SyncRequest {
+    pub(super) size: u32,
+    pub(super) cursor: Option<String>,
+    fault: Option<Deferred>,
+}
+
+impl SyncRequest {
+    /// Sets the most changes in the batch. 0 is the default size.
+    pub fn limit(mut self, size: u32) -> Self {
+        self.size = size;
+        self
+    }
+
+    /// Continues from a batch's `cursor`. An empty one is no cursor.
+    pub fn cursor(mut self, token: impl AsRef<str>) -> Self {
+        self.cursor = Some(token.as_ref()).filter(|token| !token.is_empty()).map(str::to_owned);
+        self
+    }
+
+    /// Returns the fault that a load would find in the parameters, without looking at the token.
+    ///
+    /// # Errors
+    /// `invalid_page_size`, `invalid_parameter` or `malformed_cursor`.
+    pub fn check(&self) -> Result<()> {
+        self.fault.clone().map_or(Ok(()), |fault| Err(fault.into()))
+    }
+}
+
+impl<'de> Deserialize<'de> for SyncRequest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let known = &["cursor", "limit", "sort", "page", "include_deleted"];
+        let parameters = Parameters::deserialize(deserializer, "SyncRequest", known)?;
+        let read = || {
+            parameters.refuse("sort", "a feed has one fixed order")?;
+            parameters.refuse("page", "a feed is read by `cursor`")?;
+            parameters.refuse("include_deleted", "a feed always reports deleted rows, as tombstones")?;
+            Result::<_>::Ok(Self::default().limit(parameters.size()?).cursor(parameters.cursor()?))
+        };
+        Ok(read().unwrap_or_else(|fault| Self { fault: Some(fault.into()), ..Self::default() }))
+    }
+}

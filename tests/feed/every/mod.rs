@@ -1,0 +1,113 @@
+//! Tests that run on every database.
+
+mod walks;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use diesel::connection::SimpleConnection;
+use diesel::prelude::*;
+use pagination_runtime::Result;
+use pagination_runtime::prelude::*;
+
+use super::db::{self, Conn, Database, Db, KIND, run};
+use crate::orders::*;
+use crate::support::*;
+
+/// A database with the feed of [`Order`] installed.
+pub fn installed() -> (Database, Conn) {
+    let (database, mut conn) = Database::with(SCHEMA);
+    conn.batch_execute(&Order::sync_migration::<Db>().up).unwrap();
+    (database, conn)
+}
+
+pub fn number(conn: &mut Conn, expression: &str) -> i64 {
+    diesel::select(diesel::dsl::sql::<diesel::sql_types::BigInt>(expression)).get_result(conn).unwrap()
+}
+
+/// Calls `done` until it is true.
+#[track_caller]
+pub fn wait_until(mut done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !done() {
+        assert!(start.elapsed() < Duration::from_secs(300), "waited for five minutes");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Waits until nothing that has been committed is held back. Any writer in a PostgreSQL cluster
+/// holds the horizon, another test included.
+pub fn await_horizon(conn: &mut Conn) {
+    if KIND == Kind::Postgres {
+        let end = number(conn, "pg_snapshot_xmax(pg_current_snapshot())::text::bigint");
+        wait_until(|| number(conn, "pg_snapshot_xmin(pg_current_snapshot())::text::bigint") >= end);
+    }
+}
+
+/// Runs statements, and waits until the feed can deliver them.
+#[track_caller]
+pub fn write(conn: &mut Conn, statements: &str) {
+    run(conn, statements);
+    await_horizon(conn);
+}
+
+pub fn batch(conn: &mut Conn, client: &Client) -> Result<Totals> {
+    let changes = Order::changes(&paginator(), &client.request()).access(&client.caller)?;
+    Ok(changes.load(conn)?.map(|order| order.total))
+}
+
+pub fn timed_batch(conn: &mut Conn, client: &Client) -> Result<Totals> {
+    let changes = Timed::changes(&paginator(), &client.request()).access(&client.caller)?;
+    Ok(changes.load(conn)?.map(|order| order.total))
+}
+
+/// Applies one batch.
+#[track_caller]
+pub fn pull(conn: &mut Conn, client: &mut Client) -> Vec<Brief> {
+    client.apply(&batch(conn, client).unwrap())
+}
+
+/// Applies batches until the client has caught up.
+#[track_caller]
+pub fn sync(conn: &mut Conn, client: &mut Client) -> Vec<Brief> {
+    sync_by(batch, conn, client)
+}
+
+#[track_caller]
+pub fn sync_by(
+    load: impl Fn(&mut Conn, &Client) -> Result<Totals>,
+    conn: &mut Conn,
+    client: &mut Client,
+) -> Vec<Brief> {
+    let mut changes = Vec::new();
+    for _ in 0..10_000 {
+        let batch = load(conn, client).unwrap();
+        changes.extend(client.apply(&batch));
+        if batch.is_caught_up() {
+            return changes;
+        }
+        if !batch.has_more {
+            await_horizon(conn);
+        }
+    }
+    panic!("the walk does not end");
+}
+
+/// The code of the error that the client's next pull gives.
+#[track_caller]
+pub fn refusal(conn: &mut Conn, client: &Client) -> &'static str {
+    batch(conn, client).unwrap_err().code()
+}
+
+/// What the caller's copy should hold, from one plain query.
+pub fn oracle(conn: &mut Conn, caller: &Caller) -> BTreeMap<i64, i32> {
+    let live = orders::table.filter(orders::deleted_at.is_null()).select((orders::id, orders::total));
+    let rows = match caller {
+        Caller::Guest => Ok(Vec::new()),
+        Caller::Owner(org) => live.filter(orders::org.eq(org)).load(conn),
+        Caller::Clerk(org, branches) => {
+            live.filter(orders::org.eq(org)).filter(orders::branch.eq_any(branches)).load(conn)
+        }
+    };
+    rows.unwrap().into_iter().collect()
+}
