@@ -49,6 +49,7 @@ mod dialect;
 mod error;
 pub mod feed;
 mod fingerprint;
+mod inspect;
 mod integrations;
 mod key;
 mod model;
@@ -59,11 +60,14 @@ mod position;
 mod query;
 mod request;
 mod sql;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod token;
 
 pub use dialect::Dialect;
 pub use error::{Error, ErrorKind, Result};
 pub use feed::root::*;
+pub use inspect::{Caveat, Contract, IndexAdvice, SameBackend, Sql};
 #[allow(unused_imports, reason = "every integration is a feature")]
 pub use integrations::*;
 pub use key::{Key, ModelKey, SortsQuery};

@@ -64,6 +64,9 @@ pub trait Rules: Backend<QueryBuilder: Default> + Default + Send + Sync + 'stati
         None
     }
 
+    /// The text of a row from [`Grammar::explain_plan`], if that step scans a table or sorts.
+    fn scans_or_sorts(step: &FactRow) -> Option<String>;
+
     /// A value of a statement that returns facts about the database, as text.
     fn display(value: Self::RawValue<'_>) -> String;
 }
@@ -87,11 +90,35 @@ pub struct Grammar {
     /// Whether parsing a value costs more than copying it from the model, and tokens always carry
     /// the stored form, so that the copy is safe.
     pub copy_typed_keys: bool,
+    /// What goes before each value that we bind.
+    pub value_prefix: &'static str,
     /// A function that gives one value for all spellings of a date, where there are several.
     pub date_function: Option<&'static str>,
     /// What goes before a query to get the planner's estimate, where there is one.
     pub explain: Option<&'static str>,
+    /// What goes before a query to get its plan.
+    pub explain_plan: &'static str,
+    /// A statement that makes the planner use an index even on a small table. Its first value is
+    /// the statement that undoes it.
+    pub prefer_indexes: Option<&'static str>,
+    /// The fewest rows on which the planner's choice says anything about a long list.
+    pub rows_to_plan: usize,
+    pub indexes: Indexes,
     pub lexicon: Lexicon,
+}
+
+/// What a database's indexes can do.
+#[derive(Debug)]
+pub struct Indexes {
+    /// Have a `WHERE` clause.
+    pub partial: bool,
+    pub expressions: bool,
+    /// Hold NULLs at either end.
+    pub null_order: bool,
+    /// Read a range of a descending part backwards.
+    pub backward_ranges: bool,
+    /// Whether `CREATE INDEX` wants the schema on the index's name, and not on the table's.
+    pub schema_on_name: bool,
 }
 
 /// How the ranges of a plan become statements.
@@ -111,6 +138,18 @@ pub enum Lexicon {
     Postgres,
     Sqlite,
     Mysql,
+}
+
+impl Lexicon {
+    /// What Diesel quotes a name with.
+    pub(crate) fn quote(self) -> char {
+        if self == Self::Postgres { '"' } else { '`' }
+    }
+}
+
+/// The text of the column called `name`.
+fn fact<'r>(row: &'r FactRow, name: &str) -> Option<&'r str> {
+    row.iter().find(|(column, _)| column == name)?.1.as_deref()
 }
 
 impl Grammar {

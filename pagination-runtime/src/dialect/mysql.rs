@@ -9,7 +9,7 @@ use diesel::mysql_like::{MysqlLikeBackend, MysqlType, MysqlValue};
 use diesel::serialize::{self, IsNull, Output, ToSql};
 use diesel::sql_types::{BigInt, Binary, Double, Float, Numeric, Text};
 
-use super::{FactRow, Grammar, Lexicon, Rules, Strategy, Unsortable};
+use super::{FactRow, Grammar, Indexes, Lexicon, Rules, Strategy, Unsortable, fact};
 use crate::model::{Bind, Column, bind};
 use crate::position::Stored;
 
@@ -24,8 +24,19 @@ const GRAMMAR: Grammar = Grammar {
     nulls_clause: false,
     row_locks: true,
     copy_typed_keys: true,
+    value_prefix: "",
     date_function: None,
     explain: Some("EXPLAIN FORMAT=TRADITIONAL "),
+    explain_plan: "EXPLAIN FORMAT=TRADITIONAL ",
+    prefer_indexes: None,
+    rows_to_plan: 500,
+    indexes: Indexes {
+        partial: false,
+        expressions: true,
+        null_order: false,
+        backward_ranges: false,
+        schema_on_name: false,
+    },
     lexicon: Lexicon::Mysql,
 };
 
@@ -79,6 +90,12 @@ macro_rules! rules {
                 estimate(plan)
             }
 
+            fn scans_or_sorts(step: &FactRow) -> Option<String> {
+                let [table, access, extra] = ["table", "type", "Extra"].map(|name| fact(step, name).unwrap_or_default());
+                (matches!(access, "ALL" | "index") || extra.contains("filesort"))
+                    .then(|| format!("table {table}, type {access}, {extra}"))
+            }
+
             fn display(value: MysqlValue<'_>) -> String {
                 let text = read::<Self, _>(value, |stored| match stored {
                     Stored::Null => String::new(),
@@ -98,7 +115,16 @@ macro_rules! rules {
 #[cfg(feature = "mysql")]
 rules!(diesel::mysql::Mysql, GRAMMAR);
 #[cfg(feature = "mariadb")]
-rules!(diesel::mariadb::Mariadb, Grammar { name: "MariaDB", explain: Some("EXPLAIN EXTENDED "), ..GRAMMAR });
+rules!(
+    diesel::mariadb::Mariadb,
+    Grammar {
+        name: "MariaDB",
+        explain: Some("EXPLAIN EXTENDED "),
+        explain_plan: "EXPLAIN ",
+        indexes: Indexes { expressions: false, backward_ranges: true, ..GRAMMAR.indexes },
+        ..GRAMMAR
+    }
+);
 
 fn read<DB: MysqlLikeBackend, T>(value: MysqlValue<'_>, then: impl FnOnce(Stored<'_>) -> T) -> Option<T> {
     let bytes = value.as_bytes();
@@ -171,9 +197,7 @@ fn unpack(kind: u32, bytes: &[u8]) -> Option<String> {
 /// The outermost query's tables multiply: each gives `rows` for every row before it, of which
 /// `filtered` percent pass.
 fn estimate(plan: &[FactRow]) -> Option<u64> {
-    let number = |row: &FactRow, name: &str| {
-        row.iter().find(|(column, _)| column == name)?.1.as_ref()?.parse::<f64>().ok()
-    };
+    let number = |row: &FactRow, name: &str| fact(row, name)?.parse::<f64>().ok();
     let outermost = number(plan.first()?, "id");
     let tables = plan.iter().filter(|row| number(row, "id") == outermost);
     // A table has no `rows` when the planner has proved that nothing matches.

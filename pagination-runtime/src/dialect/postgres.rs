@@ -8,7 +8,7 @@ use diesel::pg::{Pg, PgMetadataLookup, PgTypeMetadata, PgValue};
 use diesel::serialize::{self, IsNull, Output, ToSql};
 use diesel::sql_types::{BigInt, HasSqlType, Text};
 
-use super::{FactRow, Grammar, Lexicon, Rules, Strategy, Unsortable};
+use super::{FactRow, Grammar, Indexes, Lexicon, Rules, Strategy, Unsortable, fact};
 use crate::model::{Bind, Column, bind};
 use crate::position::{self, Stored};
 
@@ -86,8 +86,23 @@ impl Rules for Pg {
         nulls_clause: true,
         row_locks: true,
         copy_typed_keys: false,
+        value_prefix: "",
         date_function: None,
         explain: Some("EXPLAIN "),
+        explain_plan: "EXPLAIN (COSTS OFF) ",
+        prefer_indexes: Some(
+            "SELECT 'SELECT ' || string_agg(format('set_config(%L, %L, false)', name, setting), ', '), \
+             count(set_config(name, 'off', false)) FROM pg_settings \
+             WHERE name IN ('enable_seqscan', 'enable_sort', 'enable_incremental_sort', 'jit')",
+        ),
+        rows_to_plan: 8,
+        indexes: Indexes {
+            partial: true,
+            expressions: true,
+            null_order: true,
+            backward_ranges: true,
+            schema_on_name: false,
+        },
         lexicon: Lexicon::Postgres,
     };
 
@@ -140,8 +155,14 @@ impl Rules for Pg {
 
     /// The plan's first line is its top node: `Seq Scan on posts  (cost=0.00..1.05 rows=5 width=4)`.
     fn estimate(plan: &[FactRow]) -> Option<u64> {
-        let line = plan.first()?.first()?.1.as_deref()?;
+        let line = fact(plan.first()?, "QUERY PLAN")?;
         line.rsplit_once(" rows=")?.1.split(' ').next()?.parse().ok()
+    }
+
+    fn scans_or_sorts(step: &FactRow) -> Option<String> {
+        let node = fact(step, "QUERY PLAN")?.trim_start_matches([' ', '-', '>']);
+        let scans = node.trim_start_matches("Parallel ").starts_with("Seq Scan ");
+        (scans || matches!(node, "Sort" | "Incremental Sort")).then(|| node.to_owned())
     }
 
     fn display(value: PgValue<'_>) -> String {

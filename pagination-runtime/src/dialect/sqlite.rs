@@ -4,7 +4,7 @@
 use diesel::sql_types::{BigInt, Binary, Double, Text};
 use diesel::sqlite::{Sqlite, SqliteType, SqliteValue};
 
-use super::{Grammar, Lexicon, Rules, Strategy, Unsortable};
+use super::{FactRow, Grammar, Indexes, Lexicon, Rules, Strategy, Unsortable, fact};
 use crate::model::{Bind, Column, bind};
 use crate::position::Stored;
 
@@ -18,8 +18,21 @@ impl Rules for Sqlite {
         nulls_clause: true,
         row_locks: false,
         copy_typed_keys: true,
+        // A plus changes no value, but hides it from the planner. SQLite compiles a statement again
+        // on every run if a bound value, such as the limit, had a part in its plan.
+        value_prefix: "+",
         date_function: Some("julianday"),
         explain: None,
+        explain_plan: "EXPLAIN QUERY PLAN ",
+        prefer_indexes: None,
+        rows_to_plan: 8,
+        indexes: Indexes {
+            partial: true,
+            expressions: true,
+            null_order: false,
+            backward_ranges: true,
+            schema_on_name: true,
+        },
         lexicon: Lexicon::Sqlite,
     };
 
@@ -64,6 +77,13 @@ impl Rules for Sqlite {
 
     fn bind_count(count: i64) -> Bind<Self> {
         bind::<BigInt, _, _>(count)
+    }
+
+    fn scans_or_sorts(step: &FactRow) -> Option<String> {
+        let detail = fact(step, "detail")?;
+        let scans = detail.starts_with("SCAN ") && !detail.contains("CONSTANT ROW");
+        (scans || detail.starts_with("USE TEMP B-TREE") || detail.contains(" AUTOMATIC "))
+            .then(|| detail.to_owned())
     }
 
     fn display(mut value: SqliteValue<'_, '_, '_>) -> String {

@@ -16,7 +16,7 @@ mod numbered;
 mod pages;
 pub(crate) mod prepared;
 pub(crate) mod size;
-mod slice;
+pub(crate) mod slice;
 pub(crate) mod source;
 mod total;
 

@@ -24,7 +24,7 @@ impl Numbered {
         Self { request: request.clone(), max_depth: 10_000 }
     }
 
-    async fn run<DB: Dialect, R: Send + 'static>(
+    pub(crate) async fn run<DB: Dialect, R: Send + 'static>(
         self,
         mut prepared: Prepared<'_, DB>,
         executor: &mut dyn Executor<DB, R>,

@@ -89,23 +89,34 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         Q: PageableQuery<'a, DB>,
     {
         let (prepared, binding, mode) = self.prepare()?;
+        #[cfg(feature = "testing")]
+        if let Some(probe) = mode.request.probe.clone() {
+            let advice = crate::IndexAdvice::new::<M, DB>(&prepared.shape.ordering, prepared.shape.derived)?;
+            let start = Start::Check(crate::testing::Task { probe, advice });
+            return Ok(Job { start, ..Job::new(prepared, binding, mode)? });
+        }
         Job::new(prepared, binding, mode)
     }
 }
 
 /// A request with its tokens verified. Making one runs no SQL.
 pub(crate) struct Job<'a, DB: Dialect> {
-    pub prepared: Prepared<'a, DB>,
+    prepared: Prepared<'a, DB>,
     signer: Signer,
-    pub size: usize,
-    pub start: Start,
+    size: usize,
+    start: Start,
     restarted: bool,
 }
 
-pub(crate) enum Start {
-    From { from: Bookmark, until: Option<Bookmark> },
+enum Start {
+    From {
+        from: Bookmark,
+        until: Option<Bookmark>,
+    },
     Around(Bookmark),
     AroundId(Position),
+    #[cfg(feature = "testing")]
+    Check(crate::testing::Task),
 }
 
 impl<'a, DB: Dialect> Job<'a, DB> {
@@ -172,7 +183,7 @@ impl<'a, DB: Dialect> Job<'a, DB> {
         Ok(Start::From { from, until })
     }
 
-    async fn run<R: Send + 'static>(self, executor: &mut dyn Executor<DB, R>) -> Result<Page<R>> {
+    pub async fn run<R: Send + 'static>(self, executor: &mut dyn Executor<DB, R>) -> Result<Page<R>> {
         let Self { mut prepared, signer, size, start, restarted } = self;
         let slice = match start {
             Start::From { from, until } => prepared.slice(executor, from, until, size).await?,
@@ -183,6 +194,8 @@ impl<'a, DB: Dialect> Job<'a, DB> {
                     .window(executor, Bookmark { travel: Travel::Forward, inclusive: true, position }, size)
                     .await?
             }
+            #[cfg(feature = "testing")]
+            Start::Check(task) => task.run(&mut prepared, executor).await?,
         };
         let sign = |bookmark: Option<Bookmark>| bookmark.map(|bookmark| signer.sign(&bookmark)).transpose();
         let (prev_cursor, next_cursor) = (sign(slice.previous)?, sign(slice.next)?);

@@ -32,16 +32,29 @@ where
     Q: PageableQuery<'a, DB>,
     M: PaginateOn<DB>,
     DB: Dialect,
-    S: HasScope<M>,
 {
-    pub(crate) fn prepare(self) -> Result<(Prepared<'a, DB>, Binding, Mode)> {
+    /// The total ordering, the query with its final select list, and that query's clauses.
+    pub(crate) fn outline(
+        query: Q,
+        choice: Choice<'a, DB>,
+        reversed: bool,
+        fields: &[Column<'static, DB>],
+    ) -> Result<(Ordering<'a, DB>, Q::Statement, Outline)> {
+        let ordering = Ordering::new(M::INFO, fields, choice)?.reverse_if(reversed);
+        let statement =
+            query.into_statement(&mut ordering.keys.iter().map(|key| key.column.expression.clone()));
+        let outline = Outline::of(&statement)?;
+        Ok((ordering, statement, outline))
+    }
+
+    pub(crate) fn prepare(self) -> Result<(Prepared<'a, DB>, Binding, Mode)>
+    where
+        S: HasScope<M>,
+    {
         let Options { choice, reversed, filter_key, sizes, count, lock, narrowing } = self.options;
         let declared = if let Choice::Declared(index) = choice { Some(index) } else { None };
         let fields = M::columns();
-        let ordering = Ordering::new(M::INFO, &fields, choice)?.reverse_if(reversed);
-        let statement =
-            self.query.into_statement(&mut ordering.keys.iter().map(|key| key.column.expression.clone()));
-        let outline = Outline::of(&statement)?;
+        let (ordering, statement, outline) = Self::outline(self.query, choice, reversed, &fields)?;
 
         let mut description = ordering.describe();
         match filter_key {

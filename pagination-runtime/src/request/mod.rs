@@ -42,6 +42,8 @@ pub struct PageRequest {
     pub(crate) around: Option<Anchor>,
     pub(crate) travel: Option<Travel>,
     fault: Option<Deferred>,
+    #[cfg(feature = "testing")]
+    pub(crate) probe: Option<crate::testing::Probe>,
 }
 
 impl PageRequest {

@@ -85,6 +85,7 @@ impl<'b, DB: Dialect> Keys<'b, '_, DB> {
         match &edge.values[key] {
             Some(value) => {
                 out.push_sql(operator);
+                out.push_sql(DB::GRAMMAR.value_prefix);
                 value.walk_ast(out.reborrow())
             }
             None => {

@@ -6,6 +6,7 @@ use diesel::query_builder::{AstPass, QueryFragment};
 use diesel::sql_types::Bool;
 
 use super::expression_node;
+use crate::Dialect;
 use crate::model::{Column, Fragment};
 
 /// A filter that is always true, added just before [`Confine`].
@@ -51,7 +52,7 @@ impl<DB: Backend> Column<'_, DB> {
     }
 }
 
-impl<DB: Backend> QueryFragment<DB> for Confine<DB> {
+impl<DB: Dialect> QueryFragment<DB> for Confine<DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         if let Some(narrowing) = &self.narrowing {
             narrowing.walk_ast(out.reborrow())?;
@@ -64,7 +65,10 @@ impl<DB: Backend> QueryFragment<DB> for Confine<DB> {
                 column.walk_ast(out.reborrow())?;
                 out.push_sql(")");
                 out.push_sql(operator);
-                value.map_or(Ok(()), |value| value.walk_ast(out.reborrow()))
+                value.map_or(Ok(()), |value| {
+                    out.push_sql(DB::GRAMMAR.value_prefix);
+                    value.walk_ast(out.reborrow())
+                })
             };
         for (column, value) in &self.tenants {
             match value {

@@ -55,7 +55,7 @@ impl Rendered {
     /// Whether it is nothing but quoted names with dots between, as Diesel writes a column.
     pub fn is_column(&self) -> bool {
         let text = self.text();
-        let quote = if self.lexicon == Lexicon::Postgres { '"' } else { '`' };
+        let quote = self.lexicon.quote();
         text.starts_with(quote) && text.split(quote).step_by(2).all(|outside| matches!(outside, "" | "."))
     }
 

@@ -50,7 +50,11 @@ type Out<'o, 'p, 'b, DB> = &'o mut AstPass<'p, 'b, DB>;
 impl<DB: Dialect> QueryFragment<DB> for Statement<'_, '_, DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         let out = &mut out;
-        out.push_sql(self.prefix);
+        if !self.prefix.is_empty() {
+            // SQLite would go on explaining a cached statement by the schema that it was prepared under.
+            out.unsafe_to_cache_prepared();
+            out.push_sql(self.prefix);
+        }
         match &self.body {
             Body::All => self.query.walk_ast(out.reborrow()),
             Body::Page { seek, ranges, limit, offset } => {
@@ -214,13 +218,14 @@ impl<DB: Dialect> Statement<'_, '_, DB> {
     }
 }
 
-fn clause<'b, DB: Backend>(
+fn clause<'b, DB: Dialect>(
     keyword: &str,
     count: Option<&'b Bind<DB>>,
     out: Out<'_, '_, 'b, DB>,
 ) -> QueryResult<()> {
     count.map_or(Ok(()), |count| {
         out.push_sql(keyword);
+        out.push_sql(DB::GRAMMAR.value_prefix);
         count.walk_ast(out.reborrow())
     })
 }

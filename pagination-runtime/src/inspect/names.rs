@@ -1,0 +1,60 @@
+//! A table's name, and its keys as `CREATE INDEX` and `ALTER TABLE` want them: unqualified.
+
+use diesel::query_builder::QueryFragment;
+
+use crate::sql::Rendered;
+use crate::sql::lexer::{Lexer, Piece};
+use crate::{Dialect, Result};
+
+pub(super) struct Table {
+    /// The quoted name, with its schema if it has one.
+    pub full: String,
+    /// Where the table's own name starts in `full`.
+    own: usize,
+    quote: char,
+}
+
+/// A key that depends on nothing but one row of the table.
+pub(super) struct Local {
+    pub sql: String,
+    pub is_column: bool,
+}
+
+impl Table {
+    pub fn new<DB: Dialect>(table: &dyn QueryFragment<DB>) -> Result<Self> {
+        let (full, quote) = (Rendered::of(table)?.text().to_owned(), DB::GRAMMAR.lexicon.quote());
+        let mut quoted = false;
+        let dot = full.char_indices().find(|&(_, c)| {
+            quoted ^= c == quote;
+            c == '.' && !quoted
+        });
+        Ok(Self { own: dot.map_or(0, |(at, _)| at + 1), full, quote })
+    }
+
+    /// The schema with its dot, and the table's own name.
+    pub fn parts(&self) -> (&str, &str) {
+        self.full.split_at(self.own)
+    }
+
+    /// `name` comes from [`slug`], so it holds no quote.
+    pub fn quoted(&self, name: &str) -> String {
+        format!("{0}{name}{0}", self.quote)
+    }
+
+    /// `None` if the key has another table's column, a subquery or a bound value.
+    pub fn localize<DB: Dialect>(&self, key: &Rendered) -> Option<Local> {
+        let sql = key.text().replace(&format!("{}.", self.full), "");
+        let pieces: Vec<_> = Lexer::new(&sql, DB::GRAMMAR.lexicon).collect();
+        let reaches_out = pieces.iter().any(|(piece, span)| {
+            *piece == Piece::Placeholder || sql[span.clone()].eq_ignore_ascii_case("SELECT")
+        });
+        let is_column = key.is_column() || matches!(pieces[..], [(Piece::Word, _)]);
+        (!reaches_out && !sql.contains(&format!("{0}.{0}", self.quote))).then_some(Local { sql, is_column })
+    }
+}
+
+/// The letters and digits of `text` in lower case, with one `_` for each run of anything else.
+pub(super) fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_ascii_lowercase()
+}
