@@ -119,7 +119,8 @@ impl Paginator {
         mut rest: &'t [u8],
     ) -> Result<&'t [u8]> {
         let expiry = (flags & EXPIRES != 0).then(|| take(&mut rest)).transpose()?.map(u64::from_be_bytes);
-        if take(&mut rest)? != secret.resource_tag(binding) {
+        let (resource_tag, fingerprint) = (take(&mut rest)?, take(&mut rest)?);
+        if resource_tag != secret.resource_tag(binding) {
             return Err(Error::new(ErrorKind::WrongResource, "the cursor belongs to another list or feed"));
         }
         if expiry.is_some_and(|expiry| self.unix_time() >= expiry) {
@@ -128,7 +129,7 @@ impl Paginator {
                 "the cursor has expired; start again from the first page",
             ));
         }
-        if take(&mut rest)? != secret.fingerprint(binding) {
+        if fingerprint != secret.fingerprint(binding) {
             return Err(Error::query_changed());
         }
         Ok(rest)

@@ -1,9 +1,8 @@
 //! Extractors for axum.
 //!
-//! [`PageRequest`], [`NumberedRequest`] and each model's sort enum are extractors themselves. Each
-//! reads its own parameters from the query string and ignores the rest, so a handler can take any
-//! of them side by side. They reject with an [`Error`], which responds as a
-//! [`Problem`](crate::Problem).
+//! [`PageRequest`], [`NumberedRequest`], [`SyncRequest`] and each model's sort enum are extractors
+//! themselves. Each reads its own parameters from the query string and leaves the handler's alone.
+//! They reject with an [`Error`], which responds as a [`Problem`](crate::Problem).
 
 use std::convert::Infallible;
 use std::fmt;
@@ -14,7 +13,7 @@ use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 
 use super::query;
-use crate::{Error, ErrorKind, NumberedRequest, PageRequest, Result};
+use crate::{Error, ErrorKind, NumberedRequest, PageRequest, Result, SyncRequest};
 
 macro_rules! extract_requests {
     ($($request:ty),*) => {$(
@@ -29,7 +28,7 @@ macro_rules! extract_requests {
     )*};
 }
 
-extract_requests!(PageRequest, NumberedRequest);
+extract_requests!(PageRequest, NumberedRequest, SyncRequest);
 
 /// The handler's own query parameters.
 ///

@@ -10,7 +10,7 @@ use axum::{Extension, Json};
 use serde::Serialize;
 
 use crate::integrations::problem::status_code;
-use crate::{Error, Links, NumberedPage, Page, Problem};
+use crate::{Error, Links, NumberedPage, Page, Problem, SyncBatch};
 
 macro_rules! respond_as_json {
     ($($body:ident<$($parameter:ident),*>),*) => {$(
@@ -26,7 +26,7 @@ macro_rules! respond_as_json {
     )*};
 }
 
-respond_as_json!(Page<R>, NumberedPage<R>);
+respond_as_json!(Page<R>, NumberedPage<R>, SyncBatch<T, Id, Time>);
 
 /// Adds a `Link` header, beside any that the response has.
 impl IntoResponseParts for Links {

@@ -7,27 +7,37 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use super::shapes;
 use crate::Sort;
 
-macro_rules! described_by_shape {
-    ($($name:ident $(<$($parameter:ident),*>)?),*) => {$(
+macro_rules! described_by {
+    ($($name:ident $(<$($parameter:ident),*>)? => $shape:ty;)*) => {$(
         impl$(<$($parameter: JsonSchema),*>)? JsonSchema for crate::$name$(<$($parameter),*>)? {
             fn schema_name() -> Cow<'static, str> {
-                <shapes::$name$(<$($parameter),*>)?>::schema_name()
+                <$shape>::schema_name()
             }
 
             fn schema_id() -> Cow<'static, str> {
-                <shapes::$name$(<$($parameter),*>)?>::schema_id()
+                <$shape>::schema_id()
             }
 
             fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-                <shapes::$name$(<$($parameter),*>)?>::json_schema(generator)
+                <$shape>::json_schema(generator)
             }
         }
     )*};
 }
 
-described_by_shape!(PageRequest, NumberedRequest, Token, Page<R>, NumberedPage<R>, Total);
+described_by! {
+    PageRequest => shapes::PageRequest;
+    NumberedRequest => shapes::NumberedRequest;
+    SyncRequest => shapes::SyncRequest;
+    Token => shapes::Token;
+    Total => shapes::Total;
+    Page<R> => shapes::Page<R>;
+    NumberedPage<R> => shapes::NumberedPage<R>;
+    Change<T, Id, Time> => shapes::Change<T, Id, Time>;
+    SyncBatch<T, Id, Time> => shapes::SyncBatch<shapes::Change<T, Id, Time>>;
+}
 #[cfg(feature = "http")]
-described_by_shape!(Problem);
+described_by!(Problem => shapes::Problem;);
 
 /// The names of a model's orderings.
 pub fn sort_json_schema<S: Sort>() -> Schema {

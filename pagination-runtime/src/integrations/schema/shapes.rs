@@ -33,6 +33,18 @@ pub struct NumberedRequest {
     limit: Option<u32>,
 }
 
+/// A request for the next batch of a feed.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct SyncRequest {
+    /// The last batch's `cursor`. Leave it out to start from the beginning.
+    cursor: Option<String>,
+    /// The most changes to return. Leave it out, or send 0, for the default.
+    limit: Option<u32>,
+}
+
 /// A signed position. Send it back exactly as it was received.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -85,6 +97,43 @@ pub struct NumberedPage<R> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "utoipa", schema(nullable = false))]
     total: Option<Total>,
+}
+
+/// One pull's changes. Apply them in order, and store the cursor with them.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", schemars(rename = "SyncBatch_{C}"))]
+pub struct SyncBatch<C> {
+    /// At most one for each id.
+    changes: Vec<C>,
+    /// Send it as `cursor` in the next pull. An empty batch has one too.
+    cursor: String,
+    /// Whether more changes can be pulled at once.
+    has_more: bool,
+    /// Newer changes exist that cannot be delivered yet. Pull again after a pause.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    held_back: bool,
+}
+
+/// The present state of one row: its content, or a tombstone.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", schemars(rename = "Change_{T}"))]
+pub struct Change<T, Id, Time> {
+    /// The row's id, or an array of its parts.
+    id: Id,
+    /// Whether the row is gone. The client may never have had it.
+    deleted: bool,
+    /// When the row changed, where the resource has such a time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "utoipa", schema(nullable = false))]
+    updated_at: Option<Time>,
+    /// The row. A tombstone never has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "utoipa", schema(nullable = false))]
+    data: Option<T>,
 }
 
 /// The length of a whole list.

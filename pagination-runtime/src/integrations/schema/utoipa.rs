@@ -7,11 +7,12 @@ use std::borrow::Cow;
 
 use utoipa::__dev::ComposeSchema;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::schema::SchemaType;
 use utoipa::openapi::{ObjectBuilder, RefOr, Required, Schema, Type};
 use utoipa::{IntoParams, ToSchema};
 
 use super::shapes;
-use crate::Sort;
+use crate::{Change, Sort, SyncBatch};
 
 macro_rules! described_by_shape {
     ($($name:ident $(<$($parameter:ident),*>)?),*) => {$(
@@ -33,7 +34,44 @@ macro_rules! described_by_shape {
     )*};
 }
 
-described_by_shape!(PageRequest, NumberedRequest, Token, Page<R>, NumberedPage<R>, Total, Problem);
+described_by_shape!(
+    PageRequest,
+    NumberedRequest,
+    SyncRequest,
+    Token,
+    Page<R>,
+    NumberedPage<R>,
+    Total,
+    Problem
+);
+
+/// The id and the time may be any JSON value. utoipa knows a `Uuid`, a tuple or a date only by its
+/// name in the source, so a bound on either would rule out most feeds.
+impl<T: ToSchema, Id, Time> ComposeSchema for Change<T, Id, Time> {
+    fn compose(generics: Vec<RefOr<Schema>>) -> RefOr<Schema> {
+        let any = || ObjectBuilder::new().schema_type(SchemaType::AnyValue).into();
+        let row = generics.into_iter().next().unwrap_or_else(T::schema);
+        <shapes::Change<T, (), ()>>::compose(vec![row, any(), any()])
+    }
+}
+
+impl<T: ToSchema, Id, Time> ToSchema for Change<T, Id, Time> {
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        T::schemas(schemas);
+    }
+}
+
+impl<T: ToSchema, Id, Time> ComposeSchema for SyncBatch<T, Id, Time> {
+    fn compose(generics: Vec<RefOr<Schema>>) -> RefOr<Schema> {
+        <shapes::SyncBatch<Change<T, Id, Time>>>::compose(vec![<Change<T, Id, Time>>::compose(generics)])
+    }
+}
+
+impl<T: ToSchema, Id, Time> ToSchema for SyncBatch<T, Id, Time> {
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        T::schemas(schemas);
+    }
+}
 
 macro_rules! parameters_of_shape {
     ($($name:ident),*) => {$(
@@ -45,7 +83,7 @@ macro_rules! parameters_of_shape {
     )*};
 }
 
-parameters_of_shape!(PageRequest, NumberedRequest);
+parameters_of_shape!(PageRequest, NumberedRequest, SyncRequest);
 
 /// The names of a model's orderings.
 pub fn sort_schema<S: Sort>() -> RefOr<Schema> {
