@@ -4,6 +4,7 @@
 mod support;
 
 mod items;
+mod listing;
 mod only;
 mod types;
 

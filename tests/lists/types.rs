@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, AsExpression, FromSqlRow)]
 #[diesel(sql_type = Integer)]
-pub struct Rank(pub i32);
+pub struct Number(pub i32);
 
-impl<DB: Backend> ToSql<Integer, DB> for Rank
+impl<DB: Backend> ToSql<Integer, DB> for Number
 where
     i32: ToSql<Integer, DB>,
 {
@@ -20,7 +20,7 @@ where
     }
 }
 
-impl<DB: Backend> FromSql<Integer, DB> for Rank
+impl<DB: Backend> FromSql<Integer, DB> for Number
 where
     i32: FromSql<Integer, DB>,
 {

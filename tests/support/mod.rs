@@ -153,6 +153,8 @@ pub mod sqlite {
     pub type Db = diesel::sqlite::Sqlite;
     pub type Conn = diesel::SqliteConnection;
     pub type AsyncConn = diesel_async::sync_connection_wrapper::SyncConnectionWrapper<Conn>;
+    pub type UuidSql = diesel::sql_types::Binary;
+    pub type Uuid = Vec<u8>;
     pub const KIND: super::Kind = super::Kind::Sqlite;
     const TYPES: [&str; 4] = ["TIMESTAMP", "BLOB", "TEXT", "REAL"];
 
@@ -217,6 +219,8 @@ pub mod postgres {
     pub type Db = diesel::pg::Pg;
     pub type Conn = diesel::PgConnection;
     pub type AsyncConn = diesel_async::AsyncPgConnection;
+    pub type UuidSql = diesel::sql_types::Uuid;
+    pub type Uuid = uuid::Uuid;
     pub const KIND: super::Kind = super::Kind::Postgres;
     const TYPES: [&str; 4] = ["TIMESTAMP", "BYTEA", "TEXT", "REAL"];
 
@@ -228,6 +232,8 @@ pub mod mysql {
     pub type Db = diesel::mysql::Mysql;
     pub type Conn = diesel::MysqlConnection;
     pub type AsyncConn = diesel_async::AsyncMysqlConnection;
+    pub type UuidSql = diesel::sql_types::Binary;
+    pub type Uuid = Vec<u8>;
     pub const KIND: super::Kind = super::Kind::Mysql;
     const TYPES: [&str; 4] = ["DATETIME(6)", "VARBINARY(200)", "VARCHAR(200)", "FLOAT"];
 
@@ -239,6 +245,8 @@ pub mod mariadb {
     pub type Db = diesel::mariadb::Mariadb;
     pub type Conn = diesel::mariadb::MariadbConnection;
     pub type AsyncConn = diesel_async::AsyncMariadbConnection;
+    pub type UuidSql = diesel::sql_types::Binary;
+    pub type Uuid = Vec<u8>;
     pub const KIND: super::Kind = super::Kind::Mariadb;
     const TYPES: [&str; 4] = ["DATETIME(6)", "VARBINARY(200)", "VARCHAR(200)", "FLOAT"];
 

@@ -3,7 +3,7 @@
 use bigdecimal::BigDecimal;
 
 use super::*;
-use crate::types::{Level, Rank, keys_survive};
+use crate::types::{Level, Number, keys_survive};
 
 keys_survive!(small_integers: i16, SmallInt, "SMALLINT", ["-32768", "32767", "0", "-1"]);
 keys_survive!(big_integers: i64, BigInt, "BIGINT", [
@@ -24,7 +24,7 @@ keys_survive!(bytes: Vec<u8>, Binary, "BYTES", if KIND == Kind::Postgres {
 } else {
     ["X''", "X'00'", "X'0000'", "X'61'", "X'41'", "X'c3a9'", "X'ff'", "X'80'"]
 });
-keys_survive!(newtypes: Rank, Integer, "INTEGER", ["1", "2", "-3"]);
+keys_survive!(newtypes: Number, Integer, "INTEGER", ["1", "2", "-3"]);
 keys_survive!(enums_as_text: Level, Text, "STRING", ["'low'", "'mid'", "'high'"]);
 
 const INSTANTS: [&str; 5] = [

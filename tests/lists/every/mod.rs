@@ -5,6 +5,7 @@ mod composed;
 mod connections;
 mod contract;
 mod keys;
+mod listings;
 mod pages;
 mod scope;
 mod totals;
@@ -16,7 +17,7 @@ use diesel::sql_types::Text;
 use pagination_runtime::{Listing, Result, Selected};
 use pagination_runtime::prelude::*;
 
-use super::db::{AsyncConn, Conn, Database, Db, KIND, analyze, run};
+use super::db::{AsyncConn, Conn, Database, Db, KIND, Uuid, UuidSql, analyze, run};
 use crate::items::*;
 use crate::support::*;
 
