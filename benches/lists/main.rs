@@ -1,1 +1,48 @@
-fn main() {}
+//! Times pages of 50 beside the alternatives, and tokens beside the usual kind.
+//!
+//! ```text
+//! scripts/with-databases cargo bench --bench lists --features postgres,mysql,mariadb -- [PART...]
+//! ```
+//!
+//! A part is `tokens` or a database's name, and the default is all of them. `cells` prints every
+//! measurement, and `quick` leaves out the slow alternatives.
+
+#[path = "../../tests/support/events.rs"]
+mod events;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod by_hand;
+#[cfg(feature = "postgres")]
+mod other_crate;
+mod report;
+mod timing;
+mod tokens;
+
+support::on_every_database!();
+
+fn main() {
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    let has = |word: &str| words.iter().any(|given| given == word);
+    // `cargo test --all-targets` runs this too, unoptimized and without the flag.
+    if !has("--bench") {
+        return;
+    }
+    let parts = ["tokens", "sqlite", "postgres", "mysql", "mariadb"];
+    let wanted = |part| has(part) || !parts.into_iter().any(has);
+    if wanted("tokens") {
+        tokens::run();
+    }
+    let databases = [
+        ("sqlite", sqlite::every::measure as fn(bool) -> Vec<report::Cell>),
+        #[cfg(feature = "postgres")]
+        ("postgres", postgres::every::measure),
+        #[cfg(feature = "mysql")]
+        ("mysql", mysql::every::measure),
+        #[cfg(feature = "mariadb")]
+        ("mariadb", mariadb::every::measure),
+    ];
+    for (name, measure) in databases.into_iter().filter(|(name, _)| wanted(name)) {
+        report::print(name, &measure(has("quick")), has("cells"));
+    }
+}

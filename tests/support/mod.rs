@@ -269,7 +269,7 @@ macro_rules! on_every_database {
             use $crate::support::$backend as db;
 
             #[allow(clippy::duplicate_mod)]
-            mod every;
+            pub mod every;
         }
     };
 }
