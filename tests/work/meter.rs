@@ -53,7 +53,7 @@ impl Meter for PgConnection {
         let read = |conn: &mut Self| {
             let counts = "(SELECT ARRAY[sum(pg_stat_get_xact_blocks_fetched(oid)), 
                 sum(pg_stat_get_xact_tuples_returned(oid)) * (current_setting('plan_cache_mode') ~ 'generic')::int]::bigint[]
-                FROM pg_class WHERE relname LIKE 'events%')";
+                FROM pg_class WHERE relname LIKE '%events%')";
             diesel::select(sql::<Array<BigInt>>(counts)).get_result::<Vec<i64>>(conn)
         };
         let work = self.transaction(|conn| {

@@ -1,0 +1,16 @@
+//! Has `cargo test` compile and run the Rust examples in the README and the docs.
+
+macro_rules! pages {
+    ($($module:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../", $path))]
+        mod $module {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    attributes: "docs/attributes.md",
+    guide: "docs/guide.md",
+    tools: "docs/tools.md",
+}
