@@ -1,0 +1,76 @@
+//! The two resources, and who may read each.
+
+use chrono::{DateTime, Utc};
+use diesel::prelude::*;
+use pagination_runtime::prelude::*;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::auth::{Caller, Role};
+
+diesel::table! {
+    tickets {
+        id -> BigInt,
+        org_id -> Integer,
+        title -> Text,
+        open -> Bool,
+        priority -> Nullable<Integer>,
+        created_at -> TimestamptzSqlite,
+        deleted_at -> Nullable<TimestamptzSqlite>,
+        change_seq -> BigInt,
+    }
+}
+
+diesel::table! {
+    invoices { id -> BigInt, org_id -> Integer, cents -> BigInt, change_seq -> BigInt }
+}
+
+/// A request for help.
+#[derive(Queryable, Selectable, Serialize, ToSchema, Paginate)]
+#[paginate(order(priority, by(priority desc nulls_last, created_at desc)), order(title, by(title)))]
+#[allow(dead_code, reason = "only the database reads the skipped fields")]
+pub struct Ticket {
+    #[tiebreak]
+    id: i64,
+    #[tenant_scope]
+    #[serde(skip)]
+    org_id: i32,
+    title: String,
+    open: bool,
+    /// From 1 to 3, the most urgent. Null until the ticket is triaged.
+    priority: Option<i32>,
+    #[sort(desc)]
+    created_at: DateTime<Utc>,
+    #[soft_delete]
+    #[serde(skip)]
+    deleted_at: Option<DateTime<Utc>>,
+    #[sync(commit_order)]
+    #[serde(skip)]
+    change_seq: i64,
+}
+
+impl Access<Caller> for Ticket {
+    fn grant(caller: &Caller) -> Option<Grant<Self>> {
+        Some(Grant::scope(caller.org_id))
+    }
+}
+
+#[derive(Queryable, Selectable, Serialize, Paginate)]
+#[allow(dead_code, reason = "only the database reads the skipped fields")]
+pub struct Invoice {
+    #[tiebreak]
+    id: i64,
+    #[tenant_scope]
+    #[serde(skip)]
+    org_id: i32,
+    cents: i64,
+    #[sync(commit_order)]
+    #[serde(skip)]
+    change_seq: i64,
+}
+
+impl Access<Caller> for Invoice {
+    fn grant(caller: &Caller) -> Option<Grant<Self>> {
+        (caller.role == Role::Admin).then(|| Grant::scope(caller.org_id))
+    }
+}
