@@ -1,16 +1,21 @@
 //! Any payload behind a valid signature, as another version of a model or a leaked secret could
-//! produce. It gives a page of the tenant's own rows, or an error.
+//! produce. It gives the tenant's own rows, or a client error.
 
 #![no_main]
 
 use std::cell::RefCell;
 use std::sync::LazyLock;
+use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
+use diesel::sqlite::Sqlite;
 use libfuzzer_sys::fuzz_target;
 use pagination_fuzz::*;
 use pagination_runtime::__private::fuzzing;
+use pagination_runtime::Result;
 use pagination_runtime::prelude::*;
 
 static PAGINATOR: LazyLock<Paginator> = LazyLock::new(paginator);
@@ -19,14 +24,31 @@ thread_local! {
     static CONN: RefCell<SqliteConnection> = RefCell::new({
         let mut conn = SqliteConnection::establish(":memory:").unwrap();
         conn.batch_execute(
-            "CREATE TABLE posts (id INTEGER PRIMARY KEY, org_id, created_at, title, score, digest);
-             INSERT INTO posts VALUES
+            "CREATE TABLE posts (id INTEGER PRIMARY KEY, org_id, created_at, title, score, digest, seq DEFAULT 0);
+             INSERT INTO posts (id, org_id, created_at, title, score, digest) VALUES
                  (1, 1, '2024-03-01 10:00:00', 'a', 0.5, x'00'), (2, 2, '2024-03-01 10:00:00', 'b', 0.5, x'01'),
-                 (3, 1, '2024-03-02 10:00:00', NULL, -1.0, x''), (4, 1, '2024-03-02 10:00:00', 'c', 2.0, x'ff')",
+                 (3, 1, '2024-03-02 10:00:00', NULL, -1.0, x''), (4, 1, '2024-03-02 10:00:00', 'c', 2.0, x'ff'),
+                 (5, 1, '2024-03-03 10:00:00', 'd', 3.0, x'aa')",
         )
         .unwrap();
+        conn.batch_execute(&Post::sync_migration::<Sqlite>().up).unwrap();
+        conn.batch_execute("DELETE FROM posts WHERE id = 5").unwrap();
         conn
     });
+}
+
+/// A real token with `changes` applied to its payload, or with `changes` as its payload.
+fn forge(real: &Token, changes: &[u8], replace: bool) -> String {
+    let mut signed = URL_SAFE_NO_PAD.decode(real.as_str()).unwrap();
+    signed.truncate(if replace { 14 } else { signed.len() - 16 });
+    signed.resize(signed.len().max(14 + changes.len()), 0);
+    signed[14..].iter_mut().zip(changes).for_each(|(byte, change)| *byte ^= change);
+    signed.extend(fuzzing::tag(&PAGINATOR, &TENANT, &signed));
+    URL_SAFE_NO_PAD.encode(signed)
+}
+
+fn accepted<T>(outcome: Result<T>) -> Option<T> {
+    outcome.inspect_err(|error| assert!(error.is_client_error(), "{error:?}")).ok()
 }
 
 macro_rules! listing {
@@ -35,30 +57,46 @@ macro_rules! listing {
     };
 }
 
-fuzz_target!(|data: &[u8]| {
-    let Some((&choice, payload)) = data.split_first() else { return };
-    let sort = PostSort::ALL[usize::from(choice) % PostSort::ALL.len()];
+fn list(conn: &mut SqliteConnection, sort: PostSort, usage: u8, forge: impl Fn(&Token) -> String) {
     let start = PageRequest::default().limit(2);
-    let Ok(token) = fuzzing::seal(listing!(diesel::sqlite::Sqlite, sort, start), payload) else { return };
-    let request = match choice / 64 {
+    let token = forge(&listing!(Sqlite, sort, start).load::<Post, _>(conn).unwrap().next_cursor.unwrap());
+    let request = match usage {
         0 => start.cursor(&token),
         1 => start.after(&token),
         2 => start.ending_at(&token),
         _ => start.around(&token),
     };
+    accepted(PAGINATOR.verify::<PostCursor>(&token, TENANT, &()));
+    accepted(PAGINATOR.verify::<PostTitleCursor>(&token, TENANT, &()));
+    accepted(PAGINATOR.verify::<PostScoreCursor>(&token, TENANT, &()));
+    accepted(fuzzing::resolve(listing!(diesel::pg::Pg, sort, request)));
+    accepted(fuzzing::resolve(listing!(diesel::mysql::Mysql, sort, request)));
+    if let Some(page) = accepted(listing!(Sqlite, sort, request).load::<Post, _>(conn)) {
+        assert!(page.items.len() <= 2 && page.iter().all(|post| post.org_id == TENANT));
+    }
+}
 
-    let errors = [
-        PAGINATOR.verify::<PostCursor>(&token, TENANT, &()).err(),
-        PAGINATOR.verify::<PostTitleCursor>(&token, TENANT, &()).err(),
-        PAGINATOR.verify::<PostScoreCursor>(&token, TENANT, &()).err(),
-        fuzzing::resolve(listing!(diesel::pg::Pg, sort, request)).err(),
-        fuzzing::resolve(listing!(diesel::mysql::Mysql, sort, request)).err(),
-    ];
-    for error in errors.into_iter().flatten() {
-        assert!(error.is_client_error(), "{error}");
+fn feed(forge: impl Fn(&Token) -> String, mut pull: impl FnMut(&SyncRequest) -> Result<(Token, Vec<i64>)>) {
+    let start = SyncRequest::default().limit(2);
+    let token = forge(&pull(&start).unwrap().0);
+    if let Some((_, ids)) = accepted(pull(&start.cursor(token))) {
+        assert!(ids.len() <= 2 && !ids.contains(&2), "{ids:?}");
     }
-    match CONN.with_borrow_mut(|conn| listing!(diesel::sqlite::Sqlite, sort, request).load::<Post, _>(conn)) {
-        Ok(page) => assert!(page.items.len() <= 2 && page.iter().all(|post| post.org_id == TENANT)),
-        Err(error) => assert!(error.is_client_error(), "{error:?}"),
-    }
+}
+
+fn parts<T, Time>(batch: SyncBatch<T, i64, Time>) -> (Token, Vec<i64>) {
+    (batch.cursor, batch.changes.iter().map(|change| change.id).collect())
+}
+
+fuzz_target!(|data: &[u8]| {
+    let Some((&choice, changes)) = data.split_first() else { return };
+    let forge = |real: &Token| forge(real, changes, choice & 32 == 0);
+    CONN.with_borrow_mut(|conn| match choice % 5 {
+        3 => feed(forge, |request| Post::changes(&PAGINATOR, request).scope(TENANT).load(conn).map(parts)),
+        4 => feed(forge, |request| {
+            let changes = TimedPost::changes(&PAGINATOR, request).scope(TENANT);
+            changes.retention(Duration::from_secs(86_400)).load(conn).map(parts)
+        }),
+        sort => list(conn, PostSort::ALL[usize::from(sort)], choice / 64, forge),
+    });
 });

@@ -14,6 +14,7 @@ diesel::table! {
         title -> Nullable<Text>,
         score -> Double,
         digest -> Binary,
+        seq -> BigInt,
     }
 }
 
@@ -29,6 +30,20 @@ pub struct Post {
     pub title: Option<String>,
     pub score: f64,
     pub digest: Vec<u8>,
+    #[sync(commit_order)]
+    pub seq: i64,
+}
+
+/// The same table, as a feed of the other kind.
+#[derive(Debug, Queryable, Selectable, Paginate)]
+#[diesel(table_name = posts)]
+pub struct TimedPost {
+    #[tiebreak]
+    pub id: i64,
+    #[tenant_scope]
+    pub org_id: i32,
+    #[sync(updated_at)]
+    pub created_at: NaiveDateTime,
 }
 
 pub const TENANT: i32 = 1;

@@ -5,24 +5,12 @@ use serde::Serialize;
 
 use crate::model::{HasScope, ModelInfo};
 use crate::sql::{Outline, Rendered};
-use crate::{Cursors, Dialect, Listing, PageableQuery, PaginateOn, Paginator, Result, Token, fingerprint};
+use crate::{Cursors, Dialect, Listing, PageableQuery, PaginateOn, Paginator, Result, fingerprint};
 
 /// The tag that makes `signed` a token of the tenant `scope`.
 pub fn tag(paginator: &Paginator, scope: &impl Serialize, signed: &[u8]) -> Vec<u8> {
     let binding = fingerprint::binding(&ModelInfo::EMPTY, scope, Vec::new()).expect("the scope serializes");
     paginator.tag(&binding, signed).to_vec()
-}
-
-/// A token with any payload, which `listing` takes for its own.
-pub fn seal<'a, Q, M, DB, S>(listing: Listing<'a, Q, M, DB, Cursors, S>, payload: &[u8]) -> Result<Token>
-where
-    Q: PageableQuery<'a, DB>,
-    M: PaginateOn<DB>,
-    DB: Dialect,
-    S: HasScope<M>,
-{
-    let (_, binding, mode) = listing.prepare()?;
-    mode.paginator.seal(&binding, payload, String::new)
 }
 
 /// All that a load does before its first statement.
