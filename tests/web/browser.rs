@@ -43,7 +43,7 @@ impl Visitor {
         let options = LaunchOptions {
             sandbox: !is_root(),
             port: Some(0),
-            window_size: Some((720, 640)),
+            window_size: Some((720, 660)),
             idle_browser_timeout: PATIENCE,
             args: args.map(OsStr::new).into(),
             ..LaunchOptions::default()

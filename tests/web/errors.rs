@@ -1,7 +1,7 @@
 //! Every error as a client sees it.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -129,8 +129,11 @@ fn a_megabyte_cursor_in_the_url_is_refused_before_the_request_has_ended() {
     // server has hung up by then.
     let _ = stream.write_all(format!("GET /tickets?cursor={}", "A".repeat(1 << 20)).as_bytes());
     let mut status = String::new();
-    BufReader::new(stream).read_line(&mut status).unwrap();
-    assert!(status.starts_with("HTTP/1.1 431") || status.starts_with("HTTP/1.1 414"), "{status}");
+    match BufReader::new(stream).read_line(&mut status) {
+        // Only Linux is sure to keep an answer that a reset follows.
+        Err(error) if !cfg!(target_os = "linux") => assert_eq!(error.kind(), io::ErrorKind::ConnectionReset),
+        _ => assert!(status.starts_with("HTTP/1.1 431") || status.starts_with("HTTP/1.1 414"), "{status}"),
+    }
 
     // About the longest that the HTTP server lets through.
     let reply = server.get(&format!("/tickets?cursor={}", "A".repeat(60_000)));
