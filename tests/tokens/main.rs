@@ -1,6 +1,6 @@
 //! Tokens: what is refused, how secrets rotate, expiry, encryption and the published format.
 //!
-//! None of it depends on the database, so it runs on SQLite.
+//! Only the stored forms depend on the database, so the rest runs on SQLite.
 
 #![allow(dead_code, reason = "a model has fields that only the database reads")]
 
@@ -16,3 +16,5 @@ mod posts;
 mod refusals;
 mod rotation;
 mod verifier;
+
+support::on_every_database!();

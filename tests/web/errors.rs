@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use axum::Router;
@@ -14,6 +14,7 @@ use pagination_runtime::extract::Filters;
 use pagination_runtime::prelude::*;
 use pagination_runtime::{Error, ErrorKind, Result};
 use serde_json::json;
+use tracing::span;
 
 use crate::models::{Ticket, TicketSort, tickets};
 use crate::server::{Reply, Server};
@@ -165,4 +166,40 @@ fn a_server_error_gives_the_client_its_code_and_the_server_its_cause() {
     let response = list(&PageRequest::default(), "internal_column").into_response();
     let error: &Arc<Error> = response.extensions().get().unwrap();
     assert!(error.database_error().unwrap().to_string().contains("internal_column"));
+}
+
+/// Collects the fields of every event.
+struct Log(Arc<Mutex<String>>);
+
+impl tracing::Subscriber for Log {
+    fn event(&self, event: &tracing::Event<'_>) {
+        event.record(&mut |field: &tracing::field::Field, value: &dyn std::fmt::Debug| {
+            self.0.lock().unwrap().push_str(&format!("{field}={value:?} "));
+        });
+    }
+
+    fn enabled(&self, metadata: &tracing::Metadata<'_>) -> bool {
+        *metadata.level() == tracing::Level::ERROR
+    }
+
+    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
+        span::Id::from_u64(1)
+    }
+
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}
+
+#[test]
+fn a_server_error_is_logged_and_a_client_error_is_not() {
+    let log = Arc::new(Mutex::new(String::new()));
+    // Not for this thread alone: tracing remembers for all threads that nobody was listening.
+    tracing::subscriber::set_global_default(Log(Arc::clone(&log))).unwrap();
+    let _ = list(&PageRequest::default().cursor("?"), "1").into_response();
+    let _ = list(&PageRequest::default(), "1 LIMIT 1").into_response();
+    let log = log.lock().unwrap();
+    assert!(log.contains("unsupported_query") && log.contains("its own `limit` clause"), "{log}");
+    assert!(!log.contains("malformed_cursor"), "{log}");
 }

@@ -43,6 +43,7 @@ struct Counted {
 struct Query(Mutex<Conn>);
 
 #[Object]
+#[allow(clippy::too_many_arguments)]
 impl Query {
     async fn books(
         &self,

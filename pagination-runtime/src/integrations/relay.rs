@@ -1,6 +1,6 @@
 //! Relay connections for async-graphql.
 //!
-//! [`connection`] takes a field's four arguments and a function that loads a page, as
+//! [`connection()`] takes a field's four arguments and a function that loads a page, as
 //! `async_graphql::connection::query` does. Errors have their code in `extensions.code`.
 
 use std::convert::Infallible;
@@ -38,11 +38,11 @@ where
     connection_with(after, before, first, last, load).await
 }
 
-/// Like [`connection`], for a connection with fields of its own, such as `totalCount`. `load`
+/// Like [`connection()`], for a connection with fields of its own, such as `totalCount`. `load`
 /// returns them beside the page.
 ///
 /// # Errors
-/// As for [`connection`].
+/// As for [`connection()`].
 pub async fn connection_with<R, Fields, Loading>(
     after: Option<String>,
     before: Option<String>,
