@@ -41,7 +41,9 @@ fn narrowing(context: &Context<'_>) -> TokenStream {
         }
 
         #[automatically_derived]
-        impl #runtime::feed::HasNarrowing for #ident {}
+        impl #runtime::feed::HasNarrowing for #ident {
+            type Value = #ty;
+        }
     }
 }
 

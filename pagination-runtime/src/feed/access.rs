@@ -53,8 +53,8 @@ const MAX_VALUES: usize = 10_000;
 /// }
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` does not say which rows a `{Caller}` may read",
-    note = "write `impl Access<{Caller}> for {Self}`"
+    message = "`{Self}` does not say which rows this caller may read",
+    note = "write `impl Access<YourCaller> for {Self}`"
 )]
 pub trait Access<Caller: ?Sized>: Narrows {
     /// The caller's rows, or `None` if the caller lacks the permission.
@@ -78,11 +78,11 @@ impl<M: Narrows> Grant<M> {
     /// 10,000. No values is no rows. Their order and their repeats do not matter.
     ///
     /// When a caller's values change, a list answers `query_changed` and a feed `resync_required`.
-    pub fn narrow(self, values: impl IntoIterator<Item: IntoScope<M::Narrowing>>) -> Self
+    pub fn narrow(self, values: impl IntoIterator<Item: IntoScope<M::Value>>) -> Self
     where
         M: HasNarrowing,
     {
-        Self { narrowing: Some(values.into_iter().map(IntoScope::into_scope).collect()), ..self }
+        Self { narrowing: Some(values.into_iter().map(|value| value.into_scope().into()).collect()), ..self }
     }
 
     pub(super) fn of<Caller: ?Sized>(caller: &Caller) -> Result<Self>
@@ -105,7 +105,10 @@ impl<M: Narrows> fmt::Debug for Grant<M> {
     message = "`{Self}` declares no narrowing, so a caller gets the whole tenant or nothing",
     note = "mark the field to narrow by `#[narrowing]`, or remove `.narrow(..)`"
 )]
-pub trait HasNarrowing: Narrows {}
+pub trait HasNarrowing: Narrows {
+    /// The field's type.
+    type Value: Into<Self::Narrowing>;
+}
 
 /// The `#[narrowing]` field of a model, if it has one. Every derive implements it.
 pub trait Narrows: Paginate {

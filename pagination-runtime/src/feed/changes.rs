@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use diesel::connection::LoadConnection;
 
+use super::access::Narrows;
 use super::pull::{Job, Settings};
 use super::{Access, ByUpdateTime, Feed, FeedOn, Grant, SyncBatch, SyncRequest};
 use crate::query::executor::{Blocking, finish};
@@ -16,7 +17,7 @@ use crate::{Dialect, HasScope, IntoScope, Paginate, Paginator, Result, Scoped};
 /// `S` is [`Unscoped`](crate::Unscoped) until a model with a tenant is given its
 /// [`scope`](Self::scope) or its [`access`](Self::access).
 #[must_use = "a pull does nothing until it is loaded"]
-pub struct Changes<M: Feed, S = Scoped<<M as Paginate>::Scope>> {
+pub struct Changes<M: Narrows, S = Scoped<<M as Paginate>::Scope>> {
     scope: S,
     narrowing: Option<Vec<M::Narrowing>>,
     settings: Settings,

@@ -1,16 +1,24 @@
 //! Tests that run on every database.
 
+mod access;
+mod by_time;
+mod operations;
+mod removals;
+mod schemas;
+mod tokens;
 mod walks;
+mod work;
+pub mod writers;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use diesel::connection::SimpleConnection;
+use diesel::connection::{InstrumentationEvent, SimpleConnection};
 use diesel::prelude::*;
 use pagination_runtime::Result;
 use pagination_runtime::prelude::*;
 
-use super::db::{self, Conn, Database, Db, KIND, run};
+use super::db::{Conn, Database, Db, KIND, run};
 use crate::orders::*;
 use crate::support::*;
 
@@ -75,7 +83,7 @@ pub fn sync(conn: &mut Conn, client: &mut Client) -> Vec<Brief> {
 
 #[track_caller]
 pub fn sync_by(
-    load: impl Fn(&mut Conn, &Client) -> Result<Totals>,
+    mut load: impl FnMut(&mut Conn, &Client) -> Result<Totals>,
     conn: &mut Conn,
     client: &mut Client,
 ) -> Vec<Brief> {
@@ -110,4 +118,57 @@ pub fn oracle(conn: &mut Conn, caller: &Caller) -> BTreeMap<i64, i32> {
         }
     };
     rows.unwrap().into_iter().collect()
+}
+
+/// A database with these orders of tenant 1, and a client that has them all.
+pub fn synced(ids: impl IntoIterator<Item = i64>) -> (Database, Conn, Client) {
+    let (database, mut conn) = installed();
+    let mut client = Client::owner(10);
+    run(&mut conn, &insert(ids));
+    sync(&mut conn, &mut client);
+    (database, conn, client)
+}
+
+/// Calls `act` once, just before `conn` runs its statement number `statement`, counting from 1.
+pub fn before_statement(conn: &mut Conn, mut statement: u32, mut act: impl FnMut() + Send + 'static) {
+    conn.set_instrumentation(move |event: InstrumentationEvent<'_>| {
+        if let InstrumentationEvent::StartQuery { .. } = event {
+            statement = statement.wrapping_sub(1);
+            if statement == 0 {
+                act();
+            }
+        }
+    });
+}
+
+/// The name of one of the bookkeeping tables of `orders`.
+pub fn kept(table: &str) -> String {
+    format!("__sync_orders_{table}")
+}
+
+/// Moves the source of stamps, as a restore or a lagging replica has it.
+pub fn shift(conn: &mut Conn, by: i64) {
+    let (table, column) = match KIND {
+        Kind::Postgres => ("state", "stamp_offset"),
+        Kind::Sqlite => ("state", "stamp"),
+        Kind::Mysql | Kind::Mariadb => ("counters", "stamp"),
+    };
+    run(conn, &format!("UPDATE {} SET {column} = {column} + {by}", kept(table)));
+    if KIND == Kind::Postgres {
+        run(
+            conn,
+            "DO $$ DECLARE definition text; BEGIN
+                FOR definition IN
+                    SELECT regexp_replace(pg_get_triggerdef(oid), '''[0-9]+''', quote_literal(stamp_offset))
+                    FROM pg_trigger, __sync_orders_state WHERE tgrelid = 'orders'::regclass
+                LOOP EXECUTE replace(definition, 'CREATE', 'CREATE OR REPLACE'); END LOOP;
+            END $$",
+        );
+    }
+}
+
+#[track_caller]
+pub fn assert_unavailable<T: std::fmt::Debug>(result: Result<T>, cause: &str) {
+    let error = result.unwrap_err();
+    assert!(error.code() == "feed_unavailable" && error.to_string().contains(cause), "{error:?}");
 }

@@ -115,7 +115,7 @@ impl Fault {
         let Layout { name, prefix, .. } = layout;
         let cause = match self {
             Self::Missing => format!(
-                "its tables `{prefix}*` are missing, empty, not readable by this user or made for other \
+                "its tables `{prefix}*` are missing, empty, closed to this user or made for other \
                  columns; run the SQL of `sync_migration`"
             ),
             Self::OtherColumns => "its triggers were made for another tenant, narrowing, tiebreak or stamp \

@@ -5,6 +5,9 @@
 //!
 //! Ids restart in a new cluster, so an offset is added to them. The state row remembers the cluster
 //! and its own table's number, and a restored dump changes at least one of the two.
+//!
+//! The triggers have the offset as their argument. Reading it from the state row would add a query
+//! to every write, and give a writer with an old snapshot the old offset.
 
 use std::time::Duration;
 
@@ -32,20 +35,51 @@ fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
 }
 
-fn is_restored() -> String {
-    format!("(s.cluster <> {CLUSTER} OR s.home <> s.tableoid)")
+/// The triggers that stamp, each from the word `TRIGGER` up to its function's argument list.
+fn row_triggers(layout: &Layout) -> [String; 3] {
+    let trigger = |name, event, condition: &str, function| {
+        let (name, table, function) = (layout.local(name), &layout.table, layout.object(function));
+        format!("TRIGGER {name} {event} ON {table} FOR EACH ROW{condition}\n  EXECUTE FUNCTION {function}")
+    };
+    [
+        trigger("stamp", "BEFORE INSERT OR UPDATE", "", "stamp"),
+        trigger("move", "AFTER UPDATE", &format!("\n  WHEN ({})", layout.has_moved("OLD")), "remove"),
+        trigger("delete", "AFTER DELETE", "", "remove"),
+    ]
+}
+
+/// The `FROM` and `WHERE` of a query for the feed's triggers.
+fn installed_triggers(layout: &Layout) -> String {
+    let names = TRIGGERS.map(|name| literal(&format!("{}{name}", layout.prefix))).join(", ");
+    let table = literal(&layout.table);
+    format!("FROM pg_catalog.pg_trigger WHERE tgrelid = {table}::regclass AND tgname IN ({names})")
+}
+
+/// Restoring the data alone can leave the triggers with another offset than the state row.
+fn is_restored(layout: &Layout) -> String {
+    format!(
+        "(s.cluster <> {CLUSTER} OR s.home <> s.tableoid OR EXISTS (SELECT {} AND tgnargs = 1 \
+         AND tgargs <> convert_to(s.stamp_offset::text, 'UTF8') || decode('00', 'hex')))",
+        installed_triggers(layout)
+    )
 }
 
 /// One atomic statement that moves a restored feed's stamps above every cursor, runs `restamp`, and
 /// then runs `last` in any case. In `restamp`, `vars.low` and `vars.high` bound the stamps that
-/// were given out since the restore.
+/// were given out since the restore, and `vars.raised` is the new offset.
 fn rehome(layout: &Layout, restamp: &str, last: &str) -> String {
     let Layout { table, position, .. } = layout;
     let [state, removals, purged] = ["state", "removals", "purged"].map(|name| layout.object(name));
+    let replace_triggers = row_triggers(layout).map(|trigger| {
+        format!(
+            "EXECUTE {} || quote_literal(vars.raised) || ')';",
+            literal(&format!("CREATE OR REPLACE {trigger}("))
+        )
+    });
     // A cursor can lie above every surviving stamp, hence the wide margin.
     let body = format!(
         "#variable_conflict use_column
-<<vars>> DECLARE low bigint; high bigint;
+<<vars>> DECLARE low bigint; high bigint; raised bigint;
 BEGIN
   IF EXISTS (SELECT FROM {state} s WHERE {restored}) THEN
     LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE;
@@ -55,12 +89,14 @@ BEGIN
       INTO vars.low, vars.high FROM {state} s;
     UPDATE {state} SET cluster = {CLUSTER}, home = tableoid, stamp_offset = (1::bigint << 40) + greatest(
       stamp_offset, (SELECT max({stamp}) FROM {table}), (SELECT max(stamp) FROM {removals}),
-      (SELECT max(stamp) FROM {purged}));
+      (SELECT max(stamp) FROM {purged})) RETURNING stamp_offset INTO vars.raised;
+    {replace_triggers}
     {restamp}
   END IF;
   {last}
 END",
-        restored = is_restored(),
+        restored = is_restored(layout),
+        replace_triggers = replace_triggers.join("\n    "),
         stamp = position.quoted,
     );
     format!("DO {}", quote_body(&body))
@@ -78,26 +114,23 @@ impl Engine for Postgres {
     fn install(&self, layout: &Layout, _: &[String]) -> String {
         let (table, stamp) = (&layout.table, &layout.position.quoted);
         let [state, removals, purged] = ["state", "removals", "purged"].map(|name| layout.object(name));
-        let [on_stamp, on_move, on_delete, on_truncate] = TRIGGERS.map(|name| layout.local(name));
+        let [on_stamp, on_move, on_delete] = row_triggers(layout);
         // A writer may have another search path than the migration had.
         let path = if layout.schema.is_some() { "" } else { " SET search_path FROM CURRENT" };
-        let function = |name, body: String| {
+        let function = |name, path, body: String| {
             let (name, body) = (layout.object(name), quote_body(&format!("BEGIN\n  {body}\nEND")));
-            (format!("CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql{path} AS {body};"), name)
+            format!("CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql{path} AS {body};")
         };
-        let (create_stamp, stamp_function) = function(
-            "stamp",
-            format!("NEW.{stamp} := {TRANSACTION} + (SELECT stamp_offset FROM {state});\n  RETURN NEW;"),
-        );
-        let (create_remove, remove_function) = function(
+        let next = format!("{TRANSACTION} + TG_ARGV[0]::bigint");
+        let insert_removal = layout.insert_removal(&removals, "OLD");
+        let create_stamp = function("stamp", "", format!("NEW.{stamp} := {next};\n  RETURN NEW;"));
+        let create_remove = function(
             "remove",
-            format!(
-                "{}, {TRANSACTION} + stamp_offset, statement_timestamp() FROM {state};\n  RETURN NULL;",
-                layout.insert_removal(&removals, "OLD")
-            ),
+            path,
+            format!("{insert_removal}, {next}, statement_timestamp();\n  RETURN NULL;"),
         );
-        let (create_reset, reset_function) =
-            function("reset", format!("UPDATE {state} SET epoch = {EPOCH};\n  RETURN NULL;"));
+        let create_reset =
+            function("reset", path, format!("UPDATE {state} SET epoch = {EPOCH};\n  RETURN NULL;"));
         format!(
             "CREATE TABLE {state} (
   slot smallint PRIMARY KEY DEFAULT 0 CHECK (slot = 0),
@@ -119,15 +152,11 @@ ALTER TABLE {purged} ADD entry bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
 {feed_index};
 
 {create_stamp}
-CREATE TRIGGER {on_stamp} BEFORE INSERT OR UPDATE ON {table}
-  FOR EACH ROW EXECUTE FUNCTION {stamp_function}();
+CREATE {on_stamp}('0');
 
 {create_remove}
-CREATE TRIGGER {on_move} AFTER UPDATE ON {table}
-  FOR EACH ROW WHEN ({moved})
-  EXECUTE FUNCTION {remove_function}();
-CREATE TRIGGER {on_delete} AFTER DELETE ON {table}
-  FOR EACH ROW EXECUTE FUNCTION {remove_function}();
+CREATE {on_move}('0');
+CREATE {on_delete}('0');
 
 {create_reset}
 CREATE TRIGGER {on_truncate} AFTER TRUNCATE ON {table}
@@ -142,7 +171,8 @@ UPDATE {table} SET {stamp} = 0;
             scope = as_copies(layout.scope()),
             indexes = layout.create_bookkeeping_indexes(),
             feed_index = layout.create_feed_index(),
-            moved = layout.has_moved("OLD"),
+            on_truncate = layout.local("truncate"),
+            reset_function = layout.object("reset"),
         )
     }
 
@@ -169,14 +199,11 @@ UPDATE {table} SET {stamp} = 0;
     }
 
     fn faults(&self, layout: &Layout) -> Vec<(String, Fault)> {
-        let names = TRIGGERS.map(|name| literal(&format!("{}{name}", layout.prefix))).join(", ");
-        let triggers = format!(
-            "(SELECT count(*) FROM pg_catalog.pg_trigger WHERE tgrelid = {}::regclass AND tgname IN ({names}) \
-             AND tgenabled IN ('O', 'A')) < {}",
-            literal(&layout.table),
-            TRIGGERS.len()
-        );
-        vec![(triggers, Fault::Triggers), (is_restored(), Fault::Restored)]
+        let enabled = format!("(SELECT count(*) {} AND tgenabled IN ('O', 'A'))", installed_triggers(layout));
+        vec![
+            (format!("{enabled} < {}", TRIGGERS.len()), Fault::Triggers),
+            (is_restored(layout), Fault::Restored),
+        ]
     }
 
     fn now(&self) -> &'static str {
@@ -201,10 +228,8 @@ UPDATE {table} SET {stamp} = 0;
         let (table, stamp) = (&layout.table, &layout.position.quoted);
         let restamp = format!(
             "UPDATE {table} SET {stamp} = 0 WHERE {stamp} BETWEEN vars.low AND vars.high;
-    UPDATE {} SET stamp = {TRANSACTION} + (SELECT stamp_offset FROM {})
-      WHERE stamp BETWEEN vars.low AND vars.high;",
-            layout.object("removals"),
-            layout.object("state")
+    UPDATE {} SET stamp = {TRANSACTION} + vars.raised WHERE stamp BETWEEN vars.low AND vars.high;",
+            layout.object("removals")
         );
         Some(rehome(layout, &restamp, ""))
     }

@@ -168,7 +168,7 @@ END;
         "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)"
     }
 
-    /// As Diesel reads them: an integer is Unix seconds, and a real is a Julian day.
+    /// An integer is Unix seconds, and a real is a Julian day.
     fn is_settled(&self, column: &str, age: Duration) -> String {
         format!(
             "CASE typeof({column}) WHEN 'integer' THEN julianday({column}, 'unixepoch') ELSE julianday({column}) END \

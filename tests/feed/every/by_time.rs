@@ -1,0 +1,146 @@
+//! Feeds by `updated_at`.
+
+use super::*;
+
+/// A table with no triggers.
+fn indexed(ids: impl IntoIterator<Item = i64>) -> (Database, Conn) {
+    let (database, mut conn) = Database::with(&format!("{SCHEMA} {}", insert(ids)));
+    conn.batch_execute(&Timed::sync_migration::<Db>().up).unwrap();
+    (database, conn)
+}
+
+fn follow(conn: &mut Conn, client: &mut Client) -> Vec<Brief> {
+    sync_by(timed_batch, conn, client)
+}
+
+/// An update of one row, dated `seconds` ago.
+fn touch(id: i64, seconds: i64) -> String {
+    let time = chrono::Utc::now() - chrono::Duration::seconds(seconds);
+    format!(
+        "UPDATE orders SET total = total + 1, updated_at = '{}' WHERE id = {id};",
+        time.format("%F %T%.6f")
+    )
+}
+
+#[test]
+fn rows_with_one_time_arrive_once_each_and_the_walk_ends() {
+    let (_database, mut conn) = indexed(1..=400);
+    run(&mut conn, "INSERT INTO orders (id, org) VALUES (401, 2)");
+    for size in [1, 50, 399, 400, 401] {
+        assert_eq!(follow(&mut conn, &mut Client::owner(size)), fresh(1..=400));
+    }
+    assert_eq!(follow(&mut conn, &mut Client::new(Caller::Owner(2), 50)), fresh([401]));
+}
+
+#[test]
+fn edits_and_soft_deletes_arrive() {
+    let (_database, mut conn) = indexed(1..=5);
+    let mut client = Client::owner(2);
+    assert_eq!(client.apply(&timed_batch(&mut conn, &client).unwrap()), fresh([1, 2]));
+    run(&mut conn, &[touch(1, 30), touch(4, 20), touch(2, 10)].concat());
+    run(&mut conn, "UPDATE orders SET deleted_at = updated_at WHERE id = 2");
+    assert_eq!(
+        follow(&mut conn, &mut client),
+        [(3, Some(0)), (5, Some(0)), (1, Some(1)), (4, Some(1)), (2, None)]
+    );
+    assert_eq!(timed_batch(&mut conn, &client).unwrap().cursor.as_str(), client.cursor);
+}
+
+#[test]
+fn an_empty_feed_has_a_cursor() {
+    let (_database, mut conn) = indexed([1]);
+    let mut client = Client::new(Caller::Owner(2), 10);
+    assert_eq!(follow(&mut conn, &mut client), []);
+    assert!(!client.cursor.is_empty());
+    run(&mut conn, "UPDATE orders SET org = 2");
+    assert_eq!(follow(&mut conn, &mut client), fresh([1]));
+}
+
+/// One writer takes its time first and commits last. SQLite has one writer at a time, so there the
+/// first one is still waiting for its turn. `between` runs before that commit.
+fn commit_late(database: &Database, conn: &mut Conn, between: impl FnOnce(&mut Conn)) {
+    let (mut slow, late) = (database.connect(), touch(1, 20));
+    run(&mut slow, &format!("BEGIN; {}", if KIND == Kind::Sqlite { "" } else { &late }));
+    run(conn, &touch(2, 10));
+    between(conn);
+    run(&mut slow, &format!("{} COMMIT", if KIND == Kind::Sqlite { &late } else { "" }));
+}
+
+#[test]
+fn a_late_commit_is_lost() {
+    let (database, mut conn) = indexed(1..=2);
+    let mut client = Client::owner(10);
+    commit_late(&database, &mut conn, |conn| drop(follow(conn, &mut client)));
+    assert_eq!(follow(&mut conn, &mut client), []);
+    assert_eq!((client.copy[&1], oracle(&mut conn, &client.caller)[&1]), (0, 1));
+}
+
+#[test]
+fn a_settle_delay_saves_a_commit_that_is_less_late_than_that() {
+    let (database, mut conn) = indexed(1..=3);
+    let mut client = Client::owner(10);
+    let mut pull = |conn: &mut Conn, delay| {
+        let changes = Timed::changes(&paginator(), &client.request()).scope(1).settle(delay);
+        let batch = changes.load(conn).unwrap().map(|order| order.total);
+        (client.apply(&batch), batch.has_more, batch.held_back)
+    };
+    assert_eq!(pull(&mut conn, Duration::MAX), (vec![], false, true));
+    commit_late(&database, &mut conn, |conn| {
+        assert_eq!(pull(conn, Duration::from_secs(600)), (fresh([1, 3]), false, true));
+    });
+    assert_eq!(pull(&mut conn, Duration::from_secs(600)), (vec![], false, true));
+    assert_eq!(
+        pull(&mut conn, Duration::from_millis(5_500)),
+        (vec![(1, Some(1)), (2, Some(1))], false, false)
+    );
+}
+
+#[test]
+fn a_client_that_stays_away_past_the_retention_starts_again() {
+    let (_database, mut conn) = indexed(1..=3);
+    let mut pull = |cursor: &str, retention| {
+        let request = SyncRequest::default().limit(2).cursor(cursor);
+        Timed::changes(&paginator(), &request).scope(1).retention(retention).load(&mut conn)
+    };
+    // The rows are years old, and neither a first sync nor a quiet tenant's client minds.
+    let (day, instant) = (Duration::from_secs(86_400), Duration::from_millis(10));
+    let started = pull("", day).unwrap().cursor;
+    let caught_up = pull(&started, day).unwrap().cursor;
+    assert!(pull(&caught_up, day).unwrap().is_caught_up());
+    std::thread::sleep(3 * instant);
+    for cursor in [started, caught_up] {
+        assert_eq!(pull(&cursor, instant).unwrap_err().code(), "resync_required");
+    }
+}
+
+#[test]
+fn reaching_the_end_renews_the_retention() {
+    let (_database, mut conn) = indexed(1..=3);
+    let mut pull = |cursor: &str, settle| {
+        let request = SyncRequest::default().limit(2).cursor(cursor);
+        let changes = Timed::changes(&paginator(), &request).scope(1).settle(Duration::from_secs(settle));
+        changes.retention(Duration::from_secs(86_400)).load(&mut conn).unwrap().cursor
+    };
+    // A delay of an hour makes the first batch an hour old.
+    let started = pull("", 3_600);
+    let renewed = pull(&started, 0);
+    let codes = [started, renewed].map(|cursor| {
+        let changes = Timed::changes(&paginator(), &SyncRequest::default().cursor(cursor)).scope(1);
+        changes.retention(Duration::from_secs(1_800)).load(&mut conn).err().map(|error| error.code())
+    });
+    assert_eq!(codes, [Some("resync_required"), None]);
+}
+
+#[test]
+fn the_migration_is_one_whole_index() {
+    let (_database, mut conn) = indexed([1]);
+    let index = Timed::sync_index::<Db>();
+    assert_eq!(
+        index.replace(['"', '`'], ""),
+        "CREATE INDEX __sync_orders_index ON orders (org, updated_at, id)"
+    );
+    let migration = Timed::sync_migration::<Db>();
+    assert_eq!(migration.up, format!("{index};\n"));
+    conn.batch_execute(&migration.down).unwrap();
+    conn.batch_execute(&migration.up).unwrap();
+}

@@ -1,0 +1,173 @@
+//! What a feed's token is good for, and for how long.
+
+use std::time::SystemTime;
+
+use super::*;
+
+#[test]
+fn a_token_is_refused_by_another_tenant_another_feed_and_any_list() {
+    let (_database, mut conn, client) = synced(1..=3);
+    assert_eq!(
+        refusal(&mut conn, &Client { caller: Caller::Owner(2), ..client.clone() }),
+        "invalid_signature"
+    );
+    assert_eq!(timed_batch(&mut conn, &client).unwrap_err().code(), "wrong_resource");
+
+    let mut list = |request: PageRequest| {
+        orders::table
+            .select(Order::as_select())
+            .paginate::<Order>(&paginator(), &request)
+            .scope(1)
+            .load(&mut conn)
+    };
+    assert_eq!(list(PageRequest::default().cursor(&client.cursor)).unwrap_err().code(), "wrong_resource");
+    let cursor = list(PageRequest::default().limit(1)).unwrap().next_cursor.unwrap().into();
+    assert_eq!(refusal(&mut conn, &Client { cursor, ..client }), "wrong_resource");
+}
+
+#[test]
+fn an_altered_token_is_refused_before_any_sql() {
+    let (_database, mut conn, client) = synced([1]);
+    let log = record(&mut conn);
+    for at in 0..client.cursor.len() {
+        let mut altered = client.clone();
+        altered.cursor.replace_range(at..=at, if &client.cursor[at..=at] == "A" { "B" } else { "A" });
+        assert_eq!(batch(&mut conn, &altered).unwrap_err().status(), 400);
+    }
+    assert!(log.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_token_outlives_the_lists_expiry_and_moves_to_the_current_secret() {
+    let (_database, mut conn, _) = synced([1]);
+    let mut pull = |paginator: &Paginator, cursor: &str| {
+        Order::changes(paginator, &SyncRequest::default().cursor(cursor)).scope(1).load(&mut conn)
+    };
+    let old = pull(&paginator().expire_after(Duration::from_secs(60)), "").unwrap().cursor;
+    let next_year = || SystemTime::now() + Duration::from_secs(365 * 86_400);
+    let new_only = Paginator::new(&[7; 32]).unwrap().expire_after(Duration::from_secs(60)).clock(next_year);
+    assert_eq!(pull(&new_only, &old).unwrap_err().code(), "invalid_signature");
+    let renewed = pull(&new_only.clone().also_verify(SECRET).unwrap(), &old).unwrap();
+    assert!(renewed.changes.is_empty());
+    assert!(pull(&new_only, &renewed.cursor).unwrap().is_caught_up());
+}
+
+#[test]
+fn a_token_survives_a_new_field_and_encryption_but_not_another_position() {
+    #[derive(Queryable, Selectable, Paginate)]
+    #[diesel(table_name = orders)]
+    struct Reshaped {
+        #[sync(commit_order)]
+        #[diesel(column_name = change_seq)]
+        stamp: i64,
+        #[sort(desc)]
+        total: i32,
+        #[narrowing]
+        branch: i32,
+        #[tenant_scope]
+        org: i32,
+        #[tiebreak(desc)]
+        id: i64,
+    }
+    #[derive(Debug, Queryable, Selectable, Paginate)]
+    #[diesel(table_name = orders)]
+    struct Earlier {
+        #[tiebreak]
+        id: i64,
+        #[tenant_scope]
+        org: i32,
+        #[sync(updated_at)]
+        updated_at: chrono::NaiveDateTime,
+    }
+    let (_database, mut conn, _) = synced(1..=3);
+    let mut client = Client::owner(1);
+    pull(&mut conn, &mut client);
+    let earlier = Earlier::changes(&paginator(), &client.request()).scope(1).load(&mut conn);
+    assert_eq!(earlier.unwrap_err().code(), "resync_required");
+    let second =
+        Reshaped::changes(&paginator().encrypt(), &client.request()).scope(1).load(&mut conn).unwrap();
+    assert_eq!((second.changes[0].id, second.changes[0].updated_at), (2, None));
+    client.cursor = second.cursor.into();
+    assert_eq!(sync(&mut conn, &mut client), fresh([3]));
+}
+
+/// Tokens as version 1 issues them. Clients hold such tokens, so these never change.
+#[test]
+fn golden_tokens() {
+    let (_database, mut conn) = Database::with(&format!("{SCHEMA} {}", insert(1..=3)));
+    conn.batch_execute(&Order::sync_migration::<Db>().up).unwrap();
+    // The same epoch and stamps on every database: the rows at 1, and two removals at 0.
+    let removal = |id| format!("(1, 1, {id}, 0, '2024-03-01 10:00:00')");
+    run(&mut conn, &format!("UPDATE {} SET epoch = 77", kept("state")));
+    run(
+        &mut conn,
+        &format!(
+            "INSERT INTO {} (scope_1, narrowing, id_1, stamp, removed_at) VALUES {}, {}",
+            kept("removals"),
+            removal(8),
+            removal(9)
+        ),
+    );
+    if KIND == Kind::Postgres {
+        run(
+            &mut conn,
+            "ALTER TABLE orders DISABLE TRIGGER USER; UPDATE orders SET change_seq = 1; ALTER TABLE orders ENABLE TRIGGER USER",
+        );
+        // Above the tokens' floor, however young the cluster is.
+        shift(&mut conn, 1 << 20);
+    }
+    await_horizon(&mut conn);
+
+    let mut next = |load: fn(&mut Conn, &Client) -> Result<Totals>, caller, cursor: &str, size| {
+        let mut client = Client { cursor: cursor.to_owned(), ..Client::new(caller, size) };
+        (client.apply(&load(&mut conn, &client).unwrap()), client.cursor)
+    };
+    let owner = || Caller::Owner(1);
+
+    let [after_removal, after_row, end, narrowed_end] = match KIND {
+        Kind::Postgres => [
+            golden("AQ4EAL1_taEzpCd-jJEBTc0JUgCRCIPsdT9nmnwA3J306HdmpRU", "01 4d cd0952 00 9108"),
+            golden("AQ4EAL1_taEzpCd-jJECTc0JUgGRAXdH38KqhUNeIDXZQbxcL2s", "02 4d cd0952 01 9101"),
+            golden("AQ4EAL1_taEzpCd-jJEATc0JUgJhl4zIfUp0KNn4mwaE5ctO", "00 4d cd0952 02"),
+            golden("AQ4EAL1_taHg4fFXb-kATc0JUgKQKkRoIQv6Cv_98e71x1Zu", "00 4d cd0952 02"),
+        ],
+        _ => [
+            golden("AQ4EAL1_taEzpCd-jJEBTQIAkQiRwwouRDT3UEbzaGVDIXisJF4", "01 4d 02 00 9108 91c3"),
+            golden("AQ4EAL1_taEzpCd-jJECTQIBkQGRwwBd4Ebb97u5lEe-tQ0b7es", "02 4d 02 01 9101 91c3"),
+            golden("AQ4EAL1_taEzpCd-jJEATQACEU2tEc-gSVpvJWyJAzUZ9g", "00 4d 00 02"),
+            golden("AQ4EAL1_taHg4fFXb-kATQACKHs03w_G6KBc82xrTJtkBg", "00 4d 00 02"),
+        ],
+    };
+    assert_eq!(next(batch, owner(), &after_removal, 2), (vec![(9, None), (1, Some(0))], after_row.clone()));
+    assert_eq!(next(batch, owner(), &after_row, 2), (fresh([2, 3]), end.clone()));
+    assert_eq!(next(batch, owner(), &end, 2), (vec![], end));
+    assert_eq!(next(batch, Caller::Clerk(1, vec![2, 1]), &narrowed_end, 9), (vec![], narrowed_end));
+
+    let beginning = golden("AQ4EACEiJOIinTGhIi4DwLpNmRIVTPI-ofCT9JUuLXA", "03 c0");
+    let typed = format!("04 c0 92 b3{} 01", hex::encode("2024-03-01T10:00:00"));
+    let after_time = match KIND {
+        Kind::Sqlite => golden(
+            "AQ4EACEiJOJh9x8JgMcEwJKzMjAyNC0wMy0wMVQxMDowMDowMAGSszIwMjQtMDMtMDEgMTA6MDA6MDDDb30FvD2wRSU-8mLLXCAQrA",
+            &format!("{typed} 92 b3{} c3", hex::encode("2024-03-01 10:00:00")),
+        ),
+        Kind::Postgres => {
+            golden("AQ4EACEiJOJh9x8JgMcEwJKzMjAyNC0wMy0wMVQxMDowMDowMAHFH8OB0p8V5m9T3OZ7yXLm", &typed)
+        }
+        Kind::Mysql | Kind::Mariadb => golden(
+            "AQ4EACEiJOJh9x8JgMcEwJKzMjAyNC0wMy0wMVQxMDowMDowMAGSkgzEDQAH6AMBAAoAAAAAAADDeYsKUgcUW9yiYhVqzkY0QA",
+            &format!("{typed} 92 920cc40d 00 07e8 03 01 000a 00 00 00000000 c3"),
+        ),
+    };
+    assert_eq!(next(timed_batch, Caller::Owner(2), &beginning, 1), (vec![], beginning));
+    assert_eq!(next(timed_batch, owner(), "", 1), (fresh([1]), after_time.clone()));
+    assert_eq!(next(timed_batch, owner(), &after_time, 9).0, fresh([2, 3]));
+}
+
+/// The token, once its payload is seen to be what the format says.
+#[track_caller]
+fn golden(token: &str, payload: &str) -> String {
+    use base64::Engine;
+    let bytes = base64::engine::general_purpose::URL_SAFE_NO_PAD.decode(token).unwrap();
+    assert_eq!(hex::encode(&bytes[14..bytes.len() - 16]), payload.replace(' ', ""));
+    token.to_owned()
+}

@@ -1,0 +1,134 @@
+//! What a pull costs, as the database's own count of work and never as time.
+
+use super::super::db::analyze;
+use super::*;
+use crate::meter::Meter;
+
+diesel::table! {
+    events { id -> BigInt, org -> Integer, branch -> Integer, updated_at -> Timestamp, change_seq -> BigInt }
+}
+
+#[derive(Queryable, Selectable, Paginate)]
+#[paginate(max_size = 100_000)]
+struct Event {
+    #[tiebreak]
+    id: i64,
+    #[tenant_scope]
+    org: i32,
+    #[narrowing]
+    branch: i32,
+    #[sync(commit_order)]
+    change_seq: i64,
+}
+
+#[derive(Queryable, Selectable, Paginate)]
+#[diesel(table_name = events)]
+#[paginate(max_size = 100_000)]
+struct TimedEvent {
+    #[tiebreak]
+    id: i64,
+    #[tenant_scope]
+    org: i32,
+    #[sync(updated_at)]
+    updated_at: chrono::NaiveDateTime,
+}
+
+impl Access<i32> for Event {
+    fn grant(branch: &i32) -> Option<Grant<Self>> {
+        Some(Grant::scope(1).narrow([branch]))
+    }
+}
+
+/// Tenant 1 has the ids below 200,000, and tenant 2 has 10,000 more. All have one time and one stamp.
+fn filled(migration: &str) -> (Database, Conn) {
+    let (database, mut conn) = Database::with(
+        "CREATE TABLE events (id BIGINT PRIMARY KEY, org INTEGER NOT NULL, branch INTEGER NOT NULL DEFAULT 1,
+            updated_at DATETIME NOT NULL DEFAULT '2024-03-01 10:00:00', change_seq BIGINT NOT NULL DEFAULT 0);
+        CREATE TABLE digits (n INTEGER);
+        INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
+        CREATE TABLE numbers AS SELECT a.n + 10 * b.n + 100 * c.n AS n FROM digits a, digits b, digits c;
+        INSERT INTO events (id, org) SELECT high.n * 1000 + low.n, CASE WHEN high.n < 200 THEN 1 ELSE 2 END
+            FROM numbers high, numbers low WHERE high.n < 210 ORDER BY 1",
+    );
+    conn.batch_execute(migration).unwrap();
+    await_horizon(&mut conn);
+    if KIND == Kind::Postgres {
+        // Stamping left a dead version of every row, at the start of the index.
+        run(&mut conn, "VACUUM events");
+    }
+    analyze(&mut conn, "events");
+    (database, conn)
+}
+
+/// The cursor and the ids of a batch.
+type Pull<'p> = &'p dyn Fn(&mut Conn, &SyncRequest) -> (Token, Vec<i64>);
+
+fn ids<T, Time>(batch: Result<SyncBatch<T, i64, Time>>) -> (Token, Vec<i64>) {
+    let batch = batch.unwrap();
+    (batch.cursor, batch.changes.iter().map(|change| change.id).collect())
+}
+
+fn request(cursor: &str, limit: u32) -> SyncRequest {
+    SyncRequest::default().cursor(cursor).limit(limit)
+}
+
+/// Pulls a batch of 50 under each way of planning. `batches` is how many times that it may read.
+#[track_caller]
+fn assert_cheap(conn: &mut Conn, what: &str, pull: Pull<'_>, cursor: &str, expected: &[i64], batches: i64) {
+    let mut most = 0;
+    for mode in Conn::PLAN_MODES {
+        run(conn, mode);
+        // Planning reads the catalogue, and PostgreSQL's first reader tidies after the writer.
+        pull(conn, &request(cursor, 50));
+        let work = conn.measure(|conn| assert_eq!(pull(conn, &request(cursor, 50)).1, expected));
+        println!("{KIND:?}, {what}: {work} {}", Conn::UNIT);
+        assert!(work <= batches * Conn::LIMIT, "{what} took {work} {} under {mode}", Conn::UNIT);
+        most = most.max(work);
+    }
+    assert!(most >= expected.len() as i64, "the meter misses what {what} reads");
+}
+
+/// Returns the cursor at the end.
+fn assert_walk_is_cheap(conn: &mut Conn, name: &str, pull: Pull<'_>) -> Token {
+    let middle = pull(conn, &request("", 100_000)).0;
+    let end = pull(conn, &request(&middle, 100_000)).0;
+    assert_cheap(conn, &format!("{name}, the start"), pull, "", &Vec::from_iter(0..50), 2);
+    assert_cheap(
+        conn,
+        &format!("{name}, inside the group"),
+        pull,
+        &middle,
+        &Vec::from_iter(100_000..100_050),
+        2,
+    );
+    assert_cheap(conn, &format!("{name}, nothing new"), pull, &end, &[], 1);
+    end
+}
+
+#[test]
+fn a_pull_in_commit_order_reads_about_one_batch() {
+    let (_database, mut conn) = filled(&Event::sync_migration::<Db>().up);
+    assert_eq!(number(&mut conn, "(SELECT count(DISTINCT change_seq) FROM events)"), 1);
+    let whole: Pull<'_> = &|conn, request| ids(Event::changes(&paginator(), request).scope(1).load(conn));
+    let end = assert_walk_is_cheap(&mut conn, "commit order", whole);
+
+    let narrowed: Pull<'_> =
+        &|conn, request| ids(Event::changes(&paginator(), request).access(&2).unwrap().load(conn));
+    let passed = narrowed(&mut conn, &request("", 50)).0;
+    assert_cheap(&mut conn, "an empty branch, nothing new", narrowed, &passed, &[], 1);
+
+    // In order, so that each database stamps them alike.
+    let in_order = if matches!(KIND, Kind::Mysql | Kind::Mariadb) { "ORDER BY id" } else { "" };
+    write(&mut conn, &format!("DELETE FROM events WHERE id < 4000 {in_order}"));
+    analyze(&mut conn, "__sync_events_removals");
+    let middle = whole(&mut conn, &request(&end, 2_000)).0;
+    assert_cheap(&mut conn, "inside the removals", whole, &middle, &Vec::from_iter(2_000..2_050), 3);
+}
+
+#[test]
+fn a_pull_by_update_time_reads_about_one_batch() {
+    let (_database, mut conn) = filled(&TimedEvent::sync_migration::<Db>().up);
+    assert_walk_is_cheap(&mut conn, "update time", &|conn, request| {
+        ids(TimedEvent::changes(&paginator(), request).scope(1).settle(Duration::from_secs(5)).load(conn))
+    });
+}

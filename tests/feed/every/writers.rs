@@ -1,0 +1,156 @@
+//! Eight random writers, and clients that poll meanwhile.
+
+use std::thread;
+
+use fastrand::Rng;
+
+use super::*;
+
+const WRITERS: u64 = 8;
+const TRANSACTIONS: usize = 60;
+/// Few enough that writers meet on rows, and enough that most rows are written for the last time
+/// while others are still running.
+const IDS: i64 = 1_500;
+
+/// What the writers may do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Writes {
+    Everything,
+    /// Only what a feed by update time can see: inserts, updates and soft deletes.
+    InPlace,
+}
+
+fn statement(rng: &mut Rng, writes: Writes) -> String {
+    // A third of the writes go to a few rows, which leave and return all the time.
+    let mut any_id = || if rng.u8(..3) == 0 { rng.i64(0..12) } else { rng.i64(0..IDS) };
+    let (id, other) = (any_id(), any_id());
+    let (org, branch, total) = (rng.u8(1..=2), rng.u8(1..=3), rng.u32(..1 << 30));
+    let update =
+        |set: String| format!("UPDATE orders SET {set}, updated_at = CURRENT_TIMESTAMP WHERE id = {id}");
+    match rng.u8(..if writes == Writes::Everything { 12 } else { 7 }) {
+        0 | 1 => format!(
+            "INSERT INTO orders (id, org, branch, total, updated_at) VALUES ({id}, {org}, {branch}, {total}, CURRENT_TIMESTAMP) {}",
+            match KIND {
+                Kind::Sqlite | Kind::Postgres => "ON CONFLICT DO NOTHING",
+                Kind::Mysql | Kind::Mariadb => "ON DUPLICATE KEY UPDATE total = total",
+            }
+        ),
+        2..=4 => update(format!("total = {total}")),
+        5 => update("deleted_at = CURRENT_TIMESTAMP".to_owned()),
+        6 => update("deleted_at = NULL".to_owned()),
+        7 => format!("DELETE FROM orders WHERE id = {id}"),
+        8 => update(format!("org = {org}")),
+        9 | 10 => update(format!("branch = {branch}")),
+        _ => update(format!("id = {other}")),
+    }
+}
+
+/// Fails on a deadlock or a taken key, as real transactions do.
+fn transaction(conn: &mut Conn, rng: &mut Rng, writes: Writes) -> QueryResult<()> {
+    conn.batch_execute(if KIND == Kind::Sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
+    // Most take the locks first. The rest are left to deadlock.
+    if rng.u8(..4) > 0 {
+        for org in 1..=2 {
+            Order::sync_admin()
+                .lock_scope(conn, org)
+                .map_err(|_| diesel::result::Error::RollbackTransaction)?;
+        }
+    }
+    let is_long = rng.u8(..8) == 0;
+    for _ in 0..rng.u8(1..=5) {
+        match rng.u8(..6) {
+            0 => conn.batch_execute(&format!(
+                "SAVEPOINT s; {}; ROLLBACK TO SAVEPOINT s",
+                statement(rng, writes)
+            ))?,
+            1 => {
+                conn.batch_execute(&format!("SAVEPOINT s; {}; RELEASE SAVEPOINT s", statement(rng, writes)))?
+            }
+            _ => conn.batch_execute(&statement(rng, writes))?,
+        }
+        thread::sleep(Duration::from_micros(if is_long { rng.u64(..15_000) } else { rng.u64(..300) }));
+    }
+    conn.batch_execute(if rng.u8(..8) == 0 { "ROLLBACK" } else { "COMMIT" })
+}
+
+/// Runs the writers while clients pull through `load`, and returns how many rows the clients then
+/// have wrong. `load` is given a connection to the database.
+pub fn wrong_rows(
+    database: &Database,
+    seed: u64,
+    writes: Writes,
+    callers: &[Caller],
+    mut load: impl FnMut(&mut Conn, &Client) -> Result<Totals>,
+) -> usize {
+    let connect = || {
+        let mut conn = database.connect();
+        match KIND {
+            Kind::Sqlite => run(&mut conn, "PRAGMA busy_timeout = 60000; PRAGMA synchronous = OFF"),
+            Kind::Postgres => run(&mut conn, "SET deadlock_timeout = '20ms'"),
+            Kind::Mysql | Kind::Mariadb => {}
+        }
+        conn
+    };
+    let mut conn = connect();
+    write(&mut conn, &insert((0..IDS).filter(|id| id % 4 != 0)));
+    let sizes = [200, 40, 75, 13].into_iter().cycle();
+    let mut clients: Vec<_> =
+        callers.iter().zip(sizes).map(|(caller, size)| Client::new(caller.clone(), size)).collect();
+    // The last client's first sync runs among the writes.
+    for client in &mut clients[..callers.len() - 1] {
+        sync_by(&mut load, &mut conn, client);
+    }
+
+    let committed: usize = thread::scope(|scope| {
+        let writer = |number| {
+            let (mut conn, mut rng) = (connect(), Rng::with_seed(seed * WRITERS + number));
+            scope.spawn(move || {
+                let mut attempt = |_: &usize| {
+                    let outcome = transaction(&mut conn, &mut rng.fork(), writes);
+                    outcome.inspect_err(|_| run(&mut conn, "ROLLBACK")).is_ok()
+                };
+                (0..TRANSACTIONS).filter(&mut attempt).count()
+            })
+        };
+        let writers: Vec<_> = (0..WRITERS).map(writer).collect();
+        while !writers.iter().all(|writer| writer.is_finished()) {
+            for client in &mut clients {
+                client.apply(&load(&mut conn, client).unwrap());
+            }
+        }
+        writers.into_iter().map(|writer| writer.join().unwrap()).sum()
+    });
+    assert!(
+        committed > WRITERS as usize * TRANSACTIONS / 2,
+        "only {committed} transactions ran to their end"
+    );
+
+    await_horizon(&mut conn);
+    let wrong = |client: &mut Client| {
+        sync_by(&mut load, &mut conn, client);
+        let truth = oracle(&mut conn, &client.caller);
+        assert!(truth.len() > 10);
+        (0..IDS).filter(|id| truth.get(id) != client.copy.get(id)).count()
+    };
+    clients.iter_mut().map(wrong).sum()
+}
+
+pub fn callers() -> [Caller; 5] {
+    [
+        Caller::Owner(1),
+        Caller::Owner(2),
+        Caller::Clerk(1, vec![2]),
+        Caller::Clerk(1, vec![1, 3]),
+        Caller::Owner(1),
+    ]
+}
+
+/// `FEED_SEEDS=20` runs more than the one.
+#[test]
+fn polling_clients_end_with_no_wrong_row() {
+    let seeds = std::env::var("FEED_SEEDS").map_or(1, |count| count.parse().unwrap());
+    for seed in 0..seeds {
+        let (database, _) = installed();
+        assert_eq!(wrong_rows(&database, seed, Writes::Everything, &callers(), batch), 0, "seed {seed}");
+    }
+}

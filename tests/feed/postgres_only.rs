@@ -1,0 +1,241 @@
+//! What is particular to PostgreSQL: the horizon, restores, partitions and standbys.
+
+use std::time::Duration;
+
+use diesel::connection::SimpleConnection;
+use diesel::prelude::*;
+use pagination_runtime::prelude::*;
+
+use super::db::{Conn, Database, Db, run};
+use super::every::writers::{Writes, callers, wrong_rows};
+use super::every::*;
+use crate::orders::*;
+use crate::support::{server_url, with_database};
+
+/// A connection whose open transaction has an id, and so holds the horizon.
+fn holder(database: &Database) -> Conn {
+    let mut conn = database.connect();
+    run(&mut conn, "SET application_name = 'slow report'; BEGIN; SELECT pg_current_xact_id()");
+    conn
+}
+
+/// The control: the harness that finds no wrong row in commit order does find them here.
+#[test]
+fn the_same_writers_lose_rows_from_a_feed_by_update_time() {
+    let wrong = (0..5).map(|seed| {
+        let (database, _) = Database::with(SCHEMA);
+        wrong_rows(&database, seed, Writes::InPlace, &[1, 2, 1].map(Caller::Owner), timed_batch)
+    });
+    assert!(wrong.inspect(|wrong| println!("{wrong} wrong rows")).any(|wrong| wrong > 0));
+}
+
+#[test]
+fn held_changes_are_flagged_and_the_holder_is_named() {
+    let (database, mut conn, mut client) = synced(1..=2);
+    let mut holder = holder(&database);
+    assert!(batch(&mut conn, &client).unwrap().is_caught_up(), "nothing is waiting yet");
+    for change in ["DELETE FROM orders WHERE id = 1", "UPDATE orders SET total = 1"] {
+        run(&mut conn, change);
+        let held = batch(&mut conn, &client).unwrap();
+        assert_eq!((client.apply(&held), held.has_more, held.held_back), (vec![], false, true));
+        assert_eq!(serde_json::to_value(held).unwrap()["held_back"], true);
+    }
+    for other in [Caller::Owner(2), Caller::Clerk(1, vec![2])] {
+        assert!(batch(&mut conn, &Client::new(other, 10)).unwrap().is_caught_up());
+    }
+    assert_eq!(Order::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 0);
+
+    let process = number(&mut holder, "pg_backend_pid()::bigint") as i32;
+    let blockers = Order::sync_admin().blockers(&mut conn).unwrap();
+    let blocker = blockers.iter().find(|blocker| blocker.process_id == Some(process)).unwrap();
+    assert_eq!(blocker.transaction_id, number(&mut holder, "pg_current_xact_id()::text::bigint") as u32);
+    assert_eq!(
+        [&blocker.database, &blocker.application, &blocker.state].map(Option::as_deref),
+        [Some(&*database.name), Some("slow report"), Some("idle in transaction")]
+    );
+    assert!(blocker.open_for.is_some() && blockers.is_sorted_by_key(|blocker| blocker.transaction_id));
+
+    run(&mut holder, "ROLLBACK");
+    assert_eq!(sync(&mut conn, &mut client), [(1, None), (2, Some(1))]);
+}
+
+#[test]
+fn a_first_sync_that_lacks_a_row_under_constant_rewrites_never_says_it_is_complete() {
+    let (database, mut conn, _) = synced(1..=3);
+    let (mut client, mut holding) = (Client::owner(1), holder(&database));
+    for total in 1..=8 {
+        // The transactions overlap, so the row's newest version is always above the horizon.
+        let next = holder(&database);
+        run(&mut conn, &format!("UPDATE orders SET total = {total} WHERE id = 2"));
+        run(&mut std::mem::replace(&mut holding, next), "COMMIT");
+        let batch = batch(&mut conn, &client).unwrap();
+        client.apply(&batch);
+        assert!(!batch.is_caught_up());
+    }
+    assert_eq!(client.ids(), [1, 3]);
+    run(&mut holding, "COMMIT");
+    assert_eq!(sync(&mut conn, &mut client), [(2, Some(8))]);
+}
+
+#[test]
+fn a_row_that_returns_with_a_lower_stamp_than_its_removal_stays() {
+    let (database, mut conn, mut client) = synced(1..=2);
+    let mut early = holder(&database);
+    run(&mut conn, "UPDATE orders SET org = 2 WHERE id = 1; DELETE FROM orders WHERE id = 2");
+    run(&mut early, &format!("UPDATE orders SET org = 1; {} COMMIT", insert([2])));
+    client.size = 1;
+    assert_eq!(sync(&mut conn, &mut client), fresh(1..=2));
+}
+
+#[test]
+fn a_transaction_does_not_see_its_own_writes() {
+    let (_database, mut conn) = installed();
+    conn.test_transaction(|conn| {
+        run(conn, &insert([1]));
+        batch(conn, &Client::owner(10)).map(|batch| assert!(batch.changes.is_empty() && batch.held_back))
+    });
+}
+
+#[test]
+fn a_writer_with_another_search_path_is_recorded() {
+    let (database, mut conn, mut client) = synced(1..=2);
+    run(&mut database.connect(), "SET search_path = ''; UPDATE public.orders SET id = 3 WHERE id = 1");
+    assert_eq!(sync(&mut conn, &mut client), [(1, None), (3, Some(0))]);
+}
+
+#[test]
+fn uuids_a_zoned_time_and_a_deferred_constraint() {
+    diesel::table! { files { id -> Uuid, owner -> Uuid, edited -> Timestamptz, seq -> BigInt } }
+    #[derive(Queryable, Selectable, Paginate)]
+    struct File {
+        #[tiebreak]
+        id: uuid::Uuid,
+        #[tenant_scope]
+        owner: uuid::Uuid,
+        #[sync(updated_at)]
+        edited: chrono::DateTime<chrono::Utc>,
+        #[sync(commit_order)]
+        seq: i64,
+    }
+    let [owner, first, second] = [7, 1, 2].map(uuid::Uuid::from_u128);
+    let (_database, mut conn) = Database::with(&format!(
+        "CREATE TABLE files (id uuid PRIMARY KEY, owner uuid NOT NULL, edited timestamptz NOT NULL DEFAULT now(),
+            seq bigint NOT NULL DEFAULT 0, parent uuid REFERENCES files DEFERRABLE INITIALLY DEFERRED);
+        INSERT INTO files (id, owner) VALUES ('{first}', '{owner}'), ('{second}', '{owner}')"
+    ));
+    conn.transaction(|conn| conn.batch_execute(&File::sync_migration::<Db>().up)).unwrap();
+    write(&mut conn, &format!("SET TIME ZONE 'Asia/Karachi'; DELETE FROM files WHERE id = '{first}'"));
+    let mut request = SyncRequest::default().limit(1);
+    for expected in [(second, false), (first, true)] {
+        let batch =
+            File::changes(&crate::support::paginator(), &request).scope(owner).load(&mut conn).unwrap();
+        let change = &batch.changes[0];
+        assert_eq!((change.id, change.deleted), expected);
+        assert!((chrono::Utc::now() - change.updated_at.unwrap()).num_minutes().abs() < 10);
+        request = request.cursor(batch.cursor);
+    }
+}
+
+/// What a dump looks like in a younger cluster: stamps far above its ids, and `other` identity.
+fn restored(other: &str) -> (Database, Conn, Client) {
+    let (database, mut conn) = installed();
+    let mut client = Client::owner(10);
+    shift(&mut conn, 1 << 32);
+    run(&mut conn, &insert(1..=3));
+    sync(&mut conn, &mut client);
+    run(&mut conn, "UPDATE orders SET total = 1 WHERE id = 1");
+    shift(&mut conn, -(1 << 32));
+    run(&mut conn, &format!("UPDATE {} SET {other} = 1", kept("state")));
+    assert_unavailable(batch(&mut conn, &client), "adopt_restore");
+    assert_unavailable(batch(&mut conn, &Client::owner(10)), "adopt_restore");
+    // The application is started too early.
+    run(&mut conn, &format!("DELETE FROM orders WHERE id = 2; {}", insert([4])));
+    (database, conn, client)
+}
+
+#[test]
+fn adopting_a_restored_dump_keeps_the_cursors() {
+    for other in ["cluster", "home"] {
+        let (_database, mut conn, mut client) = restored(other);
+        Order::sync_admin().adopt_restore(&mut conn).unwrap();
+        write(&mut conn, &insert([5]));
+        assert_eq!(sync(&mut conn, &mut client), [(1, Some(1)), (2, None), (4, Some(0)), (5, Some(0))]);
+    }
+}
+
+#[test]
+fn a_state_row_with_another_offset_than_the_triggers_is_a_restore() {
+    let (_database, mut conn, client) = synced([1]);
+    run(&mut conn, &format!("UPDATE {} SET stamp_offset = 1000", kept("state")));
+    assert_unavailable(batch(&mut conn, &client), "restored");
+    Order::sync_admin().new_epoch(&mut conn).unwrap();
+    write(&mut conn, &insert([2]));
+    assert_eq!(sync(&mut conn, &mut Client::owner(10)), fresh(1..=2));
+}
+
+#[test]
+fn a_new_epoch_takes_a_stale_dump_into_use() {
+    let (_database, mut conn, client) = restored("cluster");
+    Order::sync_admin().new_epoch(&mut conn).unwrap();
+    assert_eq!(refusal(&mut conn, &client), "resync_required");
+    let mut client = Client::owner(1);
+    sync(&mut conn, &mut client);
+    assert_eq!(client.ids(), [1, 3, 4]);
+}
+
+/// A row that changes partition is deleted from one and inserted into another.
+#[test]
+fn a_partitioned_table_loses_no_row() {
+    let partitions = (0..4).map(|n| {
+        format!("CREATE TABLE orders_{n} PARTITION OF orders FOR VALUES WITH (MODULUS 4, REMAINDER {n});")
+    });
+    let schema = SCHEMA.replace(");", ") PARTITION BY HASH (id);") + &partitions.collect::<String>();
+    let (database, mut conn) = Database::with(&schema);
+    let migration = Order::sync_migration::<Db>();
+    conn.batch_execute(&migration.up).unwrap();
+    assert_eq!(wrong_rows(&database, 1, Writes::Everything, &callers(), batch), 0);
+    let mut client = Client::owner(100);
+    sync_by(timed_batch, &mut conn, &mut client);
+    assert_eq!(client.copy, oracle(&mut conn, &client.caller));
+    conn.batch_execute(&migration.down).unwrap();
+}
+
+/// A connection to the standby, once that has the feed.
+fn standby(database: &Database) -> Conn {
+    let url = with_database(&server_url("POSTGRES_STANDBY_URL"), &database.name);
+    wait_until(|| Conn::establish(&url).is_ok_and(|mut conn| Order::sync_admin().check(&mut conn).is_ok()));
+    let mut conn = Conn::establish(&url).unwrap();
+    assert_eq!(number(&mut conn, "pg_is_in_recovery()::int::bigint"), 1);
+    conn
+}
+
+#[test]
+fn a_standby_that_takes_turns_with_its_primary_loses_no_row() {
+    let (database, _) = installed();
+    let (mut standby, mut pulls, mut from_standby) = (standby(&database), 0, 0);
+    let in_turn = |primary: &mut Conn, client: &Client| {
+        pulls += 1;
+        if pulls % 2 == 0 {
+            return batch(primary, client);
+        }
+        let mut batch = batch(&mut standby, client)?;
+        from_standby += batch.changes.len();
+        // A standby knows nothing of what it has yet to replay, so the primary has the last word.
+        batch.held_back = true;
+        Ok(batch)
+    };
+    assert_eq!(wrong_rows(&database, 2, Writes::Everything, &callers(), in_turn), 0);
+    assert!(from_standby > 0);
+}
+
+#[test]
+fn a_standby_that_is_behind_the_cursor_keeps_it() {
+    let (database, mut conn, mut client) = synced([1]);
+    let mut standby = standby(&database);
+    // An old snapshot stands for the lag, since pausing replay would stall other tests.
+    run(&mut standby, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+    run(&mut conn, &insert([2]));
+    assert_eq!(sync(&mut conn, &mut client), fresh([2]));
+    let behind = batch(&mut standby, &client).unwrap();
+    assert_eq!((behind.changes.len(), behind.held_back, behind.cursor.as_str()), (0, true, &*client.cursor));
+}

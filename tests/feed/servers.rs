@@ -1,0 +1,50 @@
+//! What only a database with concurrent writers and replicas can do wrong.
+
+use super::db::{Conn, KIND, run};
+use super::every::*;
+use crate::orders::*;
+use crate::support::Kind;
+
+/// On MySQL the second writer waits for the first one's lock on the counter.
+#[test]
+fn a_transaction_that_commits_late_is_not_lost() {
+    let (database, mut conn, mut client) = synced([1]);
+    let (mut slow, mut quick) = (database.connect(), database.connect());
+    run(&mut slow, &format!("BEGIN; {}", insert([2])));
+    let quick = std::thread::spawn(move || run(&mut quick, &insert([3])));
+    wait_until(|| quick.is_finished() || is_waiting(&mut conn));
+    assert_eq!(pull(&mut conn, &mut client), []);
+    run(&mut slow, "COMMIT");
+    quick.join().unwrap();
+    assert_eq!(sync(&mut conn, &mut client), fresh([2, 3]));
+}
+
+/// Whether another session of this database is inside the trigger.
+fn is_waiting(conn: &mut Conn) -> bool {
+    let sessions = "(SELECT count(*) FROM information_schema.processlist
+        WHERE db = DATABASE() AND info LIKE 'INSERT INTO%')";
+    KIND != Kind::Postgres && number(conn, sessions) > 0
+}
+
+#[test]
+fn one_tenants_open_transaction_does_not_block_another_tenants_writer() {
+    let (database, mut conn, _) = synced([1]);
+    let mut slow = database.connect();
+    run(&mut slow, "BEGIN; UPDATE orders SET total = 1 WHERE id = 1");
+    run(&mut conn, "INSERT INTO orders (id, org) VALUES (2, 2)");
+    run(&mut slow, "COMMIT");
+    assert_eq!(sync(&mut conn, &mut Client::new(Caller::Owner(2), 10)), fresh([2]));
+}
+
+#[test]
+fn a_pull_whose_later_statements_reach_a_lagging_server_fails() {
+    let (database, mut conn, client) = synced([1]);
+    shift(&mut conn, 1 << 32);
+    write(&mut conn, &insert([2]));
+    let mut other = database.connect();
+    before_statement(&mut conn, 2, move || {
+        shift(&mut other, -(1 << 32));
+        run(&mut other, "UPDATE orders SET org = 2");
+    });
+    assert_unavailable(batch(&mut conn, &client), "inside a transaction");
+}
