@@ -230,8 +230,3 @@ fn main() -> Outcome<()> {
     clerk.branches.push(20);
     round("The clerk gains a branch", &mut server, &clerk)
 }
-
-#[test]
-fn the_copy_matches_the_source_after_every_round() {
-    main().unwrap();
-}

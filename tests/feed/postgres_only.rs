@@ -136,6 +136,29 @@ fn uuids_a_zoned_time_and_a_deferred_constraint() {
     }
 }
 
+#[test]
+fn stamping_the_existing_rows_sets_off_none_of_the_applications_triggers() {
+    let partitioned =
+        SCHEMA.replace(");", ") PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF orders DEFAULT;");
+    for (schema, leaf) in [(SCHEMA, "orders"), (&*partitioned, "rest")] {
+        let (_database, mut conn) = Database::with(&format!(
+            "{schema} {}
+            CREATE FUNCTION add() RETURNS trigger LANGUAGE plpgsql AS
+                $$ BEGIN NEW.total := NEW.total + TG_ARGV[0]::int; RETURN NEW; END $$;
+            CREATE TRIGGER one BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION add(1);
+            CREATE TRIGGER ten BEFORE UPDATE ON {leaf} FOR EACH ROW EXECUTE FUNCTION add(10);
+            CREATE TRIGGER off BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION add(100);
+            ALTER TABLE orders DISABLE TRIGGER off",
+            insert([1])
+        ));
+        conn.batch_execute(&Order::sync_migration::<Db>().up).unwrap();
+        let mut client = Client::owner(10);
+        assert_eq!(sync(&mut conn, &mut client), fresh([1]));
+        run(&mut conn, "UPDATE orders SET branch = 1");
+        assert_eq!(sync(&mut conn, &mut client), [(1, Some(11))]);
+    }
+}
+
 /// What a dump looks like in a younger cluster: stamps far above its ids, and `other` identity.
 fn restored(other: &str) -> (Database, Conn, Client) {
     let (database, mut conn) = installed();

@@ -1,5 +1,7 @@
 //! What only a database with concurrent writers and replicas can do wrong.
 
+use pagination_runtime::prelude::*;
+
 use super::db::{Conn, KIND, run};
 use super::every::*;
 use crate::orders::*;
@@ -19,11 +21,32 @@ fn a_transaction_that_commits_late_is_not_lost() {
     assert_eq!(sync(&mut conn, &mut client), fresh([2, 3]));
 }
 
-/// Whether another session of this database is inside the trigger.
+/// Whether another session of this database is waiting for the counter.
 fn is_waiting(conn: &mut Conn) -> bool {
     let sessions = "(SELECT count(*) FROM information_schema.processlist
         WHERE db = DATABASE() AND info LIKE 'INSERT INTO%')";
     KIND != Kind::Postgres && number(conn, sessions) > 0
+}
+
+/// Without the lock, the second writer would hold row 2 while it waits for the counter.
+#[test]
+fn writers_that_lock_the_scope_first_do_not_deadlock() {
+    let (database, mut conn, mut client) = synced(1..=2);
+    let begin = |conn: &mut Conn| {
+        run(conn, "BEGIN");
+        Order::sync_admin().lock_scope(conn, 1).unwrap();
+    };
+    let (mut first, mut second) = (database.connect(), database.connect());
+    begin(&mut first);
+    run(&mut first, "UPDATE orders SET total = total + 1 WHERE id = 1");
+    let second = std::thread::spawn(move || {
+        begin(&mut second);
+        run(&mut second, "UPDATE orders SET total = total + 1 WHERE id = 2; COMMIT");
+    });
+    wait_until(|| second.is_finished() || is_waiting(&mut conn));
+    run(&mut first, "UPDATE orders SET total = total + 1 WHERE id = 2; COMMIT");
+    second.join().unwrap();
+    assert_eq!(sync(&mut conn, &mut client), [(1, Some(1)), (2, Some(2))]);
 }
 
 #[test]

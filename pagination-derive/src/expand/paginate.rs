@@ -24,6 +24,8 @@ pub(super) fn expand(context: &Context<'_>) -> TokenStream {
     let scope_pattern = one_or_tuple(names());
     let scope_values =
         list(names().map(|name| quote!(#private::ScopeValue(#name, ::core::marker::PhantomData))));
+    // A body of `()` alone would trip a lint in the user's crate.
+    let scope_values = (!tenants.is_empty()).then_some(scope_values);
     let scope_types = list(tenants.iter().map(|field| {
         let (sql_type, ty) = (context.sql_type(*field), value_type(field));
         quote!(#private::ScopeValue<#sql_type, #ty>)

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::model::{Fragment, ScopeList};
 use crate::position::encode;
-use crate::{Dialect, Error, ErrorKind, IntoScope, Listing, Paginate, PaginateOn, Result, Scoped};
+use crate::{Dialect, Error, ErrorKind, IntoScope, Listing, Paginate, PaginateOn, Result};
 
 /// A statement binds the values twice, and SQLite takes 32,766.
 const MAX_VALUES: usize = 10_000;
@@ -144,10 +144,7 @@ impl<'a, Q, M: NarrowsOn<DB>, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, 
     ///
     /// # Errors
     /// `forbidden` if it grants nothing.
-    pub fn access<Caller: ?Sized>(
-        mut self,
-        caller: &Caller,
-    ) -> Result<Listing<'a, Q, M, DB, Mode, Scoped<M::Scope>>>
+    pub fn access<Caller: ?Sized>(mut self, caller: &Caller) -> Result<Listing<'a, Q, M, DB, Mode>>
     where
         M: Access<Caller>,
     {

@@ -62,6 +62,22 @@ fn existing_rows_are_stamped_and_the_migration_reverts() {
 }
 
 #[test]
+fn rows_that_are_left_at_the_default_stamp_are_served_too() {
+    let (_database, mut conn) = Database::with(&format!("{SCHEMA} {}", insert(1..=3)));
+    let up = Order::sync_migration::<Db>().up;
+    let stamps_rows = |line: &&str| {
+        line.trim_start().replace(['"', '`'], "").starts_with("UPDATE orders SET change_seq = ")
+            && line.ends_with(';')
+    };
+    conn.batch_execute(&up.lines().filter(|line| !stamps_rows(line)).collect::<Vec<_>>().join("\n")).unwrap();
+    assert_eq!(orders::table.filter(orders::change_seq.eq(0)).count().get_result(&mut conn), Ok(3));
+    let mut client = Client::owner(2);
+    assert_eq!(sync(&mut conn, &mut client), fresh(1..=3));
+    run(&mut conn, "UPDATE orders SET total = 1 WHERE id = 1");
+    assert_eq!(sync(&mut conn, &mut client), [(1, Some(1))]);
+}
+
+#[test]
 fn composite_keys_and_awkward_names() {
     diesel::table! {
         #[sql_name = "Line \"it's\" `$sync$` of an order, with a long näme"]

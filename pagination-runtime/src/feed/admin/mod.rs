@@ -73,7 +73,7 @@ macro_rules! operations {
             M: FeedOn<DB>,
         {
             let (layout, mut session) = (Layout::of::<M, DB>(&M::columns()), session::OnAsync(conn, self.0));
-            $(let $argument = $erased;)?
+            $(#[allow(clippy::redundant_locals)] let $argument = $erased;)?
             crate::Loading::new(async move {
                 operations::$name(&layout, &mut session $(, $argument)?).await.map_err(|error| explain(error, &layout))
             })

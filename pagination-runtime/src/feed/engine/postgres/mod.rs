@@ -9,10 +9,13 @@
 //! The triggers have the offset as their argument. Reading it from the state row would add a query
 //! to every write, and give a writer with an old snapshot the old offset.
 
+mod restamp;
+
 use std::time::Duration;
 
 use super::{Engine, Fault, as_copies, seconds};
 use crate::feed::layout::Layout;
+use restamp::{rehome, stamp_rows};
 
 pub(super) struct Postgres;
 
@@ -62,44 +65,6 @@ fn is_restored(layout: &Layout) -> String {
          AND tgargs <> convert_to(s.stamp_offset::text, 'UTF8') || decode('00', 'hex')))",
         installed_triggers(layout)
     )
-}
-
-/// One atomic statement that moves a restored feed's stamps above every cursor, runs `restamp`, and
-/// then runs `last` in any case. In `restamp`, `vars.low` and `vars.high` bound the stamps that
-/// were given out since the restore, and `vars.raised` is the new offset.
-fn rehome(layout: &Layout, restamp: &str, last: &str) -> String {
-    let Layout { table, position, .. } = layout;
-    let [state, removals, purged] = ["state", "removals", "purged"].map(|name| layout.object(name));
-    let replace_triggers = row_triggers(layout).map(|trigger| {
-        format!(
-            "EXECUTE {} || quote_literal(vars.raised) || ')';",
-            literal(&format!("CREATE OR REPLACE {trigger}("))
-        )
-    });
-    // A cursor can lie above every surviving stamp, hence the wide margin.
-    let body = format!(
-        "#variable_conflict use_column
-<<vars>> DECLARE low bigint; high bigint; raised bigint;
-BEGIN
-  IF EXISTS (SELECT FROM {state} s WHERE {restored}) THEN
-    LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE;
-    SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint + s.stamp_offset
-        + age(pg_snapshot_xmin(pg_current_snapshot())::xid) - age(s.xmin),
-      pg_snapshot_xmax(pg_current_snapshot())::text::bigint + s.stamp_offset
-      INTO vars.low, vars.high FROM {state} s;
-    UPDATE {state} SET cluster = {CLUSTER}, home = tableoid, stamp_offset = (1::bigint << 40) + greatest(
-      stamp_offset, (SELECT max({stamp}) FROM {table}), (SELECT max(stamp) FROM {removals}),
-      (SELECT max(stamp) FROM {purged})) RETURNING stamp_offset INTO vars.raised;
-    {replace_triggers}
-    {restamp}
-  END IF;
-  {last}
-END",
-        restored = is_restored(layout),
-        replace_triggers = replace_triggers.join("\n    "),
-        stamp = position.quoted,
-    );
-    format!("DO {}", quote_body(&body))
 }
 
 impl Engine for Postgres {
@@ -162,8 +127,8 @@ CREATE {on_delete}('0');
 CREATE TRIGGER {on_truncate} AFTER TRUNCATE ON {table}
   FOR EACH STATEMENT EXECUTE FUNCTION {reset_function}();
 
--- The trigger stamps each row.
-UPDATE {table} SET {stamp} = 0;
+-- Stamps the existing rows, with the table's other triggers off.
+DO {stamp_existing};
 ",
             hash = layout.hash(),
             state_name = literal(&state),
@@ -171,6 +136,7 @@ UPDATE {table} SET {stamp} = 0;
             scope = as_copies(layout.scope()),
             indexes = layout.create_bookkeeping_indexes(),
             feed_index = layout.create_feed_index(),
+            stamp_existing = quote_body(&stamp_rows(layout, "")),
             on_truncate = layout.local("truncate"),
             reset_function = layout.object("reset"),
         )
@@ -225,11 +191,12 @@ UPDATE {table} SET {stamp} = 0;
     /// What was written between the restore and now may lie behind a cursor, so it is stamped again.
     /// An older row whose stamp happens to be in that span is only delivered once more.
     fn adopt_restore(&self, layout: &Layout) -> Option<String> {
-        let (table, stamp) = (&layout.table, &layout.position.quoted);
+        let since_restore = |stamp| format!(" WHERE {stamp} BETWEEN vars.low AND vars.high");
         let restamp = format!(
-            "UPDATE {table} SET {stamp} = 0 WHERE {stamp} BETWEEN vars.low AND vars.high;
-    UPDATE {} SET stamp = {TRANSACTION} + vars.raised WHERE stamp BETWEEN vars.low AND vars.high;",
-            layout.object("removals")
+            "{}\nUPDATE {} SET stamp = {TRANSACTION} + vars.raised{};",
+            stamp_rows(layout, &since_restore(&*layout.position.quoted)),
+            layout.object("removals"),
+            since_restore("stamp")
         );
         Some(rehome(layout, &restamp, ""))
     }
