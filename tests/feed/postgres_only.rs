@@ -241,6 +241,9 @@ fn a_standby_that_takes_turns_with_its_primary_loses_no_row() {
         if pulls % 2 == 0 {
             return batch(primary, client);
         }
+        if pulls == 1 {
+            wait_until(|| batch(&mut standby, client).unwrap().has_more);
+        }
         let mut batch = batch(&mut standby, client)?;
         from_standby += batch.changes.len();
         // A standby knows nothing of what it has yet to replay, so the primary has the last word.

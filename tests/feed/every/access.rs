@@ -92,24 +92,35 @@ fn a_narrowing_has_a_limit() {
     assert!(error.code() == "unsupported_query" && error.to_string().contains("10000"), "{error}");
 }
 
+/// A clerk with a cursor. Two first batches can differ in theirs, which holds the horizon.
+fn under_way(conn: &mut Conn) -> (Caller, SyncRequest) {
+    let mut client = Client::new(Caller::Clerk(1, vec![2]), 1);
+    pull(conn, &mut client);
+    let request = client.request().limit(10);
+    (client.caller, request)
+}
+
 #[test]
 fn the_registry_lists_and_serves_what_the_caller_may_sync() {
     let (_database, mut conn) = mixed();
     let registry = Registry::<Caller, Conn>::new(&paginator())
         .feed::<Order>()
         .feed_with::<Timed>(|changes| changes.max_size(3));
-    let (clerk, request) = (Caller::Clerk(1, vec![2]), SyncRequest::default());
+    let (clerk, request) = under_way(&mut conn);
     assert_eq!(registry.resources(&Caller::Owner(1)), ["orders", "timed"]);
     assert_eq!(registry.resources(&clerk), ["orders"]);
     assert!(registry.resources(&Caller::Guest).is_empty());
 
     let typed = Order::changes(&paginator(), &request).access(&clerk).unwrap().load(&mut conn).unwrap();
-    assert_eq!(typed.changes.len(), 3);
+    assert_eq!(typed.changes.len(), 2);
     for name in ["orders", "Orders"] {
         let named = registry.pull(name, &clerk, &request, &mut conn).unwrap();
         assert_eq!(serde_json::to_value(named).unwrap(), serde_json::to_value(&typed).unwrap());
     }
-    assert_eq!(registry.pull("timed", &Caller::Owner(1), &request, &mut conn).unwrap().changes.len(), 3);
+    assert_eq!(
+        registry.pull("timed", &Caller::Owner(1), &SyncRequest::default(), &mut conn).unwrap().changes.len(),
+        3
+    );
     assert_eq!(registry.pull("timed", &clerk, &request, &mut conn).unwrap_err().code(), "forbidden");
     assert_eq!(registry.pull("users", &clerk, &request, &mut conn).unwrap_err().code(), "unknown_resource");
 }
@@ -123,7 +134,7 @@ fn the_registry_refuses_a_name_twice() {
 #[tokio::test(flavor = "multi_thread")]
 async fn the_async_registry_serves_the_same() {
     let (database, mut conn) = mixed();
-    let (clerk, request) = (Caller::Clerk(1, vec![2]), SyncRequest::default());
+    let (clerk, request) = under_way(&mut conn);
     let typed = Order::changes(&paginator(), &request).access(&clerk).unwrap().load(&mut conn).unwrap();
     let registry = AsyncRegistry::<Caller, AsyncConn>::new(&paginator()).feed::<Order>().feed::<Timed>();
     let mut conn = database.connect_async().await;
