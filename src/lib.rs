@@ -12,5 +12,7 @@ pages! {
     readme: "README.md",
     attributes: "docs/attributes.md",
     guide: "docs/guide.md",
+    security: "docs/security.md",
     tools: "docs/tools.md",
+    web: "docs/web.md",
 }

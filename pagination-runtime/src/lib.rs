@@ -52,6 +52,7 @@ mod fingerprint;
 mod inspect;
 mod integrations;
 mod key;
+mod memo;
 mod model;
 mod ordering;
 mod page;

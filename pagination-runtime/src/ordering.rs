@@ -115,8 +115,15 @@ impl<'a, DB: Dialect> Ordering<'a, DB> {
             !self.info.tiebreak_is_unique
                 || self.info.tiebreaks.iter().any(|tiebreak| tiebreak.field == field)
         });
-        let sql = Rendered::of(&*column.expression)?;
-        let key = SortKey { is_column: sql.is_column(), sql, column, field, direction, identifies };
+        let sql = column.name.clone().map_or_else(|| Rendered::of(&*column.expression), Ok)?;
+        let key = SortKey {
+            is_column: column.name.is_some() || sql.is_column(),
+            sql,
+            column,
+            field,
+            direction,
+            identifies,
+        };
         match self.keys.iter_mut().find(|known| known.sql == key.sql) {
             Some(known) if known.field.is_none() => *known = SortKey { direction: known.direction, ..key },
             Some(known) if key.field.is_none() || known.field == key.field => {}

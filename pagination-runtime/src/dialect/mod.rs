@@ -16,7 +16,7 @@ use diesel::sql_types::HasSqlType;
 use crate::Result;
 use crate::model::{Column, Fragment};
 use crate::plan::Nulls;
-use crate::position::Stored;
+use crate::position::{KeyTable, Stored};
 
 /// A Diesel backend that can be paged: `Sqlite`, `Pg`, `Mysql` or `Mariadb`, each behind its
 /// Cargo feature.
@@ -32,13 +32,12 @@ impl<DB: Rules> Dialect for DB {}
 pub trait Rules: Backend<QueryBuilder: Default> + Default + Send + Sync + 'static {
     const GRAMMAR: &'static Grammar;
 
-    /// Appends the stored form of a key's value. Returns whether a typed value of a trusted Rust
-    /// type binds back to exactly this value.
+    /// Adds the stored form of a key's value to `out`.
     fn store(
-        value: Self::RawValue<'_>,
+        value: &mut Self::RawValue<'_>,
         key: &Column<'_, Self>,
-        out: &mut Vec<u8>,
-    ) -> Result<bool, Unsortable>;
+        out: &mut KeyTable,
+    ) -> Result<(), Unsortable>;
 
     /// `None` if this database never returns such a value.
     fn bind_stored(value: Stored<'_>, key: &Column<'_, Self>) -> Option<Fragment<'static, Self>>;
@@ -90,6 +89,8 @@ pub struct Grammar {
     /// Whether parsing a value costs more than copying it from the model, and tokens always carry
     /// the stored form, so that the copy is safe.
     pub copy_typed_keys: bool,
+    /// A condition that is true, and that the planner need not evaluate.
+    pub always: &'static str,
     /// What goes before each value that we bind.
     pub value_prefix: &'static str,
     /// A function that gives one value for all spellings of a date, where there are several.

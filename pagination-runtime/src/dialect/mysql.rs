@@ -11,7 +11,7 @@ use diesel::sql_types::{BigInt, Binary, Double, Float, Numeric, Text};
 
 use super::{FactRow, Grammar, Indexes, Lexicon, Rules, Strategy, Unsortable, fact};
 use crate::model::{Bind, Column, bind};
-use crate::position::Stored;
+use crate::position::{KeyTable, Stored};
 
 /// The protocol's number for DECIMAL, whose wire format is its digits.
 const DECIMAL: u32 = 246;
@@ -24,6 +24,7 @@ const GRAMMAR: Grammar = Grammar {
     nulls_clause: false,
     row_locks: true,
     copy_typed_keys: true,
+    always: "TRUE",
     value_prefix: "",
     date_function: None,
     explain: Some("EXPLAIN FORMAT=TRADITIONAL "),
@@ -55,7 +56,8 @@ macro_rules! rules {
         impl Rules for $backend {
             const GRAMMAR: &'static Grammar = &$grammar;
 
-            fn store(value: MysqlValue<'_>, _: &Column<'_, Self>, out: &mut Vec<u8>) -> Result<bool, Unsortable> {
+            #[inline]
+            fn store(value: &mut MysqlValue<'_>, _: &Column<'_, Self>, out: &mut KeyTable) -> Result<(), Unsortable> {
                 if matches!(value.value_type(), MysqlType::Enum | MysqlType::Set) {
                     return Err(Unsortable(
                         "is an ENUM or a SET, which sorts by position but compares by label; sort by \
@@ -63,9 +65,8 @@ macro_rules! rules {
                          or as an indexed generated column",
                     ));
                 }
-                read::<Self, _>(value, |stored| stored.write(out))
-                    .ok_or(Unsortable("has a value that the client library cannot read"))?;
-                Ok(false)
+                read::<Self, _>(value, |stored| out.push(stored, false))
+                    .ok_or(Unsortable("has a value that the client library cannot read"))
             }
 
             fn bind_stored(value: Stored<'_>, _: &Column<'_, Self>) -> Option<Bind<Self>> {
@@ -97,7 +98,7 @@ macro_rules! rules {
             }
 
             fn display(value: MysqlValue<'_>) -> String {
-                let text = read::<Self, _>(value, |stored| match stored {
+                let text = read::<Self, _>(&value, |stored| match stored {
                     Stored::Null => String::new(),
                     Stored::Int(value) => value.to_string(),
                     Stored::Uint(value) => value.to_string(),
@@ -126,7 +127,7 @@ rules!(
     }
 );
 
-fn read<DB: MysqlLikeBackend, T>(value: MysqlValue<'_>, then: impl FnOnce(Stored<'_>) -> T) -> Option<T> {
+fn read<DB: MysqlLikeBackend, T>(value: &MysqlValue<'_>, then: impl FnOnce(Stored<'_>) -> T) -> Option<T> {
     let bytes = value.as_bytes();
     let time;
     Some(then(match value.value_type() {

@@ -10,7 +10,7 @@ use diesel::sql_types::{BigInt, HasSqlType, Text};
 
 use super::{FactRow, Grammar, Indexes, Lexicon, Rules, Strategy, Unsortable, fact};
 use crate::model::{Bind, Column, bind};
-use crate::position::{self, Stored};
+use crate::position::{self, KeyTable, Stored};
 
 const INT8: u32 = 20;
 const INT4: u32 = 23;
@@ -86,6 +86,7 @@ impl Rules for Pg {
         nulls_clause: true,
         row_locks: true,
         copy_typed_keys: false,
+        always: "TRUE",
         value_prefix: "",
         date_function: None,
         explain: Some("EXPLAIN "),
@@ -106,15 +107,16 @@ impl Rules for Pg {
         lexicon: Lexicon::Postgres,
     };
 
-    fn store(value: PgValue<'_>, key: &Column<'_, Self>, out: &mut Vec<u8>) -> Result<bool, Unsortable> {
+    #[inline]
+    fn store(value: &mut PgValue<'_>, key: &Column<'_, Self>, out: &mut KeyTable) -> Result<(), Unsortable> {
         let (oid, bytes) = (value.get_oid().get(), value.as_bytes());
         if let Some(exact_as) = exact_as(oid) {
-            Stored::Wire(oid, bytes).write(out);
-            return Ok(exact_as == Some(key.sql_type));
+            out.push(Stored::Wire(oid, bytes), key.trusted && exact_as == Some(key.sql_type));
+            return Ok(());
         }
         if let (TEXT | VARCHAR, Ok(text)) = (oid, str::from_utf8(bytes)) {
-            Stored::Text(text).write(out);
-            return Ok(key.sql_type == "Text");
+            out.push(Stored::Text(text), key.trusted && key.sql_type == "Text");
+            return Ok(());
         }
         // Type numbers from 16384 up are the database's own. The name `Text` also ends `Array<Text>`,
         // whose number is built in.
@@ -124,8 +126,8 @@ impl Rules for Pg {
                  differently; declare that type, such as `Citext`, in `table!`",
             ));
         }
-        Stored::Wire(AS_DECLARED, bytes).write(out);
-        Ok(false)
+        out.push(Stored::Wire(AS_DECLARED, bytes), false);
+        Ok(())
     }
 
     fn bind_stored(value: Stored<'_>, key: &Column<'_, Self>) -> Option<Bind<Self>> {

@@ -6,7 +6,7 @@ use diesel::sqlite::{Sqlite, SqliteType, SqliteValue};
 
 use super::{FactRow, Grammar, Indexes, Lexicon, Rules, Strategy, Unsortable, fact};
 use crate::model::{Bind, Column, bind};
-use crate::position::Stored;
+use crate::position::{KeyTable, Stored};
 
 impl Rules for Sqlite {
     const GRAMMAR: &'static Grammar = &Grammar {
@@ -18,6 +18,7 @@ impl Rules for Sqlite {
         nulls_clause: true,
         row_locks: false,
         copy_typed_keys: true,
+        always: "1",
         // A plus changes no value, but hides it from the planner. SQLite compiles a statement again
         // on every run if a bound value, such as the limit, had a part in its plan.
         value_prefix: "+",
@@ -36,18 +37,19 @@ impl Rules for Sqlite {
         lexicon: Lexicon::Sqlite,
     };
 
+    #[inline]
     fn store(
-        mut value: SqliteValue<'_, '_, '_>,
+        value: &mut SqliteValue<'_, '_, '_>,
         _: &Column<'_, Self>,
-        out: &mut Vec<u8>,
-    ) -> Result<bool, Unsortable> {
-        match value.value_type() {
-            None => Stored::Null.write(out),
-            Some(SqliteType::Double | SqliteType::Float) => Stored::Double(value.read_double()).write(out),
-            Some(SqliteType::Binary) => Stored::Bytes(value.read_blob()).write(out),
+        out: &mut KeyTable,
+    ) -> Result<(), Unsortable> {
+        let stored = match value.value_type() {
+            None => Stored::Null,
+            Some(SqliteType::Double | SqliteType::Float) => Stored::Double(value.read_double()),
+            Some(SqliteType::Binary) => Stored::Bytes(value.read_blob()),
             Some(SqliteType::Text) => {
                 let text = value.read_text();
-                Stored::Text(text).write(out);
+                out.push(Stored::Text(text), false);
                 // Diesel replaces what is not UTF-8, and the replacement sorts elsewhere.
                 if !text.is_ascii() && text.contains('\u{fffd}') && str::from_utf8(value.read_blob()).is_err()
                 {
@@ -55,10 +57,12 @@ impl Rules for Sqlite {
                         "holds text that is not UTF-8; repair it, or sort by `CAST(.. AS BLOB)`",
                     ));
                 }
+                return Ok(());
             }
-            Some(_) => Stored::Int(value.read_long()).write(out),
-        }
-        Ok(false)
+            Some(_) => Stored::Int(value.read_long()),
+        };
+        out.push(stored, false);
+        Ok(())
     }
 
     fn bind_stored(value: Stored<'_>, _: &Column<'_, Self>) -> Option<Bind<Self>> {

@@ -156,7 +156,7 @@ impl<DB: Dialect> QueryFragment<DB> for OrderBy<'_, '_, DB> {
 impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
     fn contract(self, paging: Paging) -> Result<Contract> {
         let options = self.options;
-        let (ordering, ..) = Self::outline(self.query, options.choice, options.reversed, &M::columns())?;
+        let (ordering, _) = Self::scan(self.query, options.choice, options.reversed, &M::columns())?;
         Ok(Contract {
             info: M::INFO,
             order_by: Rendered::of(&OrderBy(&ordering))?.text().to_owned(),

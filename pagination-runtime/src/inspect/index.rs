@@ -246,8 +246,8 @@ impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> List
     /// # Errors
     /// `unsupported_query`, as a load would.
     pub fn index_advice<B: SameBackend<DB>>(self) -> Result<IndexAdvice> {
-        let (ordering, _, outline) =
-            Self::outline(self.query, self.options.choice, self.options.reversed, &M::columns())?;
-        IndexAdvice::new::<M, DB>(&ordering, outline.is_aggregated())
+        let (ordering, query) =
+            Self::scan(self.query, self.options.choice, self.options.reversed, &M::columns())?;
+        IndexAdvice::new::<M, DB>(&ordering, query.outline.is_aggregated())
     }
 }

@@ -14,6 +14,7 @@ use diesel::sql_types::HasSqlType;
 
 use super::{KeyValue, Nullability, short_type_name};
 use crate::position::{self, TypedColumn};
+use crate::sql::{Rendered, Text};
 use crate::{Dialect, Result};
 
 /// A piece of SQL that statements share.
@@ -46,14 +47,24 @@ pub struct Column<'a, DB: Backend> {
     pub(crate) sql_type: &'static str,
     pub(crate) nullable: bool,
     /// Binds bytes in the wire format as that SQL type.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub(crate) bind_wire: fn(&[u8]) -> Option<Bind<DB>>,
     /// Present for a model's key, which has a Rust type.
     pub(crate) codec: Option<Arc<dyn Codec<DB>>>,
+    /// Whether that type's serde and SQL conversions are known to lose nothing.
+    pub(crate) trusted: bool,
+    /// The SQL, once it is known to be a plain column's name.
+    pub(crate) name: Option<Rendered>,
 }
 
 impl<DB: Backend> Clone for Column<'_, DB> {
     fn clone(&self) -> Self {
-        Self { expression: self.expression.clone(), codec: self.codec.clone(), ..*self }
+        Self {
+            expression: self.expression.clone(),
+            codec: self.codec.clone(),
+            name: self.name.clone(),
+            ..*self
+        }
     }
 }
 
@@ -69,7 +80,15 @@ impl<'a, DB: Dialect> Column<'a, DB> {
             nullable: ST::NULLABLE,
             bind_wire: DB::bind_wire::<ST>,
             codec: None,
+            trusted: false,
+            name: None,
         }
+    }
+
+    /// A plain column with its name quoted once and for all, or `None` for any other expression.
+    pub(crate) fn named(&self) -> Option<Self> {
+        let name = Rendered::of(&*self.expression).ok().filter(Rendered::is_column)?;
+        Some(Self { expression: Arc::new(Text::of(&name)), name: Some(name), ..self.clone() })
     }
 }
 
@@ -78,8 +97,6 @@ pub(crate) trait Codec<DB: Backend>: Send + Sync {
     /// `None` if `typed` is not a value of the key's type.
     fn bind(&self, typed: &[u8]) -> Option<Bind<DB>>;
     fn reader(&self, rows: usize) -> Box<dyn ColumnReader<DB>>;
-    /// Whether the type's serde and SQL conversions are known to lose nothing.
-    fn is_trusted(&self) -> bool;
 }
 
 /// Collects a key's Rust values from rows.
@@ -108,15 +125,15 @@ where
     fn reader(&self, rows: usize) -> Box<dyn ColumnReader<DB>> {
         Box::new(Self { values: Vec::with_capacity(rows), ..*self })
     }
+}
 
-    /// Being wrong in the negative only makes a token longer, so the type's name is evidence enough.
-    fn is_trusted(&self) -> bool {
-        let name = type_name::<T>().trim_start_matches("core::option::Option<");
-        !name.contains(':')
-            || ["alloc::string::String", "alloc::vec::Vec<u8>", "chrono::", "time::", "jiff::", "uuid::"]
-                .iter()
-                .any(|prefix| name.starts_with(prefix))
-    }
+/// Being wrong in the negative only makes a token longer, so the type's name is evidence enough.
+pub(super) fn is_trusted<T>() -> bool {
+    let name = type_name::<T>().trim_start_matches("core::option::Option<");
+    !name.contains(':')
+        || ["alloc::string::String", "alloc::vec::Vec<u8>", "chrono::", "time::", "jiff::", "uuid::"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
 }
 
 impl<M, ST, T: KeyValue> TypedColumn for Typed<M, ST, T> {

@@ -1,5 +1,7 @@
 //! Typed cursors, and signing them without a query.
 
+use std::rc::Rc;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -9,7 +11,7 @@ use crate::plan::Travel;
 use crate::position::{Bookmark, Position};
 use crate::sql::{KeysetFilter, KeysetOrder};
 use crate::token::Binding;
-use crate::{Dialect, Error, Paginator, Result, Token};
+use crate::{Dialect, Error, Paginator, Result, Token, memo};
 
 /// A position in one ordering of a model, as a struct such as `PostCursor`.
 ///
@@ -100,7 +102,9 @@ impl Paginator {
 
 fn binding<C: Cursor>(scope: &impl Serialize, filter_key: &(impl Serialize + ?Sized)) -> Result<Binding> {
     let info = C::Model::INFO;
-    let mut query = fingerprint::declared(info, declared_ordering::<C>());
+    let ordering = memo::of::<C, Rc<[u8]>>(|| fingerprint::declared(info, declared_ordering::<C>()).into());
+    let mut query = Vec::with_capacity(128);
+    query.extend_from_slice(&ordering);
     Filter::write_key(filter_key, &mut query)?;
     fingerprint::binding(info, scope, query)
 }

@@ -12,7 +12,7 @@ use diesel::sql_types::HasSqlType;
 use diesel::{Expression, SelectableExpression};
 use serde::Serialize;
 
-use super::column::Typed;
+use super::column::{Typed, is_trusted};
 use super::{Column, Fragment, KeyValue, Nullability, bind};
 use crate::{Dialect, Result, position};
 
@@ -44,7 +44,11 @@ where
     fn erase(self, out: &mut Vec<Column<'static, DB>>) {
         let (KeyField(expression, get), rest) = self;
         let codec = Typed::<M, ST, T> { get, values: Vec::new(), sql_type: PhantomData };
-        out.push(Column { codec: Some(Arc::new(codec)), ..Column::new::<ST>(expression) });
+        out.push(Column {
+            codec: Some(Arc::new(codec)),
+            trusted: is_trusted::<T>(),
+            ..Column::new::<ST>(expression)
+        });
         rest.erase(out);
     }
 }

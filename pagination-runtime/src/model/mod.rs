@@ -16,6 +16,8 @@ mod scope;
 #[expect(missing_docs, reason = "reached only through `__private`")]
 mod sort;
 
+use std::sync::Arc;
+
 use diesel::query_builder::QueryFragment;
 use serde::Serialize;
 
@@ -30,7 +32,7 @@ pub use info::*;
 pub use scope::{HasScope, IntoScope, Scoped, Unscoped};
 pub use sort::{Sort, deserialize_sort, parse_sort};
 
-use crate::Dialect;
+use crate::{Dialect, memo};
 
 /// A model that can be paged. Derive it; the hidden items change without notice.
 #[diagnostic::on_unimplemented(
@@ -92,13 +94,18 @@ where
     M::Table: QueryFragment<DB> + Send + Sync,
 {
     fn columns() -> Vec<Column<'static, DB>> {
-        let mut columns = Vec::with_capacity(M::INFO.fields.len());
-        M::fields().erase(&mut columns);
-        columns
+        let fresh = || {
+            let mut columns = Vec::with_capacity(M::INFO.fields.len());
+            M::fields().erase(&mut columns);
+            columns
+        };
+        // A `select_expression` is code, which may give another value each time.
+        let named = || fresh().iter().map(Column::named).collect();
+        memo::of::<M, Option<Vec<_>>>(named).unwrap_or_else(fresh)
     }
 
     fn table() -> Fragment<'static, DB> {
-        std::sync::Arc::new(M::Table::default())
+        Arc::new(M::Table::default())
     }
 
     fn scope_binds(scope: Self::Scope) -> crate::Result<Vec<Option<Fragment<'static, DB>>>> {

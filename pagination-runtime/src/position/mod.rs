@@ -13,8 +13,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 pub use stored::Stored;
-pub(crate) use table::KeyTable;
-pub use table::TypedColumn;
+pub use table::{KeyTable, TypedColumn};
 
 use crate::plan::Travel;
 use crate::{Error, Result};

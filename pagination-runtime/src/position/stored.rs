@@ -20,24 +20,43 @@ pub enum Stored<'v> {
     Wire(u32, &'v [u8]),
 }
 
-impl Stored<'_> {
-    /// Appends the value as MessagePack.
-    pub(crate) fn write(self, out: &mut Vec<u8>) {
-        // Writing to a `Vec` cannot fail.
+impl<'v> Stored<'v> {
+    /// The value with its text or bytes left empty, and those.
+    #[inline]
+    pub(super) fn split(self) -> (Stored<'static>, &'v [u8]) {
+        match self {
+            Self::Null => (Stored::Null, &[]),
+            Self::Int(value) => (Stored::Int(value), &[]),
+            Self::Uint(value) => (Stored::Uint(value), &[]),
+            Self::Float(value) => (Stored::Float(value), &[]),
+            Self::Double(value) => (Stored::Double(value), &[]),
+            Self::Text(text) => (Stored::Text(""), text.as_bytes()),
+            Self::Bytes(bytes) => (Stored::Bytes(&[]), bytes),
+            Self::Wire(sql_type, bytes) => (Stored::Wire(sql_type, &[]), bytes),
+        }
+    }
+
+    /// What [`split`](Self::split) gave, as one MessagePack value.
+    pub(super) fn encode(self, bytes: &[u8]) -> Vec<u8> {
+        let mut buffer = Vec::with_capacity(bytes.len() + 12);
+        let out = &mut buffer;
+        // Writing to a `Vec` cannot fail, and no database returns a value of 4 GB.
         match self {
             Self::Null => drop(encode::write_nil(out)),
             Self::Int(value) => drop(encode::write_sint(out, value)),
             Self::Uint(value) => drop(encode::write_uint(out, value)),
             Self::Float(value) => drop(encode::write_f32(out, value)),
             Self::Double(value) => drop(encode::write_f64(out, value)),
-            Self::Text(value) => drop(encode::write_str(out, value)),
-            Self::Bytes(value) => drop(encode::write_bin(out, value)),
-            Self::Wire(sql_type, value) => {
+            Self::Text(_) => drop(encode::write_str_len(out, bytes.len() as u32)),
+            Self::Bytes(_) => drop(encode::write_bin_len(out, bytes.len() as u32)),
+            Self::Wire(sql_type, _) => {
                 drop(encode::write_array_len(out, 2));
                 drop(encode::write_uint(out, sql_type.into()));
-                drop(encode::write_bin(out, value));
+                drop(encode::write_bin_len(out, bytes.len() as u32));
             }
         }
+        buffer.extend_from_slice(bytes);
+        buffer
     }
 }
 

@@ -3,7 +3,7 @@
 //! Most pages need two tokens, so a row costs only a copy of its keys here. Serializing and
 //! signing wait for the rows that are asked for.
 
-use super::{NIL, Position, Value};
+use super::{NIL, Position, Stored, Value};
 use crate::Result;
 
 /// One key's Rust values, a row each.
@@ -12,61 +12,69 @@ pub trait TypedColumn: Send + Sync {
     fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<()>;
 }
 
-pub(crate) struct KeyTable {
+pub struct KeyTable {
     /// The number of keys.
     width: usize,
     /// The stored forms, row after row.
-    pub stored: Vec<u8>,
     cells: Vec<Cell>,
+    /// The text and the bytes of all cells.
+    bytes: Vec<u8>,
     /// One entry for each key; `None` for a key that has no Rust type.
-    pub typed: Vec<Option<Box<dyn TypedColumn>>>,
+    pub(crate) typed: Vec<Option<Box<dyn TypedColumn>>>,
 }
 
-#[derive(Clone, Copy)]
 struct Cell {
-    /// Where the stored form ends in [`KeyTable::stored`].
+    /// Without its text or bytes.
+    stored: Stored<'static>,
+    /// Where those end in [`KeyTable::bytes`].
     end: usize,
     typed_is_exact: bool,
 }
 
 impl KeyTable {
-    pub fn with_capacity(rows: usize, width: usize) -> Self {
-        let cells = rows * width;
-        Self {
-            width,
-            stored: Vec::with_capacity(cells * 16),
-            cells: Vec::with_capacity(cells),
-            typed: Vec::new(),
+    pub(crate) fn with_capacity(rows: usize, width: usize) -> Self {
+        Self { width, cells: Vec::with_capacity(rows * width), bytes: Vec::new(), typed: Vec::new() }
+    }
+
+    /// Adds the next key of the row. `typed_is_exact` says that its typed form binds back to it.
+    #[inline]
+    pub(crate) fn push(&mut self, stored: Stored<'_>, typed_is_exact: bool) {
+        let (stored, bytes) = stored.split();
+        if !bytes.is_empty() {
+            if self.bytes.is_empty() {
+                self.bytes.reserve(self.cells.capacity() * bytes.len().min(32));
+            }
+            self.bytes.extend_from_slice(bytes);
         }
+        self.cells.push(Cell { stored, end: self.bytes.len(), typed_is_exact });
     }
 
-    /// Closes the cell whose stored form was just appended.
-    pub fn end_cell(&mut self, typed_is_exact: bool) {
-        self.cells.push(Cell { end: self.stored.len(), typed_is_exact });
-    }
-
-    fn span(&self, first: usize, count: usize) -> &[u8] {
-        let start = first.checked_sub(1).map_or(0, |previous| self.cells[previous].end);
-        &self.stored[start..self.cells[first + count - 1].end]
+    fn cell(&self, row: usize, key: usize) -> (&Cell, &[u8]) {
+        let at = row * self.width + key;
+        let start = at.checked_sub(1).map_or(0, |previous| self.cells[previous].end);
+        (&self.cells[at], &self.bytes[start..self.cells[at].end])
     }
 
     /// Whether two rows agree in every key.
-    pub fn same(&self, a: usize, b: usize) -> bool {
-        let width = self.width;
-        self.span(a * width, width) == self.span(b * width, width)
+    pub(crate) fn same(&self, a: usize, b: usize) -> bool {
+        (0..self.width).all(|key| {
+            let ((a, a_bytes), (b, b_bytes)) = (self.cell(a, key), self.cell(b, key));
+            a.stored == b.stored && a_bytes == b_bytes
+        })
     }
 
-    pub fn position(&self, row: usize) -> Result<Position> {
-        let values = self.typed.iter().enumerate().map(|(key, column)| {
-            let cell = row * self.width + key;
+    pub(crate) fn position(&self, row: usize) -> Result<Position> {
+        let mut values = Vec::with_capacity(self.width);
+        for (key, column) in self.typed.iter().enumerate() {
             let mut typed = Vec::with_capacity(32);
             match column {
                 Some(column) => column.write(row, &mut typed)?,
                 None => typed.extend_from_slice(NIL),
             }
-            let stored = (!self.cells[cell].typed_is_exact).then(|| self.span(cell, 1).to_vec());
-            Ok(Value { typed, stored })
-        });
-        Ok(Position { values: values.collect::<Result<_>>()?, typed_only: false })
+            let (cell, bytes) = self.cell(row, key);
+            let stored = (!cell.typed_is_exact).then(|| cell.stored.encode(bytes));
+            values.push(Value { typed, stored });
+        }
+        Ok(Position { values, typed_only: false })
     }
 }

@@ -9,6 +9,7 @@ use super::executor::{Executor, RawRow};
 use super::prepared::Prepared;
 use crate::dialect::Unsortable;
 use crate::model::ColumnReader;
+use crate::ordering::Ordering;
 use crate::plan::{Range, Travel};
 use crate::position::{Bookmark, KeyTable, Position, Stored, TypedColumn};
 use crate::sql::{Body, Edge, Seek, Shape};
@@ -18,61 +19,56 @@ use crate::{Dialect, Error, ErrorKind, Result};
 pub(crate) struct Reader<DB: Backend, R> {
     pub items: Vec<R>,
     table: KeyTable,
-    typed: Vec<Option<KeyReader<DB>>>,
-}
-
-struct KeyReader<DB: Backend> {
-    values: Box<dyn ColumnReader<DB>>,
-    trusted: bool,
+    typed: Vec<Option<Box<dyn ColumnReader<DB>>>>,
 }
 
 impl<DB: Dialect, R: 'static> Reader<DB, R> {
     pub fn new(shape: &Shape<'_, DB>, rows: usize) -> Self {
         // A huge page size is no promise of that many rows.
         let (rows, keys) = (rows.min(1024), &shape.ordering.keys);
-        let typed = keys.iter().map(|key| {
-            let codec = key.column.codec.as_ref()?;
-            Some(KeyReader { values: codec.reader(rows), trusted: codec.is_trusted() })
-        });
         Self {
             items: Vec::with_capacity(rows),
             table: KeyTable::with_capacity(rows, keys.len()),
-            typed: typed.collect(),
+            typed: keys.iter().map(|key| Some(key.column.codec.as_ref()?.reader(rows))).collect(),
         }
     }
 
     fn read(&mut self, shape: &Shape<'_, DB>, row: &dyn RawRow<DB, R>) -> Result<()> {
-        if row.width() != shape.width {
+        if self.items.is_empty() && row.width() != shape.width {
             return Err(Error::unsupported(
                 "the query returned more or fewer columns than its select list shows",
             ));
         }
-        for ((key, &column), typed) in shape.ordering.keys.iter().zip(&shape.columns).zip(&self.typed) {
-            let table = &mut self.table;
-            row.field(column, &mut |value| {
-                let exact = match value {
-                    Some(value) => DB::store(value, &key.column, &mut table.stored),
+        let Ordering { keys, info, .. } = &shape.ordering;
+        // Before the row is built, as reading a value as another type can change how SQLite reports it.
+        for ((key, &column), typed) in keys.iter().zip(&shape.columns).zip(&mut self.typed) {
+            row.field(column, &mut |mut value| {
+                let stored = match &mut value {
+                    Some(value) => DB::store(value, &key.column, &mut self.table),
                     None if key.column.nullable => {
-                        Stored::Null.write(&mut table.stored);
-                        Ok(true)
+                        self.table.push(Stored::Null, key.column.trusted);
+                        Ok(())
                     }
                     None => Err(Unsortable(
                         "is NULL in a row, but its SQL type is not `Nullable`; correct the type",
                     )),
                 };
-                let exact = exact.map_err(|Unsortable(reason)| {
-                    Error::unsupported(format!("the key `{}` {reason}", key.name(shape.ordering.info)))
+                stored.map_err(|Unsortable(reason)| {
+                    Error::unsupported(format!("the key `{}` {reason}", key.name(info)))
                 })?;
-                table.end_cell(exact && typed.as_ref().is_some_and(|typed| typed.trusted));
-                Ok(())
+                let typed = typed.as_mut().filter(|_| !DB::GRAMMAR.copy_typed_keys);
+                typed
+                    .map_or(Ok(()), |values| values.read(value))
+                    .map_err(|cause| Error::unreadable_key(&key.name(info), cause))
             })?;
         }
         let item = row.build()?;
-        for ((key, &column), typed) in shape.ordering.keys.iter().zip(&shape.columns).zip(&mut self.typed) {
-            if let Some(KeyReader { values, .. }) = typed
-                && !(DB::GRAMMAR.copy_typed_keys && values.copy(&item))
+        for ((key, &column), typed) in keys.iter().zip(&shape.columns).zip(&mut self.typed) {
+            if let Some(values) = typed
+                && DB::GRAMMAR.copy_typed_keys
+                && !values.copy(&item)
             {
-                let unreadable = |cause| Error::unreadable_key(&key.name(shape.ordering.info), cause);
+                let unreadable = |cause| Error::unreadable_key(&key.name(info), cause);
                 row.field(column, &mut |value| values.read(value).map_err(unreadable))?;
             }
         }
@@ -93,8 +89,7 @@ impl<DB: Dialect, R: 'static> Reader<DB, R> {
     }
 
     pub fn finish(mut self) -> (Vec<R>, KeyTable) {
-        let columns =
-            self.typed.into_iter().map(|typed| typed.map(|typed| typed.values as Box<dyn TypedColumn>));
+        let columns = self.typed.into_iter().map(|typed| typed.map(|typed| typed as Box<dyn TypedColumn>));
         self.table.typed = columns.collect();
         (self.items, self.table)
     }

@@ -15,6 +15,7 @@ mod loading;
 mod numbered;
 mod pages;
 pub(crate) mod prepared;
+mod scanned;
 pub(crate) mod size;
 pub(crate) mod slice;
 pub(crate) mod source;

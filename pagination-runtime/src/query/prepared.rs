@@ -6,8 +6,8 @@ use diesel::backend::Backend;
 use diesel::query_builder::QueryFragment;
 
 use super::listing::Options;
+use super::scanned::Scanned;
 use super::size::SizePolicy;
-use super::source::Confinable;
 use super::{Count, Listing, PageableQuery};
 use crate::dialect::Strategy;
 use crate::fingerprint::{self, Filter};
@@ -27,24 +27,25 @@ pub(crate) struct Prepared<'a, DB: Backend> {
     pub count: Option<Count>,
 }
 
+type Scan<'a, Q, DB> = (Ordering<'a, DB>, Scanned<Q, DB>);
+
 impl<'a, Q, M, DB, Mode, S> Listing<'a, Q, M, DB, Mode, S>
 where
     Q: PageableQuery<'a, DB>,
     M: PaginateOn<DB>,
     DB: Dialect,
 {
-    /// The total ordering, the query with its final select list, and that query's clauses.
-    pub(crate) fn outline(
+    /// The total ordering, and the query with its final select list.
+    pub(crate) fn scan(
         query: Q,
         choice: Choice<'a, DB>,
         reversed: bool,
         fields: &[Column<'static, DB>],
-    ) -> Result<(Ordering<'a, DB>, Q::Statement, Outline)> {
+    ) -> Result<Scan<'a, Q::Statement, DB>> {
         let ordering = Ordering::new(M::INFO, fields, choice)?.reverse_if(reversed);
         let statement =
             query.into_statement(&mut ordering.keys.iter().map(|key| key.column.expression.clone()));
-        let outline = Outline::of(&statement)?;
-        Ok((ordering, statement, outline))
+        Ok((ordering, Scanned::new(statement)?))
     }
 
     pub(crate) fn prepare(self) -> Result<(Prepared<'a, DB>, Binding, Mode)>
@@ -54,12 +55,12 @@ where
         let Options { choice, reversed, filter_key, sizes, count, lock, narrowing } = self.options;
         let declared = if let Choice::Declared(index) = choice { Some(index) } else { None };
         let fields = M::columns();
-        let (ordering, statement, outline) = Self::outline(self.query, choice, reversed, &fields)?;
+        let (ordering, statement) = Self::scan(self.query, choice, reversed, &fields)?;
 
         let mut description = ordering.describe();
         match filter_key {
             Some(key) => description.extend(key?),
-            None => Filter::write_query(&outline, &mut description),
+            None => Filter::write_query(&statement.outline, &mut description),
         }
         let (narrowing, narrowed_to) = narrowing.unzip();
         description.extend(narrowed_to.unwrap_or_default());
@@ -67,7 +68,7 @@ where
         let binding = fingerprint::binding(M::INFO, &scope, description)?;
 
         let (shape, confine) =
-            arrange(ordering, &outline, Q::SELECTS_KEYS, lock, &fields, M::scope_binds(scope)?)?;
+            arrange(ordering, &statement.outline, Q::SELECTS_KEYS, lock, &fields, M::scope_binds(scope)?)?;
         Ok((
             Prepared {
                 query: statement.confine(Confine { narrowing, ..confine }),

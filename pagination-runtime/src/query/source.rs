@@ -14,7 +14,7 @@ use diesel::{AppearsOnTable, Expression, QueryResult, SelectableExpression};
 
 use super::executor::{EachRow, Lent, Typed, visit_row};
 use crate::model::{FieldsIn, Fragment};
-use crate::sql::{Confine, Neutral, expression_node};
+use crate::sql::{Confine, Neutral, Rendered, expression_node};
 use crate::{Dialect, Paginate, Result};
 
 /// A query whose `FROM` clause has the keys of the model `M`. It is implemented for you.
@@ -36,7 +36,7 @@ expression_node!([M,] FieldsOf<M>: Bool);
 impl<M, QS> AppearsOnTable<QS> for FieldsOf<M> {}
 impl<M: Paginate<Fields: FieldsIn<QS>>, QS> SelectableExpression<QS> for FieldsOf<M> {}
 
-impl<M, DB: Backend> QueryFragment<DB> for FieldsOf<M> {
+impl<M, DB: Dialect> QueryFragment<DB> for FieldsOf<M> {
     fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         Neutral.walk_ast(out)
     }
@@ -121,16 +121,24 @@ where
     }
 }
 
-pub trait Confinable<'a, DB: Backend>: Query + QueryFragment<DB> {
+pub trait Confinable<'a, DB: Backend>: Query + QueryFragment<DB> + QueryId {
+    /// The SQL with a `WHERE` clause that is closed against whatever follows.
+    fn open(self) -> Result<Rendered>;
     fn confine(self, filter: Confine<DB>) -> Box<dyn QueryFragment<DB> + Send + 'a>;
 }
 
-impl<'a, DB: Backend, Q> Confinable<'a, DB> for Q
+impl<'a, DB: Dialect, Q> Confinable<'a, DB> for Q
 where
-    Q: Query
-        + QueryFragment<DB>
-        + FilterDsl<Neutral, Output: FilterDsl<Confine<DB>, Output: QueryFragment<DB> + Send + 'a>>,
+    Q: Query + QueryFragment<DB> + QueryId,
+    Q: FilterDsl<
+            Neutral,
+            Output: QueryFragment<DB> + FilterDsl<Confine<DB>, Output: QueryFragment<DB> + Send + 'a>,
+        >,
 {
+    fn open(self) -> Result<Rendered> {
+        Rendered::of(&self.filter(Neutral))
+    }
+
     fn confine(self, filter: Confine<DB>) -> Box<dyn QueryFragment<DB> + Send + 'a> {
         Box::new(self.filter(Neutral).filter(filter))
     }

@@ -19,9 +19,9 @@ pub struct Neutral;
 expression_node!([] Neutral: Bool);
 impl<QS> diesel::AppearsOnTable<QS> for Neutral {}
 
-impl<DB: Backend> QueryFragment<DB> for Neutral {
+impl<DB: Dialect> QueryFragment<DB> for Neutral {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        out.push_sql("1 = 1");
+        out.push_sql(DB::GRAMMAR.always);
         Ok(())
     }
 }

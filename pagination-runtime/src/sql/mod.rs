@@ -1,8 +1,8 @@
 //! Reading the user's SQL, and writing ours around it.
 //!
 //! Diesel hides a query's clauses, all the more once it is boxed, so they are found in its
-//! rendered text. That text is only read. What runs is always the user's own query object, with
-//! our clauses written after it.
+//! rendered text. That text is never edited. What runs is the user's whole query, with our clauses
+//! written after it.
 
 pub(crate) mod condition;
 mod confine;
@@ -12,14 +12,16 @@ pub(crate) mod lexer;
 mod outline;
 mod rendered;
 mod statement;
+mod text;
 
 pub(crate) use condition::Edge;
 pub use confine::{Confine, Neutral};
 pub use keyset::{KeysetFilter, KeysetOrder};
 pub(crate) use layout::{Seek, Shape};
 pub(crate) use outline::Outline;
-pub(crate) use rendered::Rendered;
+pub use rendered::Rendered;
 pub(crate) use statement::{Body, Statement};
+pub(crate) use text::{Both, Text};
 
 /// The impls that make a type one of Diesel's expressions, valid under any `GROUP BY`.
 ///

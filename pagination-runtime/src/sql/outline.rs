@@ -59,6 +59,10 @@ impl Outline {
         self.clauses.items.len()
     }
 
+    pub fn has_values(&self) -> bool {
+        !bind_list(&self.full[self.clauses.binds_at..]).is_empty() || self.clauses.placeholders > 0
+    }
+
     pub fn is_distinct(&self) -> bool {
         self.clauses.distinct
     }

@@ -1,6 +1,7 @@
 //! SQL as `diesel::debug_query` shows it, with its bound values.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use diesel::query_builder::QueryFragment;
 
@@ -9,8 +10,8 @@ use crate::dialect::Lexicon;
 use crate::{Dialect, Error, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Rendered {
-    full: String,
+pub struct Rendered {
+    full: Arc<str>,
     /// Where [`BINDS`] starts.
     binds_at: usize,
     lexicon: Lexicon,
@@ -33,7 +34,7 @@ impl Rendered {
         let full = render(fragment, 64)?;
         let lexicon = DB::GRAMMAR.lexicon;
         match Lexer::new(&full, lexicon).last() {
-            Some((Piece::End, end)) => Ok(Self { binds_at: end.start, full, lexicon }),
+            Some((Piece::End, end)) => Ok(Self { binds_at: end.start, full: full.into(), lexicon }),
             _ => Err(left_open()),
         }
     }

@@ -2,16 +2,13 @@
 
 use std::fmt::Display;
 
-use diesel::QueryResult;
-use diesel::query_builder::{AstPass, QueryFragment};
-
 use super::{Failure, Probe};
 use crate::dialect::Strategy;
 use crate::plan::Travel;
 use crate::position::{Bookmark, KeyTable};
 use crate::query::executor::{Executor, finish};
 use crate::query::prepared::Prepared;
-use crate::sql::Body;
+use crate::sql::{Body, Text};
 use crate::{Dialect, PageRequest};
 
 /// Explains pages from deep in a list, in both directions, and fails with the index to create if
@@ -49,10 +46,10 @@ pub(super) async fn find_fault<DB: Dialect, R>(
     let Some(prefer_indexes) = DB::GRAMMAR.prefer_indexes else {
         return explain(prepared, executor, keys, rows).await;
     };
-    let answer = executor.facts(&mut Fixed(prefer_indexes)).await?;
+    let answer = executor.facts(&mut Text(prefer_indexes.to_owned())).await?;
     let fault = explain(prepared, executor, keys, rows).await;
     let undo = answer.into_iter().flatten().next().and_then(|(_, undo)| undo).unwrap_or_default();
-    let undone = executor.facts(&mut Fixed(&undo)).await;
+    let undone = executor.facts(&mut Text(undo)).await;
     fault.and_then(|fault| undone.map(|_| fault))
 }
 
@@ -82,15 +79,4 @@ async fn explain<DB: Dialect, R>(
         }
     }
     Ok(None)
-}
-
-/// A statement with no values to bind.
-struct Fixed<'s>(&'s str);
-
-impl<DB: Dialect> QueryFragment<DB> for Fixed<'_> {
-    fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        out.unsafe_to_cache_prepared();
-        out.push_sql(self.0);
-        Ok(())
-    }
 }

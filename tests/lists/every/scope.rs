@@ -31,6 +31,7 @@ fn an_or_filter_stays_inside_the_tenant() {
         };
     }
     check!(items::table.filter(items::label.eq("blue")).or_filter(items::label.eq("red")));
+    check!(items::table.filter(items::label.is_not_null()).or_filter(items::due.is_null()));
     check!(items::table.filter(raw()));
     check!(items::table.filter(items::id.gt(0)).filter(raw()));
     check!(items::table.into_boxed().filter(raw()));
