@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     attributes: "docs/attributes.md",
+    feed: "docs/feed.md",
     guide: "docs/guide.md",
     security: "docs/security.md",
     tools: "docs/tools.md",

@@ -31,6 +31,8 @@ pub(super) fn expand(context: &Context<'_>) -> TokenStream {
         quote!(#private::ScopeValue<#sql_type, #ty>)
     }));
     let info = info(context);
+    // A field that is only filtered on is in use, though no code reads it.
+    let in_use = involved.iter().map(|&field| model.fields[field].ident);
 
     quote! {
         #[automatically_derived]
@@ -47,6 +49,7 @@ pub(super) fn expand(context: &Context<'_>) -> TokenStream {
             const INFO: &'static #private::ModelInfo = &#info;
 
             fn fields() -> Self::Fields {
+                let _ = |model: &Self| { #(let _ = &model.#in_use;)* };
                 #fields
             }
 

@@ -1,13 +1,15 @@
 //! What a listing can say about itself without a connection: its SQL, its index and its contract.
 
+mod caveat;
 mod contract;
 mod dry_run;
 mod index;
 mod names;
 
+pub use caveat::Caveat;
 pub use contract::Contract;
 pub use dry_run::Sql;
-pub use index::{Caveat, IndexAdvice};
+pub use index::IndexAdvice;
 
 /// Lets a method take its backend as `::<Pg>` where there is no connection to infer it from. It
 /// holds only for `DB` itself.

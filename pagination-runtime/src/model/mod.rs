@@ -77,7 +77,7 @@ pub trait Paginate: Sized + 'static {
 /// It is implemented for you. Name it in functions that are generic over the model.
 pub trait PaginateOn<DB: Dialect>: Paginate {
     #[doc(hidden)]
-    fn columns() -> Vec<Column<'static, DB>>;
+    fn columns() -> Arc<[Column<'static, DB>]>;
     #[doc(hidden)]
     fn table() -> Fragment<'static, DB>;
     /// `None` stands for NULL.
@@ -93,7 +93,7 @@ where
     M::ScopeValues: ScopeList<DB>,
     M::Table: QueryFragment<DB> + Send + Sync,
 {
-    fn columns() -> Vec<Column<'static, DB>> {
+    fn columns() -> Arc<[Column<'static, DB>]> {
         let fresh = || {
             let mut columns = Vec::with_capacity(M::INFO.fields.len());
             M::fields().erase(&mut columns);
@@ -101,7 +101,7 @@ where
         };
         // A `select_expression` is code, which may give another value each time.
         let named = || fresh().iter().map(Column::named).collect();
-        memo::of::<M, Option<Vec<_>>>(named).unwrap_or_else(fresh)
+        memo::of::<M, Option<Arc<[_]>>>(named).unwrap_or_else(|| fresh().into())
     }
 
     fn table() -> Fragment<'static, DB> {

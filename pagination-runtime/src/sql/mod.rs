@@ -11,6 +11,7 @@ mod layout;
 pub(crate) mod lexer;
 mod outline;
 mod rendered;
+mod scanner;
 mod statement;
 mod text;
 

@@ -10,6 +10,7 @@ mod source;
 pub(super) mod state;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use diesel::backend::Backend;
@@ -49,7 +50,7 @@ pub(super) struct Job<DB: Backend> {
     info: &'static ModelInfo,
     feed: FeedInfo,
     layout: Layout,
-    fields: Vec<Column<'static, DB>>,
+    fields: Arc<[Column<'static, DB>]>,
     selection: Fragment<'static, DB>,
     /// The value of each tenant column, `None` being NULL.
     scope: Vec<Option<Fragment<'static, DB>>>,

@@ -79,12 +79,13 @@ impl<DB: Dialect> Job<DB> {
     fn prepare(&self, source: &Source<DB>) -> Result<Prepared<'static, DB>> {
         let layout = &self.layout;
         let keys = || [&layout.position].into_iter().chain(&layout.ids);
-        let mut fields = self.fields.clone();
+        let mut fields = self.fields.to_vec();
         let mut select = Sql::new("SELECT ");
         if source.removals {
             let copy = self.copies("removals");
             for column in layout.scope().chain(keys()) {
-                fields[column.field].expression = copy(column);
+                fields[column.field] =
+                    Column { expression: copy(column), name: None, ..self.fields[column.field].clone() };
             }
             let model = Outline::of(&Sql::new("SELECT ").then(&self.selection).text(" FROM t"))?;
             select = select.text("NULL, ".repeat(model.width())).text("CASE WHEN ").then(&source.held);

@@ -1,0 +1,67 @@
+//! Where one plain index is not enough.
+
+use std::fmt;
+
+/// A reason why one plain index does not make every page cheap, with the remedy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Caveat {
+    /// A key after the first has its NULLs at the end where this database's indexes cannot.
+    #[non_exhaustive]
+    NullOrder {
+        /// The key's name.
+        key: String,
+        /// Whether the ordering has the NULLs first.
+        nulls_first: bool,
+        /// The `ALTER TABLE` that adds a generated column to sort by before the key.
+        add_column: String,
+    },
+    /// MySQL cannot read a range of a mixed-direction index backwards, so there are two indexes.
+    Mirror,
+    /// MariaDB cannot index an expression.
+    #[non_exhaustive]
+    Expression {
+        /// The key's name.
+        key: String,
+    },
+    /// A key has another table's column, a subquery or a bound value.
+    #[non_exhaustive]
+    Unindexable {
+        /// The key's name.
+        key: String,
+    },
+    /// The query has groups or windows, which are computed in full for every page.
+    Aggregated,
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NullOrder { key, nulls_first, add_column } => write!(
+                f,
+                "No index here holds the NULLs of `{key}` {}, so a page may read the whole tenant. Add this \
+                 column, sort by it {} just before `{key}`, and drop the NULL option: {add_column}",
+                if *nulls_first { "first" } else { "last" },
+                if *nulls_first { "descending" } else { "ascending" },
+            ),
+            Self::Mirror => f.write_str(
+                "The second index serves backward pages, which MySQL cannot read from the first. Leave it \
+                 out if clients only go forwards.",
+            ),
+            Self::Expression { key } => write!(
+                f,
+                "This database cannot index the expression `{key}`, so every page sorts the list. Add a \
+                 generated column for it, and sort by that."
+            ),
+            Self::Unindexable { key } => write!(
+                f,
+                "The key `{key}` has another table's column, a subquery or a bound value, so no index of \
+                 this table serves it. For a long list, keep the key in a column of the table."
+            ),
+            Self::Aggregated => f.write_str(
+                "Every page computes all of the query's groups or windows. For a long list, keep the \
+                 result in a table, and page that.",
+            ),
+        }
+    }
+}
