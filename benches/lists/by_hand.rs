@@ -101,7 +101,9 @@ impl Writer {
     }
 
     /// The statements that seek best on this database, to be run in turn until the page is full.
-    pub fn best(&self, row: &Event) -> Vec<Statement> {
+    ///
+    /// `hide` writes `+?` for each value on SQLite, which Diesel's builder cannot.
+    pub fn seek(&self, row: &Event, hide: bool) -> Vec<Statement> {
         let ranges = self.ranges(row, self.kind == Kind::Postgres);
         let order = self.order(&self.keys, true);
         let unpinned = |pinned: usize, range: &str| {
@@ -117,7 +119,9 @@ impl Writer {
         let texts = match self.kind {
             Kind::Sqlite => ranges
                 .iter()
-                .map(|(pinned, range)| one(range, &unpinned(*pinned, range)).replace('{', "+{"))
+                .map(|(pinned, range)| {
+                    one(range, &unpinned(*pinned, range)).replace('{', if hide { "+{" } else { "{" })
+                })
                 .collect(),
             Kind::Postgres => {
                 let branches: Vec<String> = ranges.iter().map(|(_, range)| one(range, &order)).collect();

@@ -10,7 +10,7 @@ use pagination_runtime::prelude::*;
 use super::db::{Conn, Database, Db, KIND, analyze, run};
 use crate::by_hand::{Statement, Writer};
 use crate::events::{Event, EventSort, events, indexes, is_hard, table};
-use crate::report::{Cell, Depth, ROWS};
+use crate::report::{Cell, Contender, Depth, ROWS};
 use crate::support::{Kind, paginator};
 use crate::timing::medians;
 
@@ -24,13 +24,10 @@ struct Spot {
     anchor: Event,
     request: PageRequest,
     best: Vec<Statement>,
+    plain_binds: Vec<Statement>,
     or_chain: Statement,
     offset: Statement,
     expected: Vec<Event>,
-}
-
-fn ours(conn: &mut Conn, paginator: &Paginator, sort: EventSort, request: &PageRequest) -> Page<Event> {
-    events::table.select(Event::as_select()).paginate::<Event>(paginator, request).scope(1).sort(sort).load(conn).unwrap()
 }
 
 fn in_turn(conn: &mut Conn, statements: &[Statement], back: bool) -> Vec<Event> {
@@ -54,7 +51,8 @@ fn as_page(mut rows: Vec<Event>, back: bool) -> Vec<Event> {
 #[cfg_attr(not(feature = "postgres"), expect(unused_variables))]
 fn other_crate(conn: &mut dyn Any, sort: EventSort, back: bool, anchor: &Event) -> Option<Vec<Event>> {
     #[cfg(feature = "postgres")]
-    return crate::other_crate::load(conn.downcast_mut()?, sort, back, anchor).map(|rows| as_page(rows, back));
+    return crate::other_crate::load(conn.downcast_mut()?, sort, back, anchor)
+        .map(|rows| as_page(rows, back));
     #[cfg(not(feature = "postgres"))]
     None
 }
@@ -64,17 +62,22 @@ fn spots(conns: &mut [Conn], sort: EventSort, back: bool) -> Vec<Spot> {
     let mut spots = Vec::new();
     for (table, conn) in conns.iter_mut().enumerate() {
         let rows: i64 = events::table.filter(events::org.eq(1)).count().get_result(conn).unwrap();
-        for (depth, skipped) in [(Depth::Second, SIZE as i64), (Depth::Middle, rows / 2), (Depth::Last, rows - SIZE as i64)] {
+        for (depth, skipped) in
+            [(Depth::Second, SIZE as i64), (Depth::Middle, rows / 2), (Depth::Last, rows - SIZE as i64)]
+        {
             let mut rows: Vec<Event> = writer.offset(skipped - 1).limit::<Db>(SIZE + 1).load(conn).unwrap();
             let anchor = rows.remove(0);
-            let alone = events::table.paginate::<Event>(&paginator(), &PageRequest::default().limit(1)).scope(1);
-            let token = alone.sort(sort).around_id(&anchor.id).load::<Event, _>(conn).unwrap().token(0).unwrap();
+            let alone =
+                events::table.paginate::<Event>(&paginator(), &PageRequest::default().limit(1)).scope(1);
+            let token =
+                alone.sort(sort).around_id(&anchor.id).load::<Event, _>(conn).unwrap().token(0).unwrap();
             let request = PageRequest::default().limit(SIZE as u32);
             spots.push(Spot {
                 table,
                 depth,
                 request: if back { request.before(token) } else { request.after(token) },
-                best: writer.best(&anchor),
+                best: writer.seek(&anchor, true),
+                plain_binds: writer.seek(&anchor, false),
                 or_chain: writer.or_chain(&anchor),
                 offset: writer.offset(skipped),
                 expected: as_page(rows, back),
@@ -85,44 +88,66 @@ fn spots(conns: &mut [Conn], sort: EventSort, back: bool) -> Vec<Spot> {
     spots
 }
 
+/// `None` if the contender has no such page.
+fn load(
+    conn: &mut Conn,
+    paginator: &Paginator,
+    (sort, back): (EventSort, bool),
+    spot: &Spot,
+    contender: Contender,
+) -> Option<Vec<Event>> {
+    let query = events::table.select(Event::as_select());
+    Some(match contender {
+        Contender::Ours => {
+            query.paginate::<Event>(paginator, &spot.request).scope(1).sort(sort).load(conn).unwrap().items
+        }
+        Contender::Boxed => {
+            query
+                .into_boxed()
+                .paginate::<Event>(paginator, &spot.request)
+                .scope(1)
+                .sort(sort)
+                .load(conn)
+                .unwrap()
+                .items
+        }
+        Contender::ByHand => in_turn(conn, &spot.best, back),
+        Contender::PlainBinds => (KIND == Kind::Sqlite).then(|| in_turn(conn, &spot.plain_binds, back))?,
+        Contender::OtherCrate => other_crate(conn, sort, back, &spot.anchor)?,
+        Contender::OrChain => in_turn(conn, std::slice::from_ref(&spot.or_chain), back),
+        Contender::Offset => in_turn(conn, std::slice::from_ref(&spot.offset), back),
+    })
+}
+
 fn compare(conns: &mut [Conn], sort: EventSort, back: bool, quick: bool) -> Vec<Cell> {
     let (spots, paginator) = (spots(conns, sort, back), paginator());
-    let mut load = |spot: &Spot, contender: usize| {
-        let conn = &mut conns[spot.table];
-        match contender {
-            0 => Some(ours(conn, &paginator, sort, &spot.request).items),
-            1 => Some(in_turn(conn, &spot.best, back)),
-            2 => other_crate(conn, sort, back, &spot.anchor),
-            3 => Some(in_turn(conn, std::slice::from_ref(&spot.or_chain), back)),
-            _ => Some(in_turn(conn, std::slice::from_ref(&spot.offset), back)),
-        }
-    };
-    let quick_ones = if load(&spots[0], 2).is_some() { 3 } else { 2 };
-    let mut times = |first: usize, count: usize, budget| {
-        let mut checked = vec![false; spots.len() * count];
-        medians(checked.len(), budget, |turn| {
-            let spot = &spots[turn / count];
-            let rows = black_box(load(spot, first + turn % count));
-            if !std::mem::replace(&mut checked[turn], true) {
-                assert_eq!(rows.as_ref(), Some(&spot.expected), "{sort}, contender {}", first + turn % count);
-            }
-        })
-    };
-    let fast = times(0, quick_ones, Duration::from_millis(1_500));
-    let slow = (!quick).then(|| times(3, 2, Duration::ZERO));
-    let cell = |(at, spot): (usize, &Spot)| Cell {
-        sort,
-        back,
-        table: spot.table,
-        depth: spot.depth,
-        hard: is_hard(KIND, sort) || (KIND == Kind::Mysql && matches!(sort, EventSort::C | EventSort::G)),
-        ours: fast[at * quick_ones],
-        by_hand: fast[at * quick_ones + 1],
-        other_crate: (quick_ones == 3).then(|| fast[at * quick_ones + 2]),
-        or_chain: slow.as_ref().map(|slow| slow[at * 2]),
-        offset: slow.as_ref().map(|slow| slow[at * 2 + 1]),
-    };
-    spots.iter().enumerate().map(cell).collect()
+    let mut load =
+        |spot: &Spot, contender| load(&mut conns[spot.table], &paginator, (sort, back), spot, contender);
+    let hard = is_hard(KIND, sort) || (KIND == Kind::Mysql && matches!(sort, EventSort::C | EventSort::G));
+    let mut cells = Vec::new();
+    // The slow ones take their turns apart, and only three.
+    for (slow, budget) in [(false, Duration::from_secs(2)), (true, Duration::ZERO)] {
+        let contenders =
+            Contender::ALL.into_iter().filter(|contender| contender.is_slow() == slow && !(slow && quick));
+        let mut turns: Vec<_> =
+            contenders.flat_map(|contender| spots.iter().map(move |spot| (spot, contender))).collect();
+        turns.retain(|&(spot, contender)| {
+            load(spot, contender)
+                .inspect(|rows| assert_eq!(*rows, spot.expected, "{sort}, {contender:?}"))
+                .is_some()
+        });
+        let times = medians(turns.len(), budget, |turn| drop(black_box(load(turns[turn].0, turns[turn].1))));
+        cells.extend(turns.into_iter().zip(times).map(|((spot, contender), time)| Cell {
+            sort,
+            back,
+            table: spot.table,
+            depth: spot.depth,
+            hard,
+            contender,
+            time,
+        }));
+    }
+    cells
 }
 
 pub fn measure(quick: bool) -> Vec<Cell> {

@@ -43,6 +43,11 @@ fn main() {
         ("mariadb", mariadb::every::measure),
     ];
     for (name, measure) in databases.into_iter().filter(|(name, _)| wanted(name)) {
-        report::print(name, &measure(has("quick")), has("cells"));
+        let cells = measure(has("quick"));
+        println!("\n## {name}\n");
+        if has("cells") {
+            report::print_cells(&cells);
+        }
+        report::print_summary(&cells);
     }
 }

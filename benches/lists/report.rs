@@ -1,4 +1,4 @@
-//! The measurements as Markdown. Each ratio is the worst of an ordering's pages.
+//! The measurements as Markdown.
 
 use pagination_runtime::Sort;
 
@@ -14,7 +14,38 @@ pub enum Depth {
     Last,
 }
 
-/// One page's median times, in microseconds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Contender {
+    Ours,
+    Boxed,
+    ByHand,
+    PlainBinds,
+    OtherCrate,
+    OrChain,
+    Offset,
+}
+
+impl Contender {
+    pub const ALL: [Self; 7] = [
+        Self::Ours,
+        Self::Boxed,
+        Self::ByHand,
+        Self::PlainBinds,
+        Self::OtherCrate,
+        Self::OrChain,
+        Self::Offset,
+    ];
+
+    pub fn is_slow(self) -> bool {
+        matches!(self, Self::OrChain | Self::Offset)
+    }
+
+    fn name(self) -> &'static str {
+        ["Ours", "Boxed", "By hand", "Plain binds", "i-love-jesus", "OR chain", "OFFSET"][self as usize]
+    }
+}
+
+/// One contender's median time for one page.
 pub struct Cell {
     pub sort: EventSort,
     pub back: bool,
@@ -23,11 +54,9 @@ pub struct Cell {
     pub depth: Depth,
     /// Whether no index makes this ordering cheap throughout on this database.
     pub hard: bool,
-    pub ours: f64,
-    pub by_hand: f64,
-    pub other_crate: Option<f64>,
-    pub or_chain: Option<f64>,
-    pub offset: Option<f64>,
+    pub contender: Contender,
+    /// In microseconds.
+    pub time: f64,
 }
 
 fn name(sort: EventSort) -> String {
@@ -39,52 +68,52 @@ fn show(value: Option<f64>, decimals: usize) -> String {
     value.map_or("-".to_owned(), |value| format!("{value:.decimals$}"))
 }
 
-pub fn print(database: &str, cells: &[Cell], every_cell: bool) {
-    println!("\n## {database}\n");
-    if every_cell {
-        println!("| Ordering | Way | Rows | Page | Ours | By hand | i-love-jesus | OR chain | OFFSET |");
-        println!("|---|---|--:|---|--:|--:|--:|--:|--:|");
-        for cell in cells {
-            let times = [Some(cell.ours), Some(cell.by_hand), cell.other_crate, cell.or_chain, cell.offset];
-            let (way, times) =
-                (if cell.back { "back" } else { "on" }, times.map(|time| show(time, 0)).join(" | "));
-            println!("| {} | {way} | {} | {:?} | {times} |", name(cell.sort), ROWS[cell.table], cell.depth);
-        }
-        println!();
-    }
-    println!(
-        "| Ordering | Ours, µs | By hand | i-love-jesus | OR chain | OFFSET | Deep ÷ second | 10× rows | ÷ by hand |"
-    );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
-    for &sort in EventSort::ALL {
-        let own: Vec<&Cell> = cells.iter().filter(|cell| cell.sort == sort).collect();
-        let worst = |figure: &dyn Fn(&Cell) -> Option<f64>| {
-            own.iter().filter_map(|cell| figure(cell)).reduce(f64::max)
-        };
-        let ours_at = |back, table, depth| {
-            own.iter()
-                .find(|cell| (cell.back, cell.table, cell.depth) == (back, table, depth))
-                .map(|cell| cell.ours)
-        };
-        let times: [fn(&Cell) -> Option<f64>; 5] = [
-            |cell| Some(cell.ours),
-            |cell| Some(cell.by_hand),
-            |cell| cell.other_crate,
-            |cell| cell.or_chain,
-            |cell| cell.offset,
-        ];
-        let times = times.map(|time| show(worst(&|cell| time(cell).filter(|_| cell.table == 1)), 0));
-        let ratios = [
-            worst(&|cell| Some(cell.ours / ours_at(cell.back, cell.table, Depth::Second)?)),
-            worst(&|cell| Some(ours_at(cell.back, 1, cell.depth)? / ours_at(cell.back, 0, cell.depth)?)),
-            worst(&|cell| Some(cell.ours / cell.by_hand)),
-        ];
-        let mark = if own[0].hard { " †" } else { "" };
+pub fn print_cells(cells: &[Cell]) {
+    println!("| Ordering | Way | Rows | Page | Contender | µs |\n|---|---|--:|---|---|--:|");
+    for Cell { sort, back, table, depth, contender, time, .. } in cells {
+        let way = if *back { "back" } else { "on" };
         println!(
-            "| {}{mark} | {} | {} |",
+            "| {} | {way} | {} | {depth:?} | {} | {time:.0} |",
+            name(*sort),
+            ROWS[*table],
+            contender.name()
+        );
+    }
+    println!();
+}
+
+/// Each time is the slowest of an ordering's pages in the large table. Each ratio is the worst of
+/// its pages in both.
+pub fn print_summary(cells: &[Cell]) {
+    let mut contenders = Contender::ALL.to_vec();
+    contenders.retain(|&contender| cells.iter().any(|cell| cell.contender == contender));
+    let names: Vec<&str> = contenders.iter().map(|contender| contender.name()).collect();
+    println!("| Ordering | {} | Depth | Growth | Overhead |", names.join(" | "));
+    println!("|---|{}", "--:|".repeat(names.len() + 3));
+    for &sort in EventSort::ALL {
+        let ours = || cells.iter().filter(|cell| cell.sort == sort && cell.contender == Contender::Ours);
+        let time = |contender, back, table, depth| {
+            let wanted = (sort, contender, back, table, depth);
+            cells
+                .iter()
+                .find(|cell| (cell.sort, cell.contender, cell.back, cell.table, cell.depth) == wanted)
+                .map(|cell| cell.time)
+        };
+        let worst = |figure: &dyn Fn(&Cell) -> Option<f64>| ours().filter_map(figure).reduce(f64::max);
+        let times = contenders
+            .iter()
+            .map(|&contender| show(worst(&|cell| time(contender, cell.back, 1, cell.depth)), 0));
+        let ratios = [
+            worst(&|cell| Some(cell.time / time(Contender::Ours, cell.back, cell.table, Depth::Second)?)),
+            worst(&|cell| Some(cell.time / time(Contender::Ours, cell.back, 0, cell.depth)?)),
+            worst(&|cell| Some(cell.time / time(Contender::ByHand, cell.back, cell.table, cell.depth)?)),
+        ];
+        let figures: Vec<String> = times.chain(ratios.map(|ratio| show(ratio, 2))).collect();
+        println!(
+            "| {}{} | {} |",
             name(sort),
-            times.join(" | "),
-            ratios.map(|ratio| show(ratio, 2)).join(" | ")
+            if ours().any(|cell| cell.hard) { " †" } else { "" },
+            figures.join(" | ")
         );
     }
 }

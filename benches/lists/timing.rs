@@ -9,7 +9,7 @@ pub fn medians(contenders: usize, budget: Duration, mut run: impl FnMut(usize)) 
     let mut times = vec![Vec::new(); contenders];
     let mut order: Vec<usize> = (0..contenders).collect();
     let (start, mut rng) = (Instant::now(), fastrand::Rng::with_seed(0));
-    while times[0].len() < 3 || start.elapsed() < budget {
+    while times.first().is_some_and(|times| times.len() < 3 || start.elapsed() < budget) {
         rng.shuffle(&mut order);
         for &contender in &order {
             let start = Instant::now();

@@ -43,7 +43,8 @@ fn a_walk_resumes_from_a_saved_cursor_or_checkpoint() {
 #[test]
 fn a_job_writes_between_batches() {
     let (_database, mut conn) = counted(25);
-    let mut walk = items::table.filter(items::due.is_null()).in_batches::<Item>(4).scope(1).walk::<Item>().unwrap();
+    let mut walk =
+        items::table.filter(items::due.is_null()).in_batches::<Item>(4).scope(1).walk::<Item>().unwrap();
     let mut done = 0;
     while let Some(batch) = walk.next_batch(&mut conn).unwrap() {
         let rows = items::table.filter(items::id.eq_any(batch.items.iter().map(|item| item.id)));

@@ -12,7 +12,8 @@ define_sql_function!(fn abs(value: Integer) -> Integer);
 #[test]
 fn the_database_computes_every_key() {
     let rows = "(1, 'cherry'), (2, 'Banana'), (3, 'apple'), (4, 'BANANA')";
-    let (_database, mut conn) = Database::with(&format!("{SCHEMA} INSERT INTO items (id, label) VALUES {rows}"));
+    let (_database, mut conn) =
+        Database::with(&format!("{SCHEMA} INSERT INTO items (id, label) VALUES {rows}"));
     assert_walks(&[3, 2, 4, 1], &[1, 2], |request| {
         list_of_ids(request).by(Key::asc(lower(items::label))).load(&mut conn)
     });
@@ -22,7 +23,9 @@ fn the_database_computes_every_key() {
 fn a_value_in_a_key_binds_the_token() {
     let (_database, mut conn) = random(21, 50);
     let near = |request: &PageRequest, target: i32| {
-        list_of_ids(request).by(Key::asc(abs(coalesce(items::due, 3) - target))).by(Key::desc(items::label).nulls_last())
+        list_of_ids(request)
+            .by(Key::asc(abs(coalesce(items::due, 3) - target)))
+            .by(Key::desc(items::label).nulls_last())
     };
     let expected = oracle(&mut conn, "abs(coalesce(due, 3) - 2), label IS NULL, label DESC, id DESC");
     assert_walks(&expected, &[1, 6], |request| near(request, 2).load(&mut conn));
@@ -36,7 +39,9 @@ fn a_value_in_a_key_binds_the_token() {
 fn conditional_keys_count_only_when_they_hold() {
     let (_database, mut conn) = random(22, 40);
     let conditional = |request: &PageRequest, pinned, by_due| {
-        list_of_ids(request).by_if(pinned, Key::desc(items::priority.eq(1))).by_if(by_due, ItemSortKey::Due.asc())
+        list_of_ids(request)
+            .by_if(pinned, Key::desc(items::priority.eq(1)))
+            .by_if(by_due, ItemSortKey::Due.asc())
     };
     for (pinned, by_due, order) in [
         (true, true, "priority = 1 DESC, due, id"),
@@ -44,17 +49,23 @@ fn conditional_keys_count_only_when_they_hold() {
         (false, true, "due, id"),
         (false, false, "id"),
     ] {
-        assert_walks(&oracle(&mut conn, order), &[5], |request| conditional(request, pinned, by_due).load(&mut conn));
+        assert_walks(&oracle(&mut conn, order), &[5], |request| {
+            conditional(request, pinned, by_due).load(&mut conn)
+        });
     }
     let first: Page<i64> = conditional(&PageRequest::default(), true, true).load(&mut conn).unwrap();
     let request = PageRequest::default().cursor(first.next_cursor.unwrap());
-    assert_eq!(conditional(&request, false, true).load::<i64, _>(&mut conn).unwrap_err().code(), "query_changed");
+    assert_eq!(
+        conditional(&request, false, true).load::<i64, _>(&mut conn).unwrap_err().code(),
+        "query_changed"
+    );
 }
 
 /// Items 1, 2 and 3 have 4, 9 and 0 notes, whose stars add up to 20, 9 and NULL.
 fn voted() -> (Database, Conn) {
     let (database, mut conn) = counted(3);
-    let notes: Vec<_> = (1..=13).map(|id| if id <= 4 { format!("({id}, 1, 5)") } else { format!("({id}, 2, 1)") }).collect();
+    let notes: Vec<_> =
+        (1..=13).map(|id| if id <= 4 { format!("({id}, 1, 5)") } else { format!("({id}, 2, 1)") }).collect();
     run(&mut conn, &format!("INSERT INTO notes VALUES {}", notes.join(", ")));
     (database, conn)
 }
@@ -72,7 +83,10 @@ fn aggregates_see_all_of_their_rows() {
     let (_database, mut conn) = voted();
     let grouped = |request: &PageRequest| {
         let query = items::table.left_join(notes::table).group_by(items::id);
-        query.paginate::<Item>(&paginator(), request).scope(1).select((items::id, count(notes::id.nullable())))
+        query
+            .paginate::<Item>(&paginator(), request)
+            .scope(1)
+            .select((items::id, count(notes::id.nullable())))
     };
     assert_walks(&[(1, 4), (2, 9), (3, 0)], &[1, 2], |request| {
         let list = grouped(request).by(Key::desc(sum(notes::stars.nullable())).nulls_last());
@@ -88,7 +102,11 @@ fn windows_see_all_of_their_rows() {
     let place = || sql::<BigInt>("count(*) OVER (ORDER BY id)");
     let expected: Vec<(i64, i64)> = (1..=5).map(|id| (id, id)).collect();
     assert_walks(&expected, &[2], |request| {
-        items::table.paginate::<Item>(&paginator(), request).scope(1).select((items::id, place())).load(&mut conn)
+        items::table
+            .paginate::<Item>(&paginator(), request)
+            .scope(1)
+            .select((items::id, place()))
+            .load(&mut conn)
     });
 }
 

@@ -18,7 +18,8 @@ async fn async_pages_equal_blocking_ones_token_for_token() {
                     let query = items::table.select(Item::as_select()).into_boxed();
                     let listing = query.paginate::<Item>(&paginator(), &request).scope(1).sort(sort);
                     let page = listing.total(Count::Capped(10)).load_async(&mut conn).await.unwrap();
-                    let expected = list(&request).sort(sort).total(Count::Capped(10)).load(&mut blocking).unwrap();
+                    let expected =
+                        list(&request).sort(sort).total(Count::Capped(10)).load(&mut blocking).unwrap();
                     assert_eq!(format!("{page:?}"), format!("{expected:?}"));
                     let Some(token) = (if back { page.prev_cursor } else { page.next_cursor }) else { break };
                     request = request.cursor(token);
@@ -46,8 +47,12 @@ async fn every_async_form_runs_from_a_pool_and_in_a_transaction() {
 
         conn.transaction(async |conn| {
             diesel_async::RunQueryDsl::execute(diesel::delete(items::table.find(2)), conn).await?;
-            let numbered = items::table.paginate_numbered::<Item>(&NumberedRequest::default().page(2).limit(3));
-            assert_eq!(numbered.scope(1).select(items::id).load_async::<i64, _>(conn).await?.items, [5, 6, 7]);
+            let numbered =
+                items::table.paginate_numbered::<Item>(&NumberedRequest::default().page(2).limit(3));
+            assert_eq!(
+                numbered.scope(1).select(items::id).load_async::<i64, _>(conn).await?.items,
+                [5, 6, 7]
+            );
             let batches: Vec<Vec<i64>> = job().stream(conn).map_ok(|batch| batch.items).try_collect().await?;
             assert_eq!(batches, [[1, 3, 4, 5], [6, 7, 8, 9]]);
             Result::<_>::Ok(())

@@ -13,10 +13,15 @@ fn next<R>(page: &Page<R>, size: u32) -> PageRequest {
 #[test]
 fn ties_and_nulls_at_a_page_edge() {
     let rows = "(1, 5, 10), (2, 5, 20), (3, 5, NULL), (4, 6, NULL)";
-    let (_database, mut conn) = Database::with(&format!("{SCHEMA} INSERT INTO items (id, priority, due) VALUES {rows}"));
+    let (_database, mut conn) =
+        Database::with(&format!("{SCHEMA} INSERT INTO items (id, priority, due) VALUES {rows}"));
     assert_eq!(forwards(2, |request| page_of_ids(&mut conn, ItemSort::Default, request)), [[1, 2], [3, 4]]);
-    assert_walks(&[1, 2, 3, 4], &[1, 2, 3, 4, 5], |request| page_of_ids(&mut conn, ItemSort::DueLast, request));
-    assert_walks(&[3, 4, 1, 2], &[1, 2, 3, 4, 5], |request| page_of_ids(&mut conn, ItemSort::DueFirst, request));
+    assert_walks(&[1, 2, 3, 4], &[1, 2, 3, 4, 5], |request| {
+        page_of_ids(&mut conn, ItemSort::DueLast, request)
+    });
+    assert_walks(&[3, 4, 1, 2], &[1, 2, 3, 4, 5], |request| {
+        page_of_ids(&mut conn, ItemSort::DueFirst, request)
+    });
 }
 
 #[test]
@@ -45,7 +50,11 @@ fn the_anchor_row_is_never_read_again() {
         let (_database, mut conn) = counted(5);
         let first = page_of_ids(&mut conn, ItemSort::Default, &PageRequest::default().limit(2)).unwrap();
         run(&mut conn, &format!("{change} WHERE id = 2"));
-        assert_eq!(page_of_ids(&mut conn, ItemSort::Default, &next(&first, 2)).unwrap().items, [3, 4], "{change}");
+        assert_eq!(
+            page_of_ids(&mut conn, ItemSort::Default, &next(&first, 2)).unwrap().items,
+            [3, 4],
+            "{change}"
+        );
     }
 }
 
@@ -76,7 +85,9 @@ fn sizes_from_a_query_string_are_never_unbounded() {
     for query in ["", "limit=", "limit=0", "cursor=&limit=", "page=&colour=red"] {
         assert_eq!(size(query), Ok(20), "{query}");
     }
-    for query in ["limit=101", "limit=4294967295", "limit=9223372036854775807", "limit=99999999999999999999999"] {
+    for query in
+        ["limit=101", "limit=4294967295", "limit=9223372036854775807", "limit=99999999999999999999999"]
+    {
         assert_eq!(size(query), Ok(100), "{query}");
     }
     for query in ["limit=-1", "limit=abc", "limit=1.5", "limit=1e3", "limit=%00"] {
@@ -121,7 +132,9 @@ fn another_sort_or_filter_is_refused_or_restarts() {
     let first = load(&PageRequest::default().limit(2), 1, ItemSort::ById, false, true).unwrap();
     assert!(!first.restarted);
     let request = next(&first, 2);
-    for (least, sort, reversed) in [(2, ItemSort::ById, false), (1, ItemSort::Due, false), (1, ItemSort::ById, true)] {
+    for (least, sort, reversed) in
+        [(2, ItemSort::ById, false), (1, ItemSort::Due, false), (1, ItemSort::ById, true)]
+    {
         assert_eq!(load(&request, least, sort, reversed, false).unwrap_err().code(), "query_changed");
     }
     assert_eq!(log.lock().unwrap().len(), 1, "a refused token runs no SQL");
@@ -139,7 +152,12 @@ fn a_filter_key_stands_for_a_filter_that_moves() {
     let mut load = |request: &PageRequest, key: &str| {
         cut_off += 1;
         let query = items::table.filter(items::priority.gt(cut_off)).select(Item::as_select());
-        Ok(query.paginate::<Item>(&paginator(), request).scope(1).filter_key(key).load(&mut conn)?.map(|item| item.id))
+        Ok(query
+            .paginate::<Item>(&paginator(), request)
+            .scope(1)
+            .filter_key(key)
+            .load(&mut conn)?
+            .map(|item| item.id))
     };
     assert_walks(&[1, 2, 3, 4, 5, 6], &[2], |request| load(request, "recent"));
     let first = load(&PageRequest::default().limit(2), "recent").unwrap();
@@ -151,14 +169,27 @@ fn the_querys_own_clauses_are_refused_by_name() {
     let (_database, mut conn) = counted(3);
     let log = record(&mut conn);
     let boxed = || items::table.select(Item::as_select()).into_boxed();
-    let queries = [("`order`", boxed().order(items::id)), ("`limit`", boxed().limit(9)), ("`offset`", boxed().offset(1))];
+    let queries = [
+        ("`order`", boxed().order(items::id)),
+        ("`limit`", boxed().limit(9)),
+        ("`offset`", boxed().offset(1)),
+    ];
     for (clause, query) in queries {
-        let error = query.paginate::<Item>(&paginator(), &PageRequest::default()).scope(1).load(&mut conn).unwrap_err();
-        assert!(error.code() == "unsupported_query" && error.to_string().contains(clause), "{clause}: {error}");
+        let error = query
+            .paginate::<Item>(&paginator(), &PageRequest::default())
+            .scope(1)
+            .load(&mut conn)
+            .unwrap_err();
+        assert!(
+            error.code() == "unsupported_query" && error.to_string().contains(clause),
+            "{clause}: {error}"
+        );
     }
-    let typed = items::table.order(items::id).paginate::<Item>(&paginator(), &PageRequest::default()).scope(1);
+    let typed =
+        items::table.order(items::id).paginate::<Item>(&paginator(), &PageRequest::default()).scope(1);
     assert!(typed.load::<Item, _>(&mut conn).unwrap_err().to_string().contains("`order`"));
-    let keyless = items::table.select(items::id).paginate::<Item>(&paginator(), &PageRequest::default()).scope(1);
+    let keyless =
+        items::table.select(items::id).paginate::<Item>(&paginator(), &PageRequest::default()).scope(1);
     assert!(keyless.load::<i64, _>(&mut conn).unwrap_err().to_string().contains("`priority`"));
     assert_eq!(*log.lock().unwrap(), [""; 0]);
 }
@@ -168,7 +199,11 @@ fn a_join_that_repeats_a_row_across_an_edge_fails() {
     let (_database, mut conn) = counted(3);
     run(&mut conn, "INSERT INTO notes VALUES (1, 1, 0), (2, 2, 0), (3, 2, 0), (4, 3, 0)");
     let joined = |request: &PageRequest| {
-        items::table.inner_join(notes::table).paginate::<Item>(&paginator(), request).scope(1).select(notes::id)
+        items::table
+            .inner_join(notes::table)
+            .paginate::<Item>(&paginator(), request)
+            .scope(1)
+            .select(notes::id)
     };
     for request in [PageRequest::default().limit(2), PageRequest::last().limit(2)] {
         assert_eq!(joined(&request).load::<i32, _>(&mut conn).unwrap_err().code(), "duplicate_key");

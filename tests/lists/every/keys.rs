@@ -47,7 +47,8 @@ keys_survive!(times_of_day: chrono::NaiveTime, Time, "TIME(6)", ["'00:00:00'", "
 #[test]
 fn zoneless_times_ignore_the_connections_zone() {
     let rows = "(1, '2024-03-01 09:00:00'), (2, '2024-03-01 10:00:00'), (3, '2024-03-01 11:00:00')";
-    let (_database, mut conn) = Database::with(&format!("{SCHEMA} INSERT INTO items (id, created) VALUES {rows}"));
+    let (_database, mut conn) =
+        Database::with(&format!("{SCHEMA} INSERT INTO items (id, created) VALUES {rows}"));
     match KIND {
         // SQLite's connections have no zone.
         Kind::Sqlite => {}

@@ -14,8 +14,8 @@ mod walks;
 use diesel::dsl::{AsSelect, Select, sql};
 use diesel::prelude::*;
 use diesel::sql_types::Text;
-use pagination_runtime::{Listing, Result, Selected};
 use pagination_runtime::prelude::*;
+use pagination_runtime::{Listing, Result, Selected};
 
 use super::db::{AsyncConn, Conn, Database, Db, KIND, Uuid, UuidSql, analyze, run};
 use crate::items::*;

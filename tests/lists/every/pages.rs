@@ -12,7 +12,8 @@ fn every_rows_token_works_in_both_directions() {
         for (at, row) in page.iter_with_tokens().enumerate() {
             let (id, token) = row.unwrap();
             assert_eq!(*id, all[at]);
-            let mut load = |request: PageRequest| page_of_ids(&mut conn, sort, &request.limit(100)).unwrap().items;
+            let mut load =
+                |request: PageRequest| page_of_ids(&mut conn, sort, &request.limit(100)).unwrap().items;
             assert_eq!(load(PageRequest::default().after(&token)), all[at + 1..]);
             assert_eq!(load(PageRequest::default().before(&token)), all[..at]);
             assert_eq!(load(PageRequest::default().starting_at(&token)), all[at..]);
@@ -25,7 +26,8 @@ fn every_rows_token_works_in_both_directions() {
 fn dropping_items_keeps_the_cursors_right() {
     let (_database, mut conn) = counted(12);
     let mut load = |request: &PageRequest| {
-        Ok(page(&mut conn, ItemSort::Default, request)?.filter_map(|item| (item.id % 5 == 0).then_some(item.id)))
+        Ok(page(&mut conn, ItemSort::Default, request)?
+            .filter_map(|item| (item.id % 5 == 0).then_some(item.id)))
     };
     assert_eq!(forwards(3, &mut load), [&[][..], &[5], &[], &[10]]);
 
@@ -47,10 +49,15 @@ fn a_range_lies_between_its_bounds_and_says_when_it_is_cut_short() {
     for (sort, _) in ORDERINGS {
         let all = page_of_ids(&mut conn, sort, &PageRequest::default().limit(100)).unwrap();
         for _ in 0..8 {
-            let (from, to, size) = (rng.usize(..all.items.len()), rng.usize(..all.items.len()), rng.usize(1..9));
+            let (from, to, size) =
+                (rng.usize(..all.items.len()), rng.usize(..all.items.len()), rng.usize(1..9));
             let inside = all.items.get(from + 1..to).unwrap_or_default();
-            let bounded = |request: &PageRequest| request.clone().after(all.token(from).unwrap()).before(all.token(to).unwrap());
-            let mut load = |request: PageRequest| page_of_ids(&mut conn, sort, &bounded(&request).limit(size as u32)).unwrap();
+            let bounded = |request: &PageRequest| {
+                request.clone().after(all.token(from).unwrap()).before(all.token(to).unwrap())
+            };
+            let mut load = |request: PageRequest| {
+                page_of_ids(&mut conn, sort, &bounded(&request).limit(size as u32)).unwrap()
+            };
 
             let (first, last) = (load(PageRequest::first()), load(PageRequest::last()));
             assert_eq!(first.items, inside[..size.min(inside.len())], "{sort} {from}..{to}");
@@ -110,7 +117,10 @@ fn a_window_is_full_and_holds_its_row() {
             let request = PageRequest::default().limit(size as u32);
             let window = list(&request).sort(sort).around_id(&all[at]).load(&mut conn).unwrap();
             assert_eq!(ids(&window), all[start..end], "{sort} around {at} by {size}");
-            assert_eq!(page(&mut conn, sort, &request.around(whole.token(at).unwrap())).unwrap().items, window.items);
+            assert_eq!(
+                page(&mut conn, sort, &request.around(whole.token(at).unwrap())).unwrap().items,
+                window.items
+            );
 
             // The deep link's own parameter stays in the URL while the cursors lead on.
             let mut follow = |token: Option<Token>| {

@@ -11,7 +11,10 @@ fn two_tenants() -> (Database, Conn) {
         format!("({id}, {org}, '{colour}', {})", id == 9)
     };
     let rows: Vec<String> = (1..=9).map(row).collect();
-    Database::with(&format!("{SCHEMA} INSERT INTO items (id, org, label, removed) VALUES {}", rows.join(", ")))
+    Database::with(&format!(
+        "{SCHEMA} INSERT INTO items (id, org, label, removed) VALUES {}",
+        rows.join(", ")
+    ))
 }
 
 #[test]
@@ -42,7 +45,8 @@ fn an_or_filter_stays_inside_the_tenant() {
 #[test]
 fn a_replayed_token_looks_like_a_forgery() {
     let (_database, mut conn) = two_tenants();
-    let token = page(&mut conn, ItemSort::Default, &PageRequest::default().limit(2)).unwrap().next_cursor.unwrap();
+    let token =
+        page(&mut conn, ItemSort::Default, &PageRequest::default().limit(2)).unwrap().next_cursor.unwrap();
     let log = record(&mut conn);
     let requests = [PageRequest::cursor, PageRequest::after, PageRequest::before, PageRequest::around];
     for request in requests.map(|with| with(PageRequest::default(), &token)) {
@@ -56,7 +60,10 @@ fn a_replayed_token_looks_like_a_forgery() {
 fn another_tenants_row_is_no_way_in() {
     let (_database, mut conn) = two_tenants();
     for id in [6, 9] {
-        assert_eq!(list(&PageRequest::default()).around_id(&id).load(&mut conn).unwrap_err().code(), "row_not_found");
+        assert_eq!(
+            list(&PageRequest::default()).around_id(&id).load(&mut conn).unwrap_err().code(),
+            "row_not_found"
+        );
     }
     let request = PageRequest::default().starting_at(&ItemCursor { priority: 0, id: 4 });
     assert_eq!(ids(&list(&request).load(&mut conn).unwrap()), [4]);
@@ -86,8 +93,12 @@ fn every_column_of_a_composite_scope_confines() {
          INSERT INTO files VALUES (1, 'eu', 1, NULL), (2, 'eu', 2, NULL), (3, 'us', 1, NULL), (4, 'eu', NULL, NULL),
              (5, 'eu', 1, NULL), (6, 'eu', 1, '2024-01-01 00:00:00'), (7, 'eu', NULL, NULL)",
     );
-    let scopes: [(_, _, &[i32]); 4] =
-        [("eu", Some(1), &[1, 5]), ("us", Some(1), &[3]), ("eu", None, &[4, 7]), ("' OR '' = '", Some(1), &[])];
+    let scopes: [(_, _, &[i32]); 4] = [
+        ("eu", Some(1), &[1, 5]),
+        ("us", Some(1), &[3]),
+        ("eu", None, &[4, 7]),
+        ("' OR '' = '", Some(1), &[]),
+    ];
     for (region, team, expected) in scopes {
         assert_walks(expected, &[1], |request| {
             let list = files::table.select(files::id).paginate::<File>(&paginator(), request);

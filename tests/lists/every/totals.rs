@@ -45,8 +45,14 @@ fn an_estimate_is_near_and_says_what_it_is() {
 
 #[test]
 fn totals_tell_their_kind_in_json_and_in_text() {
-    assert_eq!(serde_json::to_string(&Total::MoreThan(1000)).unwrap(), r#"{"kind":"more_than","value":1000}"#);
-    assert_eq!([Total::Exact(5), Total::MoreThan(5), Total::Estimate(5)].map(|total| total.to_string()), ["5", "5+", "~5"]);
+    assert_eq!(
+        serde_json::to_string(&Total::MoreThan(1000)).unwrap(),
+        r#"{"kind":"more_than","value":1000}"#
+    );
+    assert_eq!(
+        [Total::Exact(5), Total::MoreThan(5), Total::Estimate(5)].map(|total| total.to_string()),
+        ["5", "5+", "~5"]
+    );
 }
 
 fn numbered(conn: &mut Conn, sort: ItemSort, request: &NumberedRequest) -> Result<NumberedPage<i64>> {
@@ -61,9 +67,17 @@ fn numbered_pages_equal_one_order_by() {
         let all = oracle(&mut conn, order);
         let chunks: Vec<_> = all.chunks(7).collect();
         for number in 1..=chunks.len() + 1 {
-            let page = numbered(&mut conn, sort, &NumberedRequest::default().page(number as u32).limit(7)).unwrap();
-            assert_eq!(page.items, chunks.get(number - 1).copied().unwrap_or_default(), "{sort} page {number}");
-            assert_eq!((page.has_next, page.page_count()), (number < chunks.len(), Some(chunks.len() as u64)));
+            let page =
+                numbered(&mut conn, sort, &NumberedRequest::default().page(number as u32).limit(7)).unwrap();
+            assert_eq!(
+                page.items,
+                chunks.get(number - 1).copied().unwrap_or_default(),
+                "{sort} page {number}"
+            );
+            assert_eq!(
+                (page.has_next, page.page_count()),
+                (number < chunks.len(), Some(chunks.len() as u64))
+            );
         }
     }
 }
@@ -75,7 +89,10 @@ fn numbered_pages_refuse_what_they_cannot_serve() {
         let page = numbered(&mut conn, ItemSort::ById, &serde_urlencoded::from_str(query).unwrap());
         page.map(|page| page.items[0]).map_err(|error| error.code())
     };
-    assert_eq!([first_id(""), first_id("page=&cursor="), first_id("page=6&limit=10")], [Ok(1), Ok(1), Ok(51)]);
+    assert_eq!(
+        [first_id(""), first_id("page=&cursor="), first_id("page=6&limit=10")],
+        [Ok(1), Ok(1), Ok(51)]
+    );
     for query in ["page=7&limit=10", "page=4294967295&limit=100", "page=99999999999999999999"] {
         assert_eq!(first_id(query), Err("page_too_deep"), "{query}");
     }

@@ -53,7 +53,8 @@ fn random_orderings_equal_one_order_by() {
         }
         println!("seed {seed}: {order}id {direction}");
         assert_walks(&expected, &[rng.u32(1..12)], |request| {
-            let list = items::table.select(Item::as_select()).paginate::<Item>(&paginator(), request).scope(1);
+            let list =
+                items::table.select(Item::as_select()).paginate::<Item>(&paginator(), request).scope(1);
             let list = keys.iter().fold(list, |list, key| list.by(*key));
             Ok(list.reverse_if(reversed).load(&mut conn)?.map(|item| item.id))
         });
@@ -67,7 +68,10 @@ fn untouched_rows_arrive_once_while_others_come_and_go() {
         for back in [false, true] {
             let mut rng = fastrand::Rng::with_seed(seed as u64);
             // Odd ids are left free, so that new rows land between the old ones.
-            run(&mut conn, &format!("DELETE FROM items; {}", random_rows(&mut rng, (1..=80).map(|id| id * 2))));
+            run(
+                &mut conn,
+                &format!("DELETE FROM items; {}", random_rows(&mut rng, (1..=80).map(|id| id * 2))),
+            );
             let mut untouched: BTreeSet<i64> = oracle(&mut conn, order).into_iter().collect();
             let mut free: Vec<i64> = (0..200).map(|id| id * 2 + 1).collect();
             rng.shuffle(&mut free);
@@ -100,7 +104,8 @@ fn every_kind_of_query_pages_alike() {
         macro_rules! check {
             ($query:expr, $row:pat => $id:expr, $type:ty) => {
                 assert_walks(&expected, &[4], |request| {
-                    let page: Page<$type> = $query.paginate::<Item>(&paginator, request).scope(1).sort(sort).load(&mut conn)?;
+                    let page: Page<$type> =
+                        $query.paginate::<Item>(&paginator, request).scope(1).sort(sort).load(&mut conn)?;
                     Ok(page.map(|$row| $id))
                 })
             };
@@ -128,7 +133,10 @@ fn stepping_back_returns_the_previous_page() {
             let next = page(&mut conn, sort, &PageRequest::default().limit(3).cursor(token)).unwrap();
             let back = PageRequest::default().limit(3).cursor(next.prev_cursor.as_ref().unwrap());
             let back = page(&mut conn, sort, &back).unwrap();
-            assert_eq!((&back.items, &back.prev_cursor, &back.next_cursor), (&current.items, &current.prev_cursor, &current.next_cursor));
+            assert_eq!(
+                (&back.items, &back.prev_cursor, &back.next_cursor),
+                (&current.items, &current.prev_cursor, &current.next_cursor)
+            );
             current = next;
         }
     }
@@ -144,9 +152,11 @@ fn keyset_filters_split_the_list_at_the_cursor() {
             assert_eq!(all.iter().map(|item| item.id).collect::<Vec<_>>(), oracle(&mut conn, $order));
             for (at, item) in all.iter().enumerate() {
                 let cursor = $cursor::from(item);
-                let after: Vec<Item> = live.filter(cursor.after()).order($cursor::order()).load(&mut conn).unwrap();
+                let after: Vec<Item> =
+                    live.filter(cursor.after()).order($cursor::order()).load(&mut conn).unwrap();
                 assert_eq!(after, all[at + 1..]);
-                let before: Vec<Item> = live.filter(cursor.before()).order($cursor::reverse_order()).load(&mut conn).unwrap();
+                let before: Vec<Item> =
+                    live.filter(cursor.before()).order($cursor::reverse_order()).load(&mut conn).unwrap();
                 assert!(before.iter().eq(all[..at].iter().rev()), "before {cursor:?}");
             }
         };

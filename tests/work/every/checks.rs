@@ -20,9 +20,14 @@ fn plannable() -> (Database, Conn) {
 fn a_sound_listing_passes_the_walk() {
     let (_database, mut conn) = small();
     let rows = events::table.count().get_result::<i64>(&mut conn).unwrap() as usize;
-    let listing = |request: &PageRequest| list(2, request).sort(EventSort::ELast).max_size(10).reject_oversize();
+    let listing =
+        |request: &PageRequest| list(2, request).sort(EventSort::ELast).max_size(10).reject_oversize();
     assert_eq!(check_walk(|request| listing(request).load(&mut conn)), Ok(rows));
-    let odd = check_walk(|request| listing(request).load(&mut conn).map(|page| page.filter_map(|event| (event.id % 2 == 1).then_some(event.id))));
+    let odd = check_walk(|request| {
+        listing(request)
+            .load(&mut conn)
+            .map(|page| page.filter_map(|event| (event.id % 2 == 1).then_some(event.id)))
+    });
     assert!(odd.unwrap() < rows);
 }
 
@@ -38,7 +43,10 @@ struct FalselyUnique {
 fn the_walk_fails_each_kind_of_unsound_listing() {
     let (_database, mut conn) = small();
     let failure = check_walk(|request| {
-        events::table.paginate::<FalselyUnique>(&paginator(), request).select(events::id).load::<i64, _>(&mut conn)
+        events::table
+            .paginate::<FalselyUnique>(&paginator(), request)
+            .select(events::id)
+            .load::<i64, _>(&mut conn)
     });
     assert!(matches!(&failure, Err(Failure::Load(message)) if message.contains("same keys")), "{failure:?}");
 
@@ -51,7 +59,9 @@ fn the_walk_fails_each_kind_of_unsound_listing() {
     assert!(matches!(&failure, Err(Failure::Load(message)) if message.contains("filter_key")), "{failure:?}");
 
     let random = if matches!(KIND, Kind::Mysql | Kind::Mariadb) { "rand()" } else { "random()" };
-    let failure = check_walk(|request| list(2, request).by(Key::asc(sql::<Double>(random))).select(events::id).load::<i64, _>(&mut conn));
+    let failure = check_walk(|request| {
+        list(2, request).by(Key::asc(sql::<Double>(random))).select(events::id).load::<i64, _>(&mut conn)
+    });
     assert!(matches!(failure, Err(Failure::Differs { size: 1, backwards: false, .. })), "{failure:?}");
 
     let failure = check_walk(|_| list(2, &PageRequest::default()).load(&mut conn));
@@ -67,7 +77,10 @@ fn the_plan_fails_until_the_advised_index_exists() {
         let expected = IndexAdvice::for_sort::<Event, Db>(sort).unwrap();
         let check = |conn: &mut Conn| check_plan(|request| list(2, request).sort(sort).load(conn));
         let failure = check(&mut conn).unwrap_err();
-        assert!(matches!(&failure, Failure::Unindexed { advice, .. } if *advice == expected), "{sort}: {failure}");
+        assert!(
+            matches!(&failure, Failure::Unindexed { advice, .. } if *advice == expected),
+            "{sort}: {failure}"
+        );
         assert!(failure.to_string().contains(&expected.statements[0]));
 
         run(&mut conn, &expected.to_string());
@@ -150,7 +163,9 @@ fn partial_and_expression_indexes_serve_their_listings() {
 async fn both_checks_take_async_functions() {
     let (database, _) = small();
     let mut conn = database.connect_async().await;
-    assert!(check_walk_async(async |request| list(2, request).load_async(&mut conn).await).await.unwrap() > 8);
+    assert!(
+        check_walk_async(async |request| list(2, request).load_async(&mut conn).await).await.unwrap() > 8
+    );
 
     let (database, _) = plannable();
     let mut conn = database.connect_async().await;

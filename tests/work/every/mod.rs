@@ -22,6 +22,9 @@ fn indexed(rows: u32) -> (Database, Conn) {
     (database, conn)
 }
 
-fn list(org: i32, request: &PageRequest) -> Listing<'static, Select<events::table, AsSelect<Event, Db>>, Event, Db> {
+fn list(
+    org: i32,
+    request: &PageRequest,
+) -> Listing<'static, Select<events::table, AsSelect<Event, Db>>, Event, Db> {
     events::table.select(Event::as_select()).paginate::<Event>(&paginator(), request).scope(org)
 }

@@ -9,7 +9,11 @@ const ROWS: u32 = 50_000;
 
 /// The most work that a page of 50 takes, forwards and backwards, in a sample: both ends, and the
 /// pages on both sides of some rows. `load` centres on the id, if it is given one.
-fn worst(conn: &mut Conn, org: i32, load: impl Fn(&mut Conn, &PageRequest, Option<i64>) -> Result<Page<Event>>) -> [i64; 2] {
+fn worst(
+    conn: &mut Conn,
+    org: i32,
+    load: impl Fn(&mut Conn, &PageRequest, Option<i64>) -> Result<Page<Event>>,
+) -> [i64; 2] {
     let mut tokens: Vec<Token> = Vec::new();
     for end in [PageRequest::first(), PageRequest::last()] {
         let page = load(conn, &end.limit(60), None).unwrap();
@@ -17,13 +21,18 @@ fn worst(conn: &mut Conn, org: i32, load: impl Fn(&mut Conn, &PageRequest, Optio
     }
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..12 {
-        let near = events::table.filter(events::org.eq(org)).filter(events::id.ge(rng.i64(1..i64::from(ROWS) - 500)));
+        let near = events::table
+            .filter(events::org.eq(org))
+            .filter(events::id.ge(rng.i64(1..i64::from(ROWS) - 500)));
         let id = near.select(events::id).order(events::id).first(conn).unwrap();
         tokens.push(load(conn, &PageRequest::default().limit(1), Some(id)).unwrap().token(0).unwrap());
     }
-    let forwards = tokens.iter().map(|token| PageRequest::default().after(token)).chain([PageRequest::first()]);
-    let backwards = tokens.iter().map(|token| PageRequest::default().before(token)).chain([PageRequest::last()]);
-    let mut work = |request: PageRequest| conn.measure(|conn| drop(load(conn, &request.limit(50), None).unwrap()));
+    let forwards =
+        tokens.iter().map(|token| PageRequest::default().after(token)).chain([PageRequest::first()]);
+    let backwards =
+        tokens.iter().map(|token| PageRequest::default().before(token)).chain([PageRequest::last()]);
+    let mut work =
+        |request: PageRequest| conn.measure(|conn| drop(load(conn, &request.limit(50), None).unwrap()));
     [forwards.map(&mut work).max().unwrap(), backwards.map(&mut work).max().unwrap()]
 }
 
@@ -50,7 +59,8 @@ fn every_page_of_every_ordering_reads_about_one_page() {
     for mode in Conn::PLAN_MODES {
         run(&mut conn, mode);
         for &sort in EventSort::ALL {
-            let work = [1, 2].map(|org| worst(&mut conn, org, loader!(|request| list(org, request).sort(sort))));
+            let work =
+                [1, 2].map(|org| worst(&mut conn, org, loader!(|request| list(org, request).sort(sort))));
             println!("{KIND:?}, {mode}: {sort} takes {work:?} {}", Conn::UNIT);
             // The hard case is the control: it shows that the meter sees a page that reads too much.
             if work.into_iter().all(|work| is_one_page(sort, work)) == is_hard(KIND, sort) {
@@ -60,12 +70,15 @@ fn every_page_of_every_ordering_reads_about_one_page() {
     }
     assert!(over.is_empty(), "{over:#?}");
 
-    let reversed = worst(&mut conn, 1, loader!(|request| list(1, request).sort(EventSort::C).reverse_if(true)));
+    let reversed =
+        worst(&mut conn, 1, loader!(|request| list(1, request).sort(EventSort::C).reverse_if(true)));
     assert!(is_one_page(EventSort::C, reversed), "a reversed ordering takes {reversed:?}");
 
-    let capped = conn.measure(|conn| drop(list(1, &PageRequest::default()).total(Count::Capped(50)).load(conn).unwrap()));
+    let capped = conn
+        .measure(|conn| drop(list(1, &PageRequest::default()).total(Count::Capped(50)).load(conn).unwrap()));
     assert!(capped <= 2 * Conn::LIMIT, "a capped total takes {capped}");
-    let exact = conn.measure(|conn| drop(list(1, &PageRequest::default()).total(Count::Exact).load(conn).unwrap()));
+    let exact =
+        conn.measure(|conn| drop(list(1, &PageRequest::default()).total(Count::Exact).load(conn).unwrap()));
     assert!(exact > 20 * Conn::LIMIT, "an exact total takes {exact}");
 }
 
@@ -77,7 +90,9 @@ fn the_advised_column_cures_the_hard_null_order() {
         return;
     };
     let cured = |request: &PageRequest| {
-        let keys = list(1, request).by(EventSortKey::Priority.asc()).by(Key::asc(diesel::dsl::sql::<Bool>("due_is_null")));
+        let keys = list(1, request)
+            .by(EventSortKey::Priority.asc())
+            .by(Key::asc(diesel::dsl::sql::<Bool>("due_is_null")));
         keys.by(EventSortKey::Due.asc()).select(Event::as_select())
     };
     let index = cured(&PageRequest::default()).index_advice::<Db>().unwrap();
@@ -89,5 +104,8 @@ fn the_advised_column_cures_the_hard_null_order() {
     assert!(is_one_page(EventSort::ELast, work), "{work:?}");
 
     let request = PageRequest::last().limit(100);
-    assert_eq!(cured(&request).load(&mut conn).unwrap().items, list(1, &request).sort(EventSort::ELast).load(&mut conn).unwrap().items);
+    assert_eq!(
+        cured(&request).load(&mut conn).unwrap().items,
+        list(1, &request).sort(EventSort::ELast).load(&mut conn).unwrap().items
+    );
 }

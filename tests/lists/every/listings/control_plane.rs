@@ -95,11 +95,19 @@ fn listing_fleet() {
         insert("staged", 60, &[&["1", "1", "2"], &["NULL", TIMES[0], TIMES[1]], &["NULL", "3", "4"], &["NULL", "NULL", "NULL", TIMES[2]]])
     ));
     let mut rng = fastrand::Rng::with_seed(1);
-    let copy = |number| format!("INSERT INTO devices SELECT {literal}'{:032x}', staged.* FROM staged WHERE number = {number};", rng.u128(..));
+    let copy = |number| {
+        format!(
+            "INSERT INTO devices SELECT {literal}'{:032x}', staged.* FROM staged WHERE number = {number};",
+            rng.u128(..)
+        )
+    };
     run(&mut conn, &(1..=60).map(copy).collect::<String>());
 
-    let expected = plain_ids(&mut conn, "SELECT number AS id FROM devices d WHERE fleet_id = 1 AND deleted_at IS NULL
-        ORDER BY last_seen IS NULL, last_seen DESC, firmware IS NULL, firmware DESC, d.id DESC");
+    let expected = plain_ids(
+        &mut conn,
+        "SELECT number AS id FROM devices d WHERE fleet_id = 1 AND deleted_at IS NULL
+        ORDER BY last_seen IS NULL, last_seen DESC, firmware IS NULL, firmware DESC, d.id DESC",
+    );
     assert_walks(&expected, &SIZES, |request| Ok(list(&mut conn, request, 1)?.map(|device| device.number)));
     let mut visited = Vec::new();
     job(&mut conn, 1, |device| visited.push(device.number)).unwrap();

@@ -46,7 +46,17 @@ fn forum() -> (Database, Conn) {
         &["NULL", TIMES[1], TIMES[2]],
         &TIMES,
     ];
-    let names = ["'Ångström'", "'ångström'", "'Zebra'", "'apple'", "'İzmir'", "'Straße'", "'STRASSE'", "'東京'", "'Émile'"];
+    let names = [
+        "'Ångström'",
+        "'ångström'",
+        "'Zebra'",
+        "'apple'",
+        "'İzmir'",
+        "'Straße'",
+        "'STRASSE'",
+        "'東京'",
+        "'Émile'",
+    ];
     let rows = [
         insert("posts", 45, &post),
         insert("boards", 30, &[&names, &["0", "12"]]),
@@ -95,13 +105,20 @@ fn listing_feed() {
     }
 
     let (_database, mut conn) = forum();
-    for (by, key) in [(By::Heat, "heat"), (By::Score, "score"), (By::Activity, "coalesce(last_reply, published)")] {
+    for (by, key) in
+        [(By::Heat, "heat"), (By::Score, "score"), (By::Activity, "coalesce(last_reply, published)")]
+    {
         for (pinned_first, oldest_first) in [(false, false), (true, false), (true, true)] {
-            let keys = ["pinned", key, "published", "id"].map(|key| format!("{key} {}", if oldest_first { "ASC" } else { "DESC" }));
+            let keys = ["pinned", key, "published", "id"]
+                .map(|key| format!("{key} {}", if oldest_first { "ASC" } else { "DESC" }));
             let order = keys[usize::from(!pinned_first)..].join(", ");
-            let expected = plain_ids(&mut conn, &format!("SELECT id FROM posts WHERE board_id IN (1, 3) ORDER BY {order}"));
+            let expected = plain_ids(
+                &mut conn,
+                &format!("SELECT id FROM posts WHERE board_id IN (1, 3) ORDER BY {order}"),
+            );
             assert_walks(&expected, &SIZES, |request| {
-                Ok(list(&mut conn, request, (&[Number(1), Number(3)], pinned_first, by, oldest_first))?.map(|post| post.id.0))
+                Ok(list(&mut conn, request, (&[Number(1), Number(3)], pinned_first, by, oldest_first))?
+                    .map(|post| post.id.0))
             });
         }
     }
@@ -121,13 +138,23 @@ fn listing_directory() {
     }
 
     fn list(conn: &mut Conn, request: &PageRequest, sort: BoardSort) -> Result<Page<Board>> {
-        boards::table.select(Board::as_select()).paginate::<Board>(&paginator(), request).sort(sort).load(conn)
+        boards::table
+            .select(Board::as_select())
+            .paginate::<Board>(&paginator(), request)
+            .sort(sort)
+            .load(conn)
     }
 
     let (_database, mut conn) = forum();
-    for (sort, order) in [("", "lower(name), id"), ("name_desc", "lower(name) DESC, id DESC"), ("members", "members DESC, id DESC")] {
+    for (sort, order) in [
+        ("", "lower(name), id"),
+        ("name_desc", "lower(name) DESC, id DESC"),
+        ("members", "members DESC, id DESC"),
+    ] {
         let expected = plain_ids(&mut conn, &format!("SELECT id FROM boards ORDER BY {order}"));
-        assert_walks(&expected, &SIZES, |request| Ok(list(&mut conn, request, sort.parse()?)?.map(|board| board.id)));
+        assert_walks(&expected, &SIZES, |request| {
+            Ok(list(&mut conn, request, sort.parse()?)?.map(|board| board.id))
+        });
     }
 }
 
@@ -155,8 +182,12 @@ fn listing_history() {
 
     let (_database, mut conn) = forum();
     for reader in [1, 2] {
-        let plain = format!("SELECT post_id AS id FROM visits WHERE reader_id = {reader} ORDER BY read_at DESC, post_id DESC");
-        assert_walks(&plain_ids(&mut conn, &plain), &SIZES, |request| Ok(list(&mut conn, request, reader)?.map(|post| post.id.0)));
+        let plain = format!(
+            "SELECT post_id AS id FROM visits WHERE reader_id = {reader} ORDER BY read_at DESC, post_id DESC"
+        );
+        assert_walks(&plain_ids(&mut conn, &plain), &SIZES, |request| {
+            Ok(list(&mut conn, request, reader)?.map(|post| post.id.0))
+        });
     }
 }
 
@@ -183,7 +214,10 @@ fn listing_moderation() {
 
     let (_database, mut conn) = forum();
     for (level, order) in [(Level::High, "created, id"), (Level::Low, "created DESC, id DESC")] {
-        let plain = format!("SELECT id FROM reports WHERE level = '{}' AND reason <> '' ORDER BY {order}", level.label());
+        let plain = format!(
+            "SELECT id FROM reports WHERE level = '{}' AND reason <> '' ORDER BY {order}",
+            level.label()
+        );
         let expected = plain_ids(&mut conn, &plain);
         for size in SIZES {
             let mut load = |request: &PageRequest| list(&mut conn, request, level);

@@ -23,7 +23,11 @@ diesel::joinable!(releases -> users (user_id));
 diesel::allow_tables_to_appear_in_same_query!(packages, totals, recent, releases, users);
 
 fn registry() -> (Database, Conn) {
-    let keys = if KIND == Kind::Postgres { [r"'\x01'", r"'\x0100'", r"'\xff'"] } else { ["X'01'", "X'0100'", "X'ff'"] };
+    let keys = if KIND == Kind::Postgres {
+        [r"'\x01'", r"'\x0100'", r"'\xff'"]
+    } else {
+        ["X'01'", "X'0100'", "X'ff'"]
+    };
     let schema = "
         CREATE TABLE packages (id INTEGER PRIMARY KEY, name STRING NOT NULL, created DATETIME NOT NULL);
         CREATE TABLE totals (package_id INTEGER PRIMARY KEY, downloads BIGINT NOT NULL);
@@ -99,8 +103,14 @@ fn listing_catalogue() {
         (By::Downloads, "downloads DESC, id DESC"),
         (By::Hits, "hits IS NULL, hits DESC, id DESC"),
     ];
-    let filters = [(None, false, "TRUE"), (Some("s"), false, "name LIKE 's%'"), (None, true, "id IN (SELECT package_id FROM releases)")];
-    for ((by, order), (prefix, released, filter)) in orders.into_iter().flat_map(|order| filters.map(|filter| (order, filter))) {
+    let filters = [
+        (None, false, "TRUE"),
+        (Some("s"), false, "name LIKE 's%'"),
+        (None, true, "id IN (SELECT package_id FROM releases)"),
+    ];
+    for ((by, order), (prefix, released, filter)) in
+        orders.into_iter().flat_map(|order| filters.map(|filter| (order, filter)))
+    {
         let expected = plain_ids(&mut conn, &format!(
             "SELECT id FROM packages JOIN totals t ON t.package_id = id LEFT JOIN recent r ON r.package_id = id
              WHERE {filter} ORDER BY {order}"
@@ -140,9 +150,13 @@ fn listing_releases() {
     }
 
     let (_database, mut conn) = registry();
-    let expected = plain_ids(&mut conn, "SELECT id FROM releases WHERE package_id = 1 ORDER BY version_key DESC, id DESC");
+    let expected = plain_ids(
+        &mut conn,
+        "SELECT id FROM releases WHERE package_id = 1 ORDER BY version_key DESC, id DESC",
+    );
     let orphans = plain_ids(&mut conn, "SELECT id FROM releases WHERE user_id IS NULL");
-    let expected: Vec<_> = expected.into_iter().map(|id| (id, (!orphans.contains(&id)).then(|| "bot".to_owned()))).collect();
+    let expected: Vec<_> =
+        expected.into_iter().map(|id| (id, (!orphans.contains(&id)).then(|| "bot".to_owned()))).collect();
     assert_walks(&expected, &SIZES, |request| {
         Ok(list(&mut conn, request, 1)?.map(|(release, user)| (release.id, user.map(|user| user.login))))
     });
