@@ -125,7 +125,7 @@ pub async fn number_tickets(
 ) -> Result<(Links, NumberedPage<Ticket>)> {
     app.run(move |_, conn| {
         let listing = filter.query().paginate_numbered::<Ticket>(&request).access(&caller)?;
-        let page = listing.sort(sort).total(Count::Exact).load(conn)?;
+        let page = listing.sort(sort).total(CountMode::Exact).load(conn)?;
         Ok((page.links(target), page))
     })
     .await

@@ -78,7 +78,7 @@ pub use pagination_runtime_derive::Paginate;
 #[cfg(feature = "async")]
 pub use query::Loading;
 pub use query::{
-    Batch, Batches, Checkpoint, Count, Cursors, HasKeysOf, Listing, Loads, Numbered, PageableQuery,
+    Batch, Batches, Checkpoint, CountMode, Cursors, HasKeysOf, Listing, Loads, Numbered, PageableQuery,
     PaginateDsl, Selected, Total, Walk,
 };
 pub use request::{Anchor, NumberedRequest, PageRequest};
@@ -90,7 +90,7 @@ pub use token::{Paginator, Token};
 pub mod prelude {
     pub use crate::feed::prelude::*;
     pub use crate::{
-        Count, Cursor as _, Key, NumberedPage, NumberedRequest, Page, PageRequest, Paginate, PaginateDsl,
+        CountMode, Cursor as _, Key, NumberedPage, NumberedRequest, Page, PageRequest, Paginate, PaginateDsl,
         Paginator, Sort as _, Token, Total,
     };
 }

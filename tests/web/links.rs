@@ -67,7 +67,7 @@ fn any_parameters_come_back_unchanged() {
 #[test]
 fn numbered_links_stop_only_at_the_end_of_the_list() {
     let conn = &mut database::seeded().unwrap();
-    let mut links = |page, count: Option<Count>, depth| {
+    let mut links = |page, count: Option<CountMode>, depth| {
         let listing =
             tickets::table.paginate_numbered::<Ticket>(&NumberedRequest::default().page(page).limit(100));
         let links =
@@ -76,12 +76,12 @@ fn numbered_links_stop_only_at_the_end_of_the_list() {
         [links.prev(), links.next(), links.last()]
             .map(|url| Some(url?.strip_prefix("/?page=")?.parse::<u32>().unwrap()))
     };
-    let exact = Some(Count::Exact);
+    let exact = Some(CountMode::Exact);
     assert_eq!(links(1, exact, 1000), [None, Some(2), Some(3)]);
     assert_eq!(links(3, exact, 1000), [Some(2), None, Some(3)]);
     assert_eq!(links(8, exact, 1000), [Some(3), None, Some(3)], "past the end");
     assert_eq!(links(2, None, 1000), [Some(1), Some(3), None], "no total");
-    assert_eq!(links(2, Some(Count::Capped(120)), 1000), [Some(1), Some(3), None]);
+    assert_eq!(links(2, Some(CountMode::Capped(120)), 1000), [Some(1), Some(3), None]);
     assert_eq!(links(2, exact, 200), [Some(1), Some(3), None], "the ceiling is not the end");
 }
 

@@ -56,7 +56,8 @@ impl Query {
     ) -> async_graphql::Result<relay::Connection<Book, Counted>> {
         relay::connection_with(after, before, first, last, |request| async move {
             let listing = books::table.paginate::<Book>(&paginator(), &request).scope(shelf);
-            let page = listing.sort(order.into()).total(Count::Exact).load(&mut *self.0.lock().unwrap())?;
+            let page =
+                listing.sort(order.into()).total(CountMode::Exact).load(&mut *self.0.lock().unwrap())?;
             let total_count = page.total.map_or(0, Total::value);
             Ok((page, Counted { total_count }))
         })

@@ -138,10 +138,12 @@ fn everything() -> Value {
          INSERT INTO notes VALUES (1, 'calm', '2024-03-01 10:00:00', 0), (2, 'calm', '2024-03-01 10:00:00', 1)",
     );
     let view = |note: Note| View { mood: Mood(note.mood) };
-    let listing = notes::table.paginate::<Note>(&paginator(), &PageRequest::default()).total(Count::Exact);
+    let listing =
+        notes::table.paginate::<Note>(&paginator(), &PageRequest::default()).total(CountMode::Exact);
     let mut page = listing.load(conn).unwrap().map(view);
     (page.restarted, page.truncated, page.next_cursor) = (true, true, page.last_cursor().ok());
-    let numbered = notes::table.paginate_numbered::<Note>(&NumberedRequest::default()).total(Count::Exact);
+    let numbered =
+        notes::table.paginate_numbered::<Note>(&NumberedRequest::default()).total(CountMode::Exact);
     let mut batch = Note::changes(&paginator(), &SyncRequest::default()).load(conn).unwrap().map(view);
     batch.held_back = true;
     json!({

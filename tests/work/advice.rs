@@ -102,7 +102,7 @@ fn a_contract_follows_the_model_the_paginator_and_the_listing() {
 "
     );
     let strict = paginator().encrypt().expire_after(Duration::from_secs(60));
-    let listing = listing(&strict).reject_oversize().restart_on_change().total(Count::Capped(1000));
+    let listing = listing(&strict).reject_oversize().restart_on_change().total(CountMode::Capped(1000));
     let text = listing.describe::<Sqlite>().unwrap().to_string();
     for phrase in
         ["signed and encrypted", "after 60 seconds", "`invalid_page_size`", "`restarted`", "`more_than` 1000"]

@@ -14,7 +14,7 @@ use crate::plan::Travel;
 use crate::query::size::SizePolicy;
 use crate::sql::Rendered;
 use crate::sql::condition::Keys;
-use crate::{Count, Cursors, Dialect, Listing, Numbered, PageableQuery, PaginateOn, Result};
+use crate::{CountMode, Cursors, Dialect, Listing, Numbered, PageableQuery, PaginateOn, Result};
 
 /// A description of a listing. It displays as a Markdown table, whose wording may change in any
 /// release.
@@ -24,7 +24,7 @@ pub struct Contract {
     order_by: String,
     keys: Vec<Cow<'static, str>>,
     sizes: SizePolicy,
-    count: Option<Count>,
+    count: Option<CountMode>,
     has_estimates: bool,
     paging: Paging,
 }
@@ -74,10 +74,10 @@ impl Contract {
     fn total(&self) -> String {
         match self.count {
             None => "None.".to_owned(),
-            Some(Count::Capped(cap)) => {
+            Some(CountMode::Capped(cap)) => {
                 format!("`total` is `exact` up to {cap} rows, and `more_than` {cap} past that.")
             }
-            Some(Count::Estimate) if self.has_estimates => "`total` is an `estimate`.".to_owned(),
+            Some(CountMode::Estimate) if self.has_estimates => "`total` is an `estimate`.".to_owned(),
             Some(_) => "`total` is `exact`.".to_owned(),
         }
     }

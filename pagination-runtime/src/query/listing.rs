@@ -8,7 +8,7 @@ use diesel::backend::Backend;
 use serde::Serialize;
 
 use super::size::SizePolicy;
-use super::{Batches, Count, Cursors, HasKeysOf, Numbered, Selected};
+use super::{Batches, CountMode, Cursors, HasKeysOf, Numbered, Selected};
 use crate::error::Deferred;
 use crate::fingerprint::Filter;
 use crate::key::SortsQuery;
@@ -74,7 +74,7 @@ pub(crate) struct Options<'a, DB: Backend> {
     pub reversed: bool,
     pub filter_key: Option<Result<Vec<u8>, Deferred>>,
     pub sizes: SizePolicy,
-    pub count: Option<Count>,
+    pub count: Option<CountMode>,
     pub lock: bool,
     /// A caller's narrowing: its condition, and its part of the fingerprint.
     pub narrowing: Option<(Fragment<'static, DB>, Vec<u8>)>,
@@ -191,7 +191,7 @@ impl<Q, M: Paginate, DB: Dialect, Mode: Requested, S> Listing<'_, Q, M, DB, Mode
     }
 
     /// Counts the whole list too, in a statement of its own. `None` counts nothing.
-    pub fn total(mut self, count: impl Into<Option<Count>>) -> Self {
+    pub fn total(mut self, count: impl Into<Option<CountMode>>) -> Self {
         self.options.count = count.into();
         self
     }

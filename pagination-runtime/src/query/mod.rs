@@ -30,4 +30,4 @@ pub use loading::Loading;
 pub use numbered::Numbered;
 pub use pages::Cursors;
 pub use source::{HasKeysOf, Loads, PageableQuery, Selected};
-pub use total::{Count, Total};
+pub use total::{CountMode, Total};

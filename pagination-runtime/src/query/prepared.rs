@@ -8,7 +8,7 @@ use diesel::query_builder::QueryFragment;
 use super::listing::Options;
 use super::scanned::Scanned;
 use super::size::SizePolicy;
-use super::{Count, Listing, PageableQuery};
+use super::{CountMode, Listing, PageableQuery};
 use crate::dialect::Strategy;
 use crate::fingerprint::{self, Filter};
 use crate::model::{Column, Fragment, HasScope};
@@ -24,7 +24,7 @@ pub(crate) struct Prepared<'a, DB: Backend> {
     /// Which of the model's orderings it is, unless it was composed.
     pub declared: Option<usize>,
     pub sizes: SizePolicy,
-    pub count: Option<Count>,
+    pub count: Option<CountMode>,
 }
 
 type Scan<'a, Q, DB> = (Ordering<'a, DB>, Scanned<Q, DB>);

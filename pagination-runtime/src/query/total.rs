@@ -13,7 +13,7 @@ use crate::{Dialect, Error, Result};
 /// How to count a list, for [`Listing::total`](crate::Listing::total).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Count {
+pub enum CountMode {
     /// Reads every row.
     Exact,
     /// Reads one row more than the cap, at most.
@@ -59,13 +59,13 @@ impl<DB: Dialect> Prepared<'_, DB> {
         let unreadable = || Error::unreadable("the database's answer holds no row count".into());
         let cap = match (self.count, DB::GRAMMAR.explain) {
             (None, _) => return Ok(None),
-            (Some(Count::Estimate), Some(explain)) => {
+            (Some(CountMode::Estimate), Some(explain)) => {
                 let mut statement = self.statement(Body::All);
                 statement.prefix = explain;
                 let plan = executor.facts(&mut statement).await?;
                 return Ok(Some(Total::Estimate(DB::estimate(&plan).ok_or_else(unreadable)?)));
             }
-            (Some(Count::Capped(cap)), _) => Some(cap),
+            (Some(CountMode::Capped(cap)), _) => Some(cap),
             (Some(_), _) => None,
         };
         let mut statement =

@@ -50,7 +50,7 @@ fn a_narrowing_confines_raw_sql_totals_and_batches() {
     let (clerk, request) = (Caller::Clerk(1, vec![1]), PageRequest::default());
     let raw = diesel::dsl::sql::<diesel::sql_types::Bool>("total < 10 OR total > 14");
     let query = || orders::table.filter(raw.clone()).select(Order::as_select());
-    let listing = query().paginate::<Order>(&paginator(), &request).total(Count::Exact);
+    let listing = query().paginate::<Order>(&paginator(), &request).total(CountMode::Exact);
     let page = listing.access(&clerk).unwrap().load(&mut conn).unwrap().map(|order| order.id);
     assert_eq!((page.items, page.total), (vec![6, 18], Some(Total::Exact(2))));
     let numbered = query().paginate_numbered::<Order>(&NumberedRequest::default()).access(&clerk).unwrap();

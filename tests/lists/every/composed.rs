@@ -90,7 +90,7 @@ fn aggregates_see_all_of_their_rows() {
     };
     assert_walks(&[(1, 4), (2, 9), (3, 0)], &[1, 2], |request| {
         let list = grouped(request).by(Key::desc(sum(notes::stars.nullable())).nulls_last());
-        let page: Page<(i64, i64)> = list.total(Count::Exact).load(&mut conn)?;
+        let page: Page<(i64, i64)> = list.total(CountMode::Exact).load(&mut conn)?;
         assert_eq!(page.total, Some(Total::Exact(3)));
         Ok(page)
     });

@@ -17,9 +17,9 @@ async fn async_pages_equal_blocking_ones_token_for_token() {
                 loop {
                     let query = items::table.select(Item::as_select()).into_boxed();
                     let listing = query.paginate::<Item>(&paginator(), &request).scope(1).sort(sort);
-                    let page = listing.total(Count::Capped(10)).load_async(&mut conn).await.unwrap();
+                    let page = listing.total(CountMode::Capped(10)).load_async(&mut conn).await.unwrap();
                     let expected =
-                        list(&request).sort(sort).total(Count::Capped(10)).load(&mut blocking).unwrap();
+                        list(&request).sort(sort).total(CountMode::Capped(10)).load(&mut blocking).unwrap();
                     assert_eq!(format!("{page:?}"), format!("{expected:?}"));
                     let Some(token) = (if back { page.prev_cursor } else { page.next_cursor }) else { break };
                     request = request.cursor(token);
@@ -37,7 +37,7 @@ async fn every_async_form_runs_from_a_pool_and_in_a_transaction() {
     let pool = deadpool::Pool::builder(manager).max_size(1).build().unwrap();
     let task = async move {
         let mut conn = pool.get().await.unwrap();
-        let window = list(&PageRequest::default().limit(3)).around_id(&5).total(Count::Estimate);
+        let window = list(&PageRequest::default().limit(3)).around_id(&5).total(CountMode::Estimate);
         let window = window.load_async(&mut conn).await?;
         assert_eq!((ids(&window), window.total.is_some()), (vec![4, 5, 6], true));
 

@@ -25,7 +25,8 @@ fn an_or_filter_stays_inside_the_tenant() {
         ($query:expr) => {
             for (org, expected) in [(1, &[1, 2, 3, 4][..]), (2, &[5, 6, 7, 8]), (3, &[])] {
                 assert_walks(expected, &[2], |request| {
-                    let list = $query.paginate::<Item>(&paginator(), request).scope(org).total(Count::Exact);
+                    let list =
+                        $query.paginate::<Item>(&paginator(), request).scope(org).total(CountMode::Exact);
                     let page: Page<Item> = list.load(&mut conn)?;
                     assert_eq!(page.total, Some(Total::Exact(expected.len() as u64)));
                     Ok(page.map(|item| item.id))

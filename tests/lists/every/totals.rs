@@ -9,11 +9,11 @@ fn a_total_counts_the_whole_list_from_any_page() {
     let live = items::org.eq(1).and(items::removed.eq(false)).and(items::priority.gt(0));
     let rows = items::table.filter(live).count().get_result::<i64>(&mut conn).unwrap() as u64;
     for (count, expected) in [
-        (Count::Exact, Total::Exact(rows)),
-        (Count::Capped(rows as u32), Total::Exact(rows)),
-        (Count::Capped(rows as u32 - 1), Total::MoreThan(rows - 1)),
-        (Count::Capped(0), Total::MoreThan(0)),
-        (Count::Capped(u32::MAX), Total::Exact(rows)),
+        (CountMode::Exact, Total::Exact(rows)),
+        (CountMode::Capped(rows as u32), Total::Exact(rows)),
+        (CountMode::Capped(rows as u32 - 1), Total::MoreThan(rows - 1)),
+        (CountMode::Capped(0), Total::MoreThan(0)),
+        (CountMode::Capped(u32::MAX), Total::Exact(rows)),
     ] {
         let pages = forwards(20, |request| {
             // Both tables have a column called `id`.
@@ -34,7 +34,7 @@ fn an_estimate_is_near_and_says_what_it_is() {
     analyze(&mut conn, "items");
     let mut estimate = |org| {
         let list = items::table.paginate::<Item>(&paginator(), &PageRequest::default()).scope(org);
-        let total = list.total(Count::Estimate).load::<Item, _>(&mut conn).unwrap().total.unwrap();
+        let total = list.total(CountMode::Estimate).load::<Item, _>(&mut conn).unwrap().total.unwrap();
         assert_eq!(matches!(total, Total::Estimate(_)), KIND != Kind::Sqlite, "{total:?}");
         total.value()
     };
@@ -57,7 +57,7 @@ fn totals_tell_their_kind_in_json_and_in_text() {
 
 fn numbered(conn: &mut Conn, sort: ItemSort, request: &NumberedRequest) -> Result<NumberedPage<i64>> {
     let list = items::table.select(Item::as_select()).paginate_numbered::<Item>(request).scope(1).sort(sort);
-    Ok(list.max_depth(60).total(Count::Exact).load(conn)?.map(|item| item.id))
+    Ok(list.max_depth(60).total(CountMode::Exact).load(conn)?.map(|item| item.id))
 }
 
 #[test]

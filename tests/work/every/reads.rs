@@ -74,11 +74,12 @@ fn every_page_of_every_ordering_reads_about_one_page() {
         worst(&mut conn, 1, loader!(|request| list(1, request).sort(EventSort::C).reverse_if(true)));
     assert!(is_one_page(EventSort::C, reversed), "a reversed ordering takes {reversed:?}");
 
-    let capped = conn
-        .measure(|conn| drop(list(1, &PageRequest::default()).total(Count::Capped(50)).load(conn).unwrap()));
+    let capped = conn.measure(|conn| {
+        drop(list(1, &PageRequest::default()).total(CountMode::Capped(50)).load(conn).unwrap())
+    });
     assert!(capped <= 2 * Conn::LIMIT, "a capped total takes {capped}");
-    let exact =
-        conn.measure(|conn| drop(list(1, &PageRequest::default()).total(Count::Exact).load(conn).unwrap()));
+    let exact = conn
+        .measure(|conn| drop(list(1, &PageRequest::default()).total(CountMode::Exact).load(conn).unwrap()));
     assert!(exact > 20 * Conn::LIMIT, "an exact total takes {exact}");
 }
 

@@ -54,7 +54,8 @@ fn statements_are_prepared_once_whatever_the_page_sizes() {
 fn a_pages_sql_is_known_without_running_it() {
     let (_database, mut conn) = indexed(1_000);
     let end = list(1, &PageRequest::last()).sort(EventSort::C).load(&mut conn).unwrap().token(19).unwrap();
-    let listing = || list(1, &PageRequest::default().after(&end)).sort(EventSort::C).total(Count::Capped(9));
+    let listing =
+        || list(1, &PageRequest::default().after(&end)).sort(EventSort::C).total(CountMode::Capped(9));
     let predicted = listing().to_sql::<Db>().unwrap();
     assert!(predicted[0].text().contains("SELECT") && !predicted[0].text().contains("binds"));
     let log = record(&mut conn);

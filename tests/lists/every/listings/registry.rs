@@ -84,7 +84,7 @@ mod catalogue {
             .by_if(by == By::Created, Key::desc(packages::created))
             .by_if(by == By::Downloads, Key::desc(totals::downloads))
             .by_if(by == By::Hits, Key::desc(recent::hits.nullable()).nulls_last())
-            .total(Count::Exact)
+            .total(CountMode::Exact)
             .load_async(conn)
             .await
     }
