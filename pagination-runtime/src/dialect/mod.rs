@@ -86,6 +86,8 @@ pub struct Grammar {
     /// Whether `NULLS FIRST` and `NULLS LAST` exist.
     pub nulls_clause: bool,
     pub row_locks: bool,
+    /// Whether a sort compares only the start of long text.
+    pub cuts_long_text: bool,
     /// Whether parsing a value costs more than copying it from the model, and tokens always carry
     /// the stored form, so that the copy is safe.
     pub copy_typed_keys: bool,

@@ -23,6 +23,7 @@ const GRAMMAR: Grammar = Grammar {
     nulls_are_smallest: true,
     nulls_clause: false,
     row_locks: true,
+    cuts_long_text: true,
     copy_typed_keys: true,
     always: "TRUE",
     value_prefix: "",

@@ -85,6 +85,7 @@ impl Rules for Pg {
         nulls_are_smallest: false,
         nulls_clause: true,
         row_locks: true,
+        cuts_long_text: false,
         copy_typed_keys: false,
         always: "TRUE",
         value_prefix: "",

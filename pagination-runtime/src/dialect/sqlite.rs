@@ -17,6 +17,7 @@ impl Rules for Sqlite {
         nulls_are_smallest: true,
         nulls_clause: true,
         row_locks: false,
+        cuts_long_text: false,
         copy_typed_keys: true,
         always: "1",
         // A plus changes no value, but hides it from the planner. SQLite compiles a statement again

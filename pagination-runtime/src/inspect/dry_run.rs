@@ -42,11 +42,15 @@ impl DryRun {
 
 impl<DB: Dialect> Executor<DB, ()> for DryRun {
     fn rows<'f>(&'f mut self, statement: Lent<'f, DB>, _: EachRow<'f, DB, ()>) -> Pending<'f, ()> {
-        Box::pin(ready(Rendered::of(statement).map(|sql| self.0.push(Sql(sql)))))
+        self.execute(statement)
     }
 
     fn facts<'f>(&'f mut self, statement: Lent<'f, DB>) -> Pending<'f, Vec<FactRow>> {
         Box::pin(ready(Rendered::of(statement).map(|sql| self.0.push(Sql(sql))).map(|()| Vec::new())))
+    }
+
+    fn execute<'f>(&'f mut self, statement: Lent<'f, DB>) -> Pending<'f, ()> {
+        Box::pin(ready(Rendered::of(statement).map(|sql| self.0.push(Sql(sql)))))
     }
 }
 

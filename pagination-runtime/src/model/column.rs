@@ -105,6 +105,7 @@ pub(crate) trait ColumnReader<DB: Backend>: TypedColumn {
     /// Copies the value from a row that is the model itself, which saves parsing it twice.
     /// Returns whether it did.
     fn copy(&mut self, row: &dyn Any) -> bool;
+    fn truncate(&mut self, rows: usize);
 }
 
 pub(super) struct Typed<M, ST, T> {
@@ -155,5 +156,9 @@ where
     fn copy(&mut self, row: &dyn Any) -> bool {
         let value = self.get.zip(row.downcast_ref()).map(|(get, model)| get(model).clone());
         value.map(|value| self.values.push(value)).is_some()
+    }
+
+    fn truncate(&mut self, rows: usize) {
+        self.values.truncate(rows);
     }
 }

@@ -55,6 +55,19 @@ impl KeyTable {
         (&self.cells[at], &self.bytes[start..self.cells[at].end])
     }
 
+    /// Keeps the first `rows` rows.
+    pub(crate) fn truncate(&mut self, rows: usize) {
+        self.cells.truncate(rows * self.width);
+        self.bytes.truncate(self.cells.last().map_or(0, |cell| cell.end));
+    }
+
+    /// Whether any key, from the row `first` on, has `length` bytes or more.
+    pub(crate) fn has_long_value(&self, first: usize, length: usize) -> bool {
+        let rows = first..self.cells.len() / self.width;
+        let is_long = |row| (0..self.width).any(|key| self.cell(row, key).1.len() >= length);
+        self.bytes.len() >= length && rows.into_iter().any(is_long)
+    }
+
     /// Whether two rows agree in every key.
     pub(crate) fn same(&self, a: usize, b: usize) -> bool {
         (0..self.width).all(|key| {

@@ -12,6 +12,7 @@ use diesel::QueryResult;
 use diesel::backend::Backend;
 use diesel::connection::LoadConnection;
 use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
+use diesel::query_dsl::methods::ExecuteDsl;
 use diesel::row::{Field, Row};
 use diesel::sql_types::Untyped;
 
@@ -37,6 +38,9 @@ pub(crate) trait Executor<DB: Dialect, R>: Send {
 
     /// Runs a statement that returns counts or text.
     fn facts<'f>(&'f mut self, statement: Lent<'f, DB>) -> Pending<'f, Vec<FactRow>>;
+
+    /// Runs a statement that returns nothing.
+    fn execute<'f>(&'f mut self, statement: Lent<'f, DB>) -> Pending<'f, ()>;
 }
 
 /// Runs a future that only uses a [`Blocking`] executor.
@@ -68,6 +72,11 @@ impl<DB: Dialect, R, C: LoadConnection<Backend = DB>, ST: Decodes<DB, R>> Execut
             rows.and_then(|rows| rows.map(|row| Ok(fact_row(&row?))).collect()).map_err(Error::from),
         ))
     }
+
+    fn execute<'f>(&'f mut self, statement: Lent<'f, DB>) -> Pending<'f, ()> {
+        let done = ExecuteDsl::execute(Typed::<Untyped, DB>::new(statement), self.0);
+        Box::pin(ready(done.map(drop).map_err(Error::from)))
+    }
 }
 
 #[cfg(feature = "async")]
@@ -97,6 +106,11 @@ where
         use futures_util::{TryFutureExt, TryStreamExt};
         let rows = self.0.load(Typed::<Untyped, DB>::new(statement)).try_flatten_stream().err_into();
         Box::pin(rows.map_ok(|row| fact_row(&row)).try_collect())
+    }
+
+    fn execute<'f>(&'f mut self, statement: Lent<'f, DB>) -> Pending<'f, ()> {
+        use futures_util::TryFutureExt;
+        Box::pin(self.0.execute_returning_count(Typed::<Untyped, DB>::new(statement)).map_ok(drop).err_into())
     }
 }
 

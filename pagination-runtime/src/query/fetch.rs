@@ -6,6 +6,7 @@
 use diesel::backend::Backend;
 
 use super::executor::{Executor, RawRow};
+use super::long_text::{SHORTEST_CUT, SortLimits};
 use super::prepared::Prepared;
 use crate::dialect::Unsortable;
 use crate::model::ColumnReader;
@@ -88,6 +89,12 @@ impl<DB: Dialect, R: 'static> Reader<DB, R> {
         Ok(more)
     }
 
+    fn truncate(&mut self, rows: usize) {
+        self.items.truncate(rows);
+        self.table.truncate(rows);
+        self.typed.iter_mut().flatten().for_each(|values| values.truncate(rows));
+    }
+
     pub fn finish(mut self) -> (Vec<R>, KeyTable) {
         let columns = self.typed.into_iter().map(|typed| typed.map(|typed| typed as Box<dyn TypedColumn>));
         self.table.typed = columns.collect();
@@ -124,6 +131,26 @@ impl<DB: Dialect> Prepared<'_, DB> {
         executor.rows(&mut statement, &mut |row| reader.read(shape, row)).await
     }
 
+    /// Runs one sorted statement, and runs it again if its sort may have cut long text.
+    async fn run_sorted<'s, R: Send + 'static>(
+        &mut self,
+        executor: &mut dyn Executor<DB, R>,
+        body: impl Fn() -> Body<'s, DB>,
+        reader: &mut Reader<DB, R>,
+    ) -> Result<()> {
+        let first = reader.items.len();
+        self.run(executor, body(), reader).await?;
+        if DB::GRAMMAR.cuts_long_text
+            && reader.table.has_long_value(first, SHORTEST_CUT)
+            && let Some(limits) = SortLimits::raise(executor).await?
+        {
+            reader.truncate(first);
+            let read = self.run(executor, body(), reader).await;
+            return read.and(limits.set(executor).await);
+        }
+        Ok(())
+    }
+
     /// Adds up to `limit` rows to `reader`.
     pub async fn fetch<R: Send + 'static>(
         &mut self,
@@ -134,8 +161,9 @@ impl<DB: Dialect> Prepared<'_, DB> {
     ) -> Result<()> {
         let full = reader.items.len() + limit;
         for ranges in self.shape.statements(seek) {
-            let limit = DB::bind_count((full - reader.items.len()) as i64);
-            self.run(executor, Body::Page { seek, ranges: &ranges, limit, offset: None }, reader).await?;
+            let limit = (full - reader.items.len()) as i64;
+            let body = || Body::Page { seek, ranges: &ranges, limit: DB::bind_count(limit), offset: None };
+            self.run_sorted(executor, body, reader).await?;
             if reader.items.len() >= full {
                 break;
             }
@@ -152,8 +180,11 @@ impl<DB: Dialect> Prepared<'_, DB> {
         reader: &mut Reader<DB, R>,
     ) -> Result<()> {
         let seek = self.seek(&Bookmark::whole(Travel::Forward), None)?;
-        let (limit, offset) = (DB::bind_count(limit as i64), Some(DB::bind_count(offset)));
-        self.run(executor, Body::Page { seek: &seek, ranges: &[Range::ALL], limit, offset }, reader).await
+        let body = || {
+            let (limit, offset) = (DB::bind_count(limit as i64), Some(DB::bind_count(offset)));
+            Body::Page { seek: &seek, ranges: &[Range::ALL], limit, offset }
+        };
+        self.run_sorted(executor, body, reader).await
     }
 
     /// The position of any row whose `equal` keys have the values in `edge`, and whose `present`

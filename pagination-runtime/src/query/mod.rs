@@ -12,6 +12,7 @@ pub(crate) mod fetch;
 pub(crate) mod listing;
 #[cfg(feature = "async")]
 mod loading;
+mod long_text;
 mod numbered;
 mod pages;
 pub(crate) mod prepared;

@@ -6,11 +6,11 @@ macro_rules! tests {
         mod $backend {
             use diesel::dsl::sql;
             use diesel::prelude::*;
-            use diesel::sql_types::{BigInt, Unsigned};
+            use diesel::sql_types::{BigInt, Text, Unsigned};
             use pagination_runtime::prelude::*;
 
             use crate::items::*;
-            use crate::support::$backend::Database;
+            use crate::support::$backend::{Conn, Database, run};
             use crate::support::*;
             use crate::types::keys_survive;
 
@@ -37,6 +37,68 @@ macro_rules! tests {
 
                 let position = || sql::<Unsigned<BigInt>>("CAST(label AS UNSIGNED)");
                 assert_walks(&[2, 3, 1], &[1], |request| list(request).by(Key::asc(position())).load::<i64, _>(&mut conn));
+            }
+
+            /// Labels that differ only after `shared` characters. They sort as the ids 5, 4, 3, 2, 1.
+            fn long_labels(column: &str, shared: usize) -> (Database, Conn) {
+                let schema = SCHEMA.replace("label STRING", &format!("label {column}"));
+                let row = |id, fill, end| format!("({id}, CONCAT(REPEAT('{fill}', {shared}), '{end}'))");
+                let rows = [row(1, 'x', 'c'), row(2, 'x', 'b'), row(3, 'x', 'a'), row(4, 'w', 'z')].join(", ");
+                Database::with(&format!("{schema} INSERT INTO items (id, label) VALUES {rows}, (5, 'a')"))
+            }
+
+            #[test]
+            fn text_sorts_past_max_sort_length() {
+                for (column, shared) in [
+                    ("VARCHAR(600) COLLATE utf8mb4_general_ci", 256),
+                    ("VARCHAR(600) COLLATE utf8mb4_unicode_ci", 512),
+                    ("TEXT COLLATE utf8mb4_bin", 1_400),
+                    ("LONGTEXT CHARACTER SET latin1", 1_024),
+                    ("TEXT", 1_400),
+                ] {
+                    let (_database, mut conn) = long_labels(column, shared);
+                    let label = || ItemSortKey::Label.asc();
+                    assert_walks(&[5, 4, 3, 2, 1], &[1, 2, 3, 5], |request| {
+                        let list = items::table.paginate::<Item>(&paginator(), request).scope(1).select(items::id);
+                        list.by(label()).load::<i64, _>(&mut conn)
+                    });
+                    let numbered = (1..=5).flat_map(|page| {
+                        let request = NumberedRequest::default().page(page).limit(1);
+                        let list = items::table.paginate_numbered::<Item>(&request).scope(1).select(items::id);
+                        list.by(label()).load::<i64, _>(&mut conn).unwrap()
+                    });
+                    assert_eq!(numbered.collect::<Vec<_>>(), [5, 4, 3, 2, 1], "{column}");
+                }
+            }
+
+            #[test]
+            fn batches_sort_text_that_no_token_could_hold() {
+                let (_database, mut conn) = long_labels("TEXT COLLATE utf8mb4_bin", 4_000);
+                let job = items::table.in_batches::<Item>(2).scope(1).select(items::id).by(ItemSortKey::Label.asc());
+                let ids: Vec<i64> = job.iter::<i64, _>(&mut conn).flat_map(Result::unwrap).collect();
+                assert_eq!(ids, [5, 4, 3, 2, 1]);
+            }
+
+            #[tokio::test]
+            async fn only_long_text_is_read_again_and_the_session_is_left_as_it_was() {
+                let (database, mut conn) = long_labels("TEXT COLLATE utf8mb4_bin", 1_400);
+                let list = |limit| {
+                    let request = PageRequest::default().limit(limit);
+                    let list = items::table.paginate::<Item>(&paginator(), &request).scope(1).select(items::id);
+                    list.by(ItemSortKey::Label.asc())
+                };
+                let page = list(5).load_async::<i64, _>(&mut database.connect_async().await).await.unwrap();
+                assert_eq!(page.items, [5, 4, 3, 2, 1]);
+
+                run(&mut conn, "SET max_sort_length = 1100, sort_buffer_size = 65536");
+                assert_eq!(list(5).load::<i64, _>(&mut conn).unwrap().items, [5, 4, 3, 2, 1]);
+                let settings = diesel::select(sql::<Text>("CONCAT(@@max_sort_length, ' ', @@sort_buffer_size)"));
+                assert_eq!(settings.get_result::<String>(&mut conn).unwrap(), "1100 65536");
+
+                run(&mut conn, "UPDATE items SET label = RIGHT(label, 255)");
+                let statements = record(&mut conn);
+                assert_eq!(list(5).load::<i64, _>(&mut conn).unwrap().items, [5, 4, 3, 2, 1]);
+                assert_eq!(statements.lock().unwrap().len(), 1);
             }
 
             #[test]

@@ -183,6 +183,10 @@ impl<DB: Dialect, M> Executor<DB, Entry<M>> for Entries<'_, DB, M> {
     fn facts<'f>(&'f mut self, statement: Lent<'f, DB>) -> Pending<'f, Vec<crate::dialect::FactRow>> {
         self.0.facts(statement)
     }
+
+    fn execute<'f>(&'f mut self, statement: Lent<'f, DB>) -> Pending<'f, ()> {
+        self.0.execute(statement)
+    }
 }
 
 struct EntryRow<'r, DB: Dialect, M>(&'r dyn RawRow<DB, M>, &'r Columns<'r, DB>);
