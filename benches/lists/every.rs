@@ -125,8 +125,14 @@ fn compare(conns: &mut [Conn], sort: EventSort, back: bool, quick: bool) -> Vec<
         |spot: &Spot, contender| load(&mut conns[spot.table], &paginator, (sort, back), spot, contender);
     let hard = is_hard(KIND, sort) || (KIND == Kind::Mysql && matches!(sort, EventSort::C | EventSort::G));
     let mut cells = Vec::new();
-    // The slow ones take their turns apart, and only three.
-    for (slow, budget) in [(false, Duration::from_secs(2)), (true, Duration::ZERO)] {
+    // Beside pages that sort the whole table, a quick page gets too few rounds for a steady median.
+    // So where pages sort, each is timed apart.
+    let sorts = is_hard(KIND, sort) && KIND != Kind::Sqlite;
+    // The slow contenders take their turns apart, and only three.
+    let groups = spots
+        .chunks(if sorts { 1 } else { spots.len() })
+        .flat_map(|spots| [(spots, false, 15, Duration::from_secs(2)), (spots, true, 3, Duration::ZERO)]);
+    for (spots, slow, rounds, budget) in groups {
         let contenders =
             Contender::ALL.into_iter().filter(|contender| contender.is_slow() == slow && !(slow && quick));
         let mut turns: Vec<_> =
@@ -136,7 +142,8 @@ fn compare(conns: &mut [Conn], sort: EventSort, back: bool, quick: bool) -> Vec<
                 .inspect(|rows| assert_eq!(*rows, spot.expected, "{sort}, {contender:?}"))
                 .is_some()
         });
-        let times = medians(turns.len(), budget, |turn| drop(black_box(load(turns[turn].0, turns[turn].1))));
+        let times =
+            medians(turns.len(), rounds, budget, |turn| drop(black_box(load(turns[turn].0, turns[turn].1))));
         cells.extend(turns.into_iter().zip(times).map(|((spot, contender), time)| Cell {
             sort,
             back,

@@ -50,7 +50,7 @@ pub fn run() {
         }
         None => usual(black_box(&cursor)),
     };
-    let times = medians(3, Duration::from_secs(3), |contender| {
+    let times = medians(3, 15, Duration::from_secs(3), |contender| {
         (0..BATCH).for_each(|_| assert!(round_trip(contender) == cursor));
     });
     println!("\n## Tokens\n\n| Token | Sign and verify, ns | Speed-up |\n|---|--:|--:|");
