@@ -78,6 +78,9 @@ fn the_example_app_answers_as_its_document_says() {
         assert!(conforms(&document, schema, &reply.json), "{target}");
         assert!(!conforms(&document, schema, &json!({})), "{target}");
     }
+    // Without rows, no row's schema would have been checked.
+    assert!(!server.get("/tickets?sort=priority&around=1").ids().is_empty());
+    assert!(!server.get("/tickets/numbered").ids().is_empty());
 
     let parameters = |path: &str| &document["paths"][path]["get"]["parameters"];
     assert_eq!(names(parameters("/tickets")), ["cursor", "limit", "sort", "open", "search", "around"]);

@@ -136,6 +136,7 @@ async fn the_async_registry_serves_the_same() {
     let (database, mut conn) = mixed();
     let (clerk, request) = under_way(&mut conn);
     let typed = Order::changes(&paginator(), &request).access(&clerk).unwrap().load(&mut conn).unwrap();
+    assert!(!typed.changes.is_empty());
     let registry = AsyncRegistry::<Caller, AsyncConn>::new(&paginator()).feed::<Order>().feed::<Timed>();
     let mut conn = database.connect_async().await;
     let task = tokio::spawn(async move {

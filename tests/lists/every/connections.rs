@@ -20,6 +20,7 @@ async fn async_pages_equal_blocking_ones_token_for_token() {
                     let page = listing.total(CountMode::Capped(10)).load_async(&mut conn).await.unwrap();
                     let expected =
                         list(&request).sort(sort).total(CountMode::Capped(10)).load(&mut blocking).unwrap();
+                    assert!(!page.items.is_empty(), "{sort}");
                     assert_eq!(format!("{page:?}"), format!("{expected:?}"));
                     let Some(token) = (if back { page.prev_cursor } else { page.next_cursor }) else { break };
                     request = request.cursor(token);

@@ -9,6 +9,7 @@ fn every_rows_token_works_in_both_directions() {
         let all = oracle(&mut conn, order);
         // Reached backwards, so that the rows were read in reverse.
         let page = page_of_ids(&mut conn, sort, &PageRequest::last().limit(100)).unwrap();
+        assert!(all.len() > 3 && page.items == all, "{sort}");
         for (at, row) in page.iter_with_tokens().enumerate() {
             let (id, token) = row.unwrap();
             assert_eq!(*id, all[at]);
@@ -97,6 +98,7 @@ fn a_request_starts_at_a_typed_cursor() {
 fn typed_cursors_and_tokens_convert_both_ways() {
     let (_database, mut conn) = random(33, 30);
     let all = page(&mut conn, ItemSort::Mixed, &PageRequest::default().limit(100)).unwrap();
+    assert!(all.items.len() > 3);
     for (at, item) in all.iter().enumerate() {
         let cursor = ItemMixedCursor::from(item);
         assert_eq!(paginator().verify::<ItemMixedCursor>(all.token(at).unwrap(), 1, &()).unwrap(), cursor);

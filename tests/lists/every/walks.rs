@@ -129,6 +129,7 @@ fn stepping_back_returns_the_previous_page() {
     let (_database, mut conn) = random(4, 40);
     for (sort, _) in ORDERINGS {
         let mut current = page(&mut conn, sort, &PageRequest::default().limit(3)).unwrap();
+        assert!(current.next_cursor.is_some(), "{sort} has no second page");
         while let Some(token) = &current.next_cursor {
             let next = page(&mut conn, sort, &PageRequest::default().limit(3).cursor(token)).unwrap();
             let back = PageRequest::default().limit(3).cursor(next.prev_cursor.as_ref().unwrap());

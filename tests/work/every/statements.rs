@@ -15,6 +15,7 @@ fn a_page_is_one_round_trip_where_the_database_allows() {
         log.lock().unwrap().clear();
         let mut load = |request: &PageRequest| list(1, request).sort(sort).load(&mut conn);
         let pages = forwards(37, &mut load).len() + backwards(37, &mut load).len();
+        assert!(pages > 40, "{sort} has {pages} pages");
         let statements = log.lock().unwrap().len();
         match KIND {
             // In process, a statement is no round trip. It takes one for each range that it reaches.
@@ -42,7 +43,9 @@ fn statements_are_prepared_once_whatever_the_page_sizes() {
         let before = seen.lock().unwrap().1;
         for (org, size) in [(1, 13), (1, 50), (1, 99), (2, 1), (2, 7)] {
             let mut load = |request: &PageRequest| list(org, request).sort(sort).load(&mut conn);
-            assert_eq!(forwards(size, &mut load).len(), backwards(size, &mut load).len());
+            let pages = forwards(size, &mut load).len();
+            assert!(pages > 1, "{sort} has one page of {size}");
+            assert_eq!(pages, backwards(size, &mut load).len());
         }
         let (texts, cached) = &*seen.lock().unwrap();
         assert_eq!(texts.len(), *cached, "every statement is cached, and only once");
