@@ -8,12 +8,15 @@
 
 #[path = "../tests/support/mod.rs"]
 mod support;
+mod timing;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 use pagination_runtime::prelude::*;
+
+use crate::timing::medians;
 
 const ROWS: i64 = 100_000;
 const TENANTS: i64 = 10;
@@ -70,32 +73,21 @@ fn schema() -> String {
 /// the table's number, the row's id and a number that only grows.
 fn compare(database: &str, write: Write, mut run: impl FnMut(usize, i64, i64)) {
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut times: [Vec<Duration>; 3] = Default::default();
-    let mut order = [0, 1, 2];
-    for round in 0..WARM_UP + SAMPLES {
-        let id = match write {
-            Write::Update => rng.i64(0..ROWS),
-            Write::Insert => ROWS + round as i64,
-            // A step that shares no factor with the number of rows reaches each one once.
-            Write::Delete => round as i64 * 7_919 % ROWS,
-        };
-        rng.shuffle(&mut order);
-        for table in order {
-            let start = Instant::now();
-            run(table, id, round as i64 + 1);
-            times[table].push(start.elapsed());
-        }
-    }
-    let [plain, indexed, fed] = times.map(|mut times| {
-        times[WARM_UP..].sort_unstable();
-        times[WARM_UP + SAMPLES / 2].as_secs_f64()
-    });
-    println!(
-        "| {database} | {write:?} | {:.0} µs | {:.2} | {:.2} |",
-        plain * 1e6,
-        indexed / plain,
-        fed / plain
-    );
+    let id = |round| match write {
+        Write::Update => rng.i64(0..ROWS),
+        Write::Insert => ROWS + round,
+        // A step that shares no factor with the number of rows reaches each one once.
+        Write::Delete => round * 7_919 % ROWS,
+    };
+    let ids: Vec<i64> = (0..).map(id).take(WARM_UP + SAMPLES).collect();
+    let mut writes = TABLES.map(|_| ids.iter().zip(1..));
+    let mut turn = |table: usize| {
+        let (&id, number) = writes[table].next().unwrap();
+        run(table, id, number);
+    };
+    medians(TABLES.len(), WARM_UP, Duration::ZERO, &mut turn);
+    let [plain, indexed, fed] = medians(TABLES.len(), SAMPLES, Duration::ZERO, turn).try_into().unwrap();
+    println!("| {database} | {write:?} | {plain:.0} µs | {:.2} | {:.2} |", indexed / plain, fed / plain);
 }
 
 /// `$position` is the value of a position that the writer sets itself.

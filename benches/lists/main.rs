@@ -11,12 +11,13 @@
 mod events;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+#[path = "../timing/mod.rs"]
+mod timing;
 
 mod by_hand;
 #[cfg(feature = "postgres")]
 mod other_crate;
 mod report;
-mod timing;
 mod tokens;
 
 support::on_every_database!();
