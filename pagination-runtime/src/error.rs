@@ -108,6 +108,14 @@ impl Error {
         )
     }
 
+    pub(crate) fn duplicate_key() -> Self {
+        Self::new(
+            ErrorKind::DuplicateKey,
+            "two rows have the same keys, so a cursor would skip one; if a join repeats rows, filter with \
+             `exists` or add the joined table's primary key to the ordering",
+        )
+    }
+
     pub(crate) fn unreadable(cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
         diesel::result::Error::DeserializationError(cause).into()
     }

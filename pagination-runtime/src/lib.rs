@@ -38,75 +38,97 @@
 //! Start at [`derive@Paginate`] for the attributes, [`Listing`] for what a query can be given, and
 //! [`PageRequest`] and [`Page`] for the two ends of an endpoint.
 
-#![warn(missing_docs)]
+#![warn(missing_docs, unnameable_types, unreachable_pub)]
 // With no database chosen, nothing reaches the code that the dialects call.
 #![cfg_attr(
     not(any(feature = "sqlite", feature = "postgres", feature = "mysql", feature = "mariadb")),
     allow(dead_code, unused_imports)
 )]
 
-mod dialect;
+// In the order of their layers, which `docs/architecture.md` describes and a test holds them to.
 mod error;
-pub mod feed;
-mod fingerprint;
-mod inspect;
-mod integrations;
-mod key;
 mod memo;
-mod model;
-mod ordering;
-mod page;
 mod plan;
-mod position;
-mod query;
+
+mod token;
+mod tree;
+mod value;
+
+mod dialect;
+
+mod scan;
+
+mod model;
+
+mod access;
+mod ordering;
 mod request;
+
+mod fingerprint;
 mod sql;
+
+mod exec;
+
+mod cursor;
+mod inspect;
+
+pub mod feed;
+mod list;
+
+mod integrations;
 #[cfg(feature = "testing")]
 pub mod testing;
-mod token;
 
+pub use access::{Access, Grant};
+pub use cursor::{Checkpoint, Cursor, KeysetFilter, KeysetOrder, Paginator};
 pub use dialect::Dialect;
 pub use error::{Error, ErrorKind, Result};
-pub use feed::root::*;
+#[cfg(feature = "async")]
+pub use exec::Loading;
+pub use exec::{CountMode, Decodes, Loads, Total};
+pub use feed::{Change, Feed, SyncBatch, SyncRequest};
 pub use inspect::{Caveat, Contract, IndexAdvice, SameBackend, Sql};
 #[allow(unused_imports, reason = "every integration is a feature")]
 pub use integrations::*;
-pub use key::{Key, ModelKey, SortsQuery};
-pub use model::{Cursor, HasScope, IntoScope, KeyValue, Paginate, PaginateOn, Scoped, Sort, Unscoped};
-pub use page::{NumberedPage, Page};
-pub use pagination_runtime_derive::Paginate;
-#[cfg(feature = "async")]
-pub use query::Loading;
-pub use query::{
-    Batch, Batches, Checkpoint, CountMode, Cursors, HasKeysOf, Listing, Loads, Numbered, PageableQuery,
-    PaginateDsl, Selected, Total, Walk,
+#[cfg(feature = "http")]
+pub use list::Links;
+pub use list::{
+    Anchor, Batch, Batches, Cursors, Listing, Numbered, NumberedPage, NumberedRequest, Page, PageRequest,
+    PaginateDsl, Requested, Walk,
 };
-pub use request::{Anchor, NumberedRequest, PageRequest};
-pub use sql::{KeysetFilter, KeysetOrder};
-pub use token::{Paginator, Token};
+pub use model::{HasScope, IntoScope, KeyValue, Paginate, PaginateOn, Scoped, Sort, Unscoped};
+pub use ordering::{Key, ModelKey, SortsQuery};
+pub use pagination_runtime_derive::Paginate;
+pub use sql::{HasKeysOf, PageableQuery, Selected};
+pub use token::Token;
 
 /// What most modules that paginate need. It leaves out `Error` and `Result`, which would shadow
 /// yours.
 pub mod prelude {
-    pub use crate::feed::prelude::*;
+    pub use crate::feed::FeedDsl;
     pub use crate::{
-        CountMode, Cursor as _, Key, NumberedPage, NumberedRequest, Page, PageRequest, Paginate, PaginateDsl,
-        Paginator, Sort as _, Token, Total,
+        Access, CountMode, Cursor as _, Grant, Key, NumberedPage, NumberedRequest, Page, PageRequest,
+        Paginate, PaginateDsl, Paginator, Sort as _, SyncBatch, SyncRequest, Token, Total,
     };
 }
 
-/// For generated code only. Nothing here is stable.
+/// For generated code, and the parts of the public traits' own impls. Nothing here is stable.
 #[doc(hidden)]
 pub mod __private {
     pub use {diesel, serde};
 
+    pub use crate::access::Narrows;
+    pub use crate::exec::RowLoader;
     pub use crate::feed::private::*;
     #[allow(unused_imports, reason = "every integration is a feature")]
     pub use crate::integrations::private::*;
     pub use crate::model::{
-        CoveredBy, ENCRYPTION, FieldInfo, FilterField, Is, KeyField, KeyInfo, ModelInfo, Nullability,
-        Otherwise, ScopeValue, TiebreakInfo, assert_covered, assert_key_value, debug_cursor,
-        deserialize_cursor, deserialize_sort, parse_sort, serialize_cursor,
+        AnswersNo, BorrowedList, Column, CoveredBy, ENCRYPTION, Embedded, FieldInfo, FieldList, FieldsIn,
+        FilterField, Is, KeyField, KeyInfo, Model, ModelInfo, NullFlag, Nullability, ScopeList, ScopeValue,
+        Tenant, TiebreakInfo, ValueList, assert_covered, assert_key_value, debug_cursor, deserialize_cursor,
+        deserialize_sort, parse_sort, serialize_cursor, sql_type_name,
     };
-    pub use crate::ordering::Direction;
+    pub use crate::ordering::KeyOrigin;
+    pub use crate::plan::Direction;
+    pub use crate::sql::{AlwaysTrue, Confinable, Confinement, FieldsOf, Unconfined, WithKeys};
 }

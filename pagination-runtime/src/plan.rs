@@ -5,6 +5,26 @@
 //! pinned to the cursor's values, and that key lies beyond its value. Taking the keys from last to
 //! first gives the ranges in page order.
 
+/// How one key is sorted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Direction {
+    /// Largest first.
+    pub descending: bool,
+    /// `None` is the database's own placement, which a plain index serves.
+    pub nulls_first: Option<bool>,
+}
+
+impl Direction {
+    pub(crate) const ASCENDING: Self = Self { descending: false, nulls_first: None };
+
+    pub(crate) fn reverse_if(self, reverse: bool) -> Self {
+        Self {
+            descending: self.descending != reverse,
+            nulls_first: self.nulls_first.map(|first| first != reverse),
+        }
+    }
+}
+
 /// Which way a page runs through its ordering.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Travel {
@@ -13,7 +33,7 @@ pub(crate) enum Travel {
 }
 
 impl Travel {
-    pub fn reverse(self) -> Self {
+    pub(crate) fn reverse(self) -> Self {
         match self {
             Self::Forward => Self::Backward,
             Self::Backward => Self::Forward,
@@ -36,7 +56,7 @@ pub(crate) enum Nulls {
 }
 
 impl Step {
-    pub fn travelling(self, travel: Travel) -> Self {
+    pub(crate) fn travelling(self, travel: Travel) -> Self {
         match travel {
             Travel::Forward => self,
             Travel::Backward => Self {
@@ -71,10 +91,10 @@ pub(crate) enum Test {
 }
 
 impl Range {
-    pub const ALL: Self = Self { pinned: 0, test: Test::Any };
+    pub(crate) const ALL: Self = Self { pinned: 0, test: Test::Any };
 
     /// Whether `key` is NULL in every row of the range, in none, or (`None`) in some.
-    pub fn is_null(self, key: usize, cursor_nulls: &[bool]) -> Option<bool> {
+    pub(crate) fn is_null(self, key: usize, cursor_nulls: &[bool]) -> Option<bool> {
         match self.test {
             _ if key < self.pinned => Some(cursor_nulls[key]),
             Test::IsNull if key == self.pinned => Some(true),

@@ -98,7 +98,7 @@ fn info(context: &Context<'_>) -> TokenStream {
             // Without its spacing, which differs between compilers.
             expression.to_string().split_whitespace().collect::<String>().to_token_stream()
         };
-        quote!(#private::FieldInfo { name: #name, source: #source, sql_type: ::core::any::type_name::<#sql_type> })
+        quote!(#private::FieldInfo { name: #name, source: #source, sql_type: #private::sql_type_name::<#sql_type> })
     });
     let orderings = model.orderings.iter().map(|ordering| {
         let keys = ordering.keys.iter().map(|key| {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Feed;
-use crate::{Paginate, Token};
+use crate::model::Paginate;
+use crate::token::Token;
 
 /// One pull's changes. Apply them in order, and store the cursor in the same transaction.
 ///

@@ -5,12 +5,17 @@ use std::time::Duration;
 
 use diesel::connection::LoadConnection;
 
-use super::access::Narrows;
-use super::pull::{Job, Settings};
-use super::{Access, ByUpdateTime, Feed, FeedOn, Grant, SyncBatch, SyncRequest};
-use crate::query::executor::{Blocking, finish};
-use crate::query::size::SizePolicy;
-use crate::{Dialect, HasScope, IntoScope, Paginate, Paginator, Result, Scoped};
+use super::pull::{Pull, Settings, unpack};
+use super::{ByUpdateTime, Feed, FeedOn, SyncBatch, SyncRequest};
+use crate::access::{Access, Grant, Narrowing, Narrows};
+use crate::cursor::Paginator;
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::exec::{Blocking, finish};
+#[cfg(feature = "async")]
+use crate::exec::{Loading, NonBlocking};
+use crate::model::{HasScope, IntoScope, Paginate, Scoped};
+use crate::request::SizePolicy;
 
 /// A pull from the feed of the model `M`, made by [`changes`](super::FeedDsl::changes).
 ///
@@ -113,7 +118,8 @@ impl<M: Feed, S> Changes<M, S> {
         DB: Dialect,
         M: FeedOn<DB>,
     {
-        finish(self.job()?.run(&mut Blocking::<C, M::SqlType>::new(conn)))
+        let mut executor = Blocking::<C, M::SqlType, M>::new(conn);
+        unpack(finish(self.pull()?.run(&mut executor))?, executor.loaded)
     }
 
     /// Loads the batch through diesel-async.
@@ -121,24 +127,24 @@ impl<M: Feed, S> Changes<M, S> {
     /// # Errors
     /// As for [`load`](Self::load).
     #[cfg(feature = "async")]
-    pub fn load_async<C, DB>(self, conn: &mut C) -> crate::Loading<'_, SyncBatch<M>>
+    pub fn load_async<C, DB>(self, conn: &mut C) -> Loading<'_, SyncBatch<M>>
     where
         S: HasScope<M>,
         C: diesel_async::AsyncConnectionCore<Backend = DB>,
         DB: Dialect,
         M: FeedOn<DB>,
     {
-        let job = self.job();
-        let mut executor = crate::query::executor::NonBlocking::<C, M::SqlType>::new(conn);
-        crate::Loading::new(async move { job?.run(&mut executor).await })
+        let (pull, mut executor) = (self.pull(), NonBlocking::<C, M::SqlType, M>::new(conn));
+        Loading::new(async move { unpack(pull?.run(&mut executor).await?, executor.loaded) })
     }
 
-    fn job<DB: Dialect>(self) -> Result<Job<DB>>
+    fn pull<DB: Dialect>(self) -> Result<Pull<DB>>
     where
         S: HasScope<M>,
         M: FeedOn<DB>,
     {
-        Job::new::<M>(self.settings, Grant { scope: self.scope.into_scope(), narrowing: self.narrowing })
+        let (narrowing, tenant) = (Narrowing::new::<M>(self.narrowing), M::tenant(self.scope.into_scope()));
+        Pull::new(self.settings, M::erased_feed(), narrowing, tenant)
     }
 }
 

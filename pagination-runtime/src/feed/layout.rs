@@ -12,23 +12,14 @@
 //!
 //! The two underscores keep them out of `diesel print-schema`.
 
-use diesel::backend::Backend;
 use sha2::{Digest, Sha256};
 
-use super::FeedOn;
 use super::engine::{self, Engine};
-use crate::Dialect;
-use crate::model::{Column, Fragment};
+use super::model::FeedModel;
+use crate::dialect::Dialect;
 
 /// With the prefix and any suffix, a name stays within PostgreSQL's 63 bytes.
 const MAX_STEM: usize = 44;
-
-/// A model's table, as Diesel names it.
-pub struct TableName<DB: Backend> {
-    pub(super) schema: Option<String>,
-    pub(super) name: String,
-    pub(super) primary_key: Fragment<'static, DB>,
-}
 
 pub(super) struct Layout {
     pub engine: &'static dyn Engine,
@@ -62,22 +53,22 @@ pub(super) struct Tracked {
 
 impl Tracked {
     /// Whether two values that a client tells apart can be equal under the column's collation.
-    pub fn is_text(&self) -> bool {
+    pub(crate) fn is_text(&self) -> bool {
         matches!(self.sql_type, "Text" | "Citext")
     }
 }
 
 impl Layout {
-    pub fn of<M: FeedOn<DB>, DB: Dialect>(fields: &[Column<'static, DB>]) -> Self {
-        let (engine, info) = (engine::of::<DB>(), M::INFO);
-        let TableName { schema, name, .. } = M::table_name();
+    pub(crate) fn of<DB: Dialect>(feed: &FeedModel<DB>) -> Self {
+        let (engine, info, fields) = (engine::of::<DB>(), feed.model.info, &feed.model.fields);
+        let (schema, name) = (feed.schema.clone(), feed.table.clone());
         let tracked = |field: usize, copy: String| Tracked {
             field,
             name: info.fields[field].source,
             quoted: engine.quote(info.fields[field].source),
             copy,
-            sql_type: fields[field].sql_type,
-            nullable: fields[field].nullable,
+            sql_type: fields[field].sql_type.name,
+            nullable: fields[field].sql_type.nullable,
         };
         let mut layout = Self {
             engine,
@@ -89,16 +80,16 @@ impl Layout {
                 .zip(info.tenants)
                 .map(|(n, &field)| tracked(field, format!("scope_{n}")))
                 .collect(),
-            narrowing: M::NARROWING.map(|field| tracked(field, "narrowing".to_owned())),
+            narrowing: feed.narrowing.map(|field| tracked(field, "narrowing".to_owned())),
             ids: (1..).zip(info.tiebreaks).map(|(n, id)| tracked(id.field, format!("id_{n}"))).collect(),
-            position: tracked(M::FEED.position, "stamp".to_owned()),
-            updated_at: M::FEED.updated_at.map(|field| engine.quote(info.fields[field].source)),
+            position: tracked(feed.info.position, "stamp".to_owned()),
+            updated_at: feed.info.updated_at.map(|field| engine.quote(info.fields[field].source)),
         };
         layout.table = layout.in_schema(&engine.quote(&layout.name));
         layout
     }
 
-    pub fn in_schema(&self, quoted: &str) -> String {
+    pub(crate) fn in_schema(&self, quoted: &str) -> String {
         match &self.schema {
             Some(schema) => format!("{}.{quoted}", self.engine.quote(schema)),
             None => quoted.to_owned(),
@@ -106,33 +97,33 @@ impl Layout {
     }
 
     /// The quoted name of something that we install.
-    pub fn local(&self, suffix: &str) -> String {
+    pub(crate) fn local(&self, suffix: &str) -> String {
         self.engine.quote(&format!("{}{suffix}", self.prefix))
     }
 
     /// The same, with its schema.
-    pub fn object(&self, suffix: &str) -> String {
+    pub(crate) fn object(&self, suffix: &str) -> String {
         self.in_schema(&self.local(suffix))
     }
 
     /// The columns that decide who sees a row.
-    pub fn scope(&self) -> impl Iterator<Item = &Tracked> {
+    pub(crate) fn scope(&self) -> impl Iterator<Item = &Tracked> {
         self.tenants.iter().chain(&self.narrowing)
     }
 
     /// The columns that a removal records.
-    pub fn recorded(&self) -> impl Iterator<Item = &Tracked> {
+    pub(crate) fn recorded(&self) -> impl Iterator<Item = &Tracked> {
         self.scope().chain(&self.ids)
     }
 
     /// Stored by the migration, so that a pull notices triggers that were made for other columns.
-    pub fn hash(&self) -> i64 {
+    pub(crate) fn hash(&self) -> i64 {
         let columns = self.recorded().chain([&self.position]);
         let text = join(columns, "", |column| format!("{}\0{}\0", column.copy, column.name));
         Sha256::digest(text)[..6].iter().fold(0, |hash, &byte| hash << 8 | i64::from(byte))
     }
 
-    pub fn create_feed_index(&self) -> String {
+    pub(crate) fn create_feed_index(&self) -> String {
         let mut columns: Vec<&str> = Vec::new();
         for column in self.tenants.iter().chain([&self.position]).chain(&self.ids) {
             if !columns.contains(&&*column.quoted) {
@@ -142,7 +133,7 @@ impl Layout {
         self.engine.create_index(self, "index", &self.engine.quote(&self.name), &columns.join(", "))
     }
 
-    pub fn create_bookkeeping_indexes(&self) -> String {
+    pub(crate) fn create_bookkeeping_indexes(&self) -> String {
         let by_stamp = self.tenants.iter().chain([&self.position]);
         let removals = join(by_stamp.chain(&self.ids), ", ", |column| column.copy.clone());
         let purged = join(self.scope().chain([&self.position]), ", ", |column| column.copy.clone());
@@ -153,14 +144,14 @@ impl Layout {
 
     /// The start of a statement that records the removal of the row `row`. The stamp and the time
     /// come next.
-    pub fn insert_removal(&self, removals: &str, row: &str) -> String {
+    pub(crate) fn insert_removal(&self, removals: &str, row: &str) -> String {
         let copies = join(self.recorded(), ", ", |column| column.copy.clone());
         let values = join(self.recorded(), ", ", |column| format!("{row}.{}", column.quoted));
         format!("INSERT INTO {removals} ({copies}, stamp, removed_at)\n    SELECT {values}")
     }
 
     /// The condition that the row `NEW` has another scope or id than the row `old`.
-    pub fn has_moved(&self, old: &str) -> String {
+    pub(crate) fn has_moved(&self, old: &str) -> String {
         let differs = |column: &Tracked, exactly: bool| {
             let [old, new] = [old, "NEW"].map(|row| format!("{row}.{}", column.quoted));
             match (exactly && column.is_text(), column.nullable) {

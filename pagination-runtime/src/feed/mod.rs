@@ -19,39 +19,33 @@
 //! So each has its own request, response and tokens. They share the model, the planner and one
 //! [`Access`] definition.
 
-mod access;
 mod admin;
 mod batch;
 mod changes;
+mod dsl;
 mod engine;
+mod fault;
+mod health;
 mod layout;
 mod model;
 mod pull;
 #[cfg(feature = "registry")]
 mod registry;
 mod request;
-mod sql;
 
-pub use access::{Access, Grant, HasNarrowing, NarrowsOn};
 pub use admin::{Blocker, FeedAdmin, SyncMigration};
 pub use batch::{Change, SyncBatch};
 pub use changes::Changes;
-pub use model::{ByCommitOrder, ByUpdateTime, Feed, FeedDsl, FeedOn};
+pub use dsl::FeedDsl;
+pub use model::{ByCommitOrder, ByUpdateTime, Feed, FeedOn};
 #[cfg(all(feature = "registry", feature = "async"))]
 pub use registry::AsyncRegistry;
 #[cfg(feature = "registry")]
 pub use registry::{JsonBatch, Registry};
 pub use request::SyncRequest;
 
-pub(crate) mod root {
-    pub use super::{Access, Change, Feed, Grant, SyncBatch, SyncRequest};
-}
-
-pub(crate) mod prelude {
-    pub use super::{Access, FeedDsl, Grant, SyncBatch, SyncRequest};
-}
+pub use crate::access::{Access, Grant, HasNarrowing, Narrows, NarrowsOn};
 
 pub(crate) mod private {
-    pub use super::access::Narrows;
-    pub use super::model::{FeedInfo, Holds, HoldsNeither};
+    pub use super::model::{FeedInfo, FeedModel, Holds, HoldsNeither, Instant};
 }

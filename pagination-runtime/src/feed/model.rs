@@ -1,20 +1,20 @@
-//! What `#[sync]` says about a model, and the functions that it gives it.
+//! What `#[sync]` says about a model.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use diesel::backend::Backend;
 use diesel::query_builder::QueryFragment;
 use diesel::query_source::NamedTable;
 use diesel::sql_types::{self, BigInt, Nullable};
 use diesel::{Expression, Selectable, SelectableExpression, Table};
 use serde::de::DeserializeOwned;
 
-use super::access::Narrows;
-use super::layout::{Layout, TableName};
-use super::{Changes, FeedAdmin, NarrowsOn, SyncMigration, SyncRequest};
-use crate::model::Fragment;
-use crate::query::source::Decodes;
-use crate::{Dialect, Paginate, Paginator};
+use crate::access::{Narrows, NarrowsOn};
+use crate::dialect::Dialect;
+use crate::exec::Decodes;
+use crate::model::Model;
+use crate::tree::Fragment;
 
 /// A model with a change feed. `#[sync(..)]` on a field implements it.
 #[diagnostic::on_unimplemented(
@@ -68,9 +68,7 @@ pub trait FeedOn<DB: Dialect>:
     type SqlType: Decodes<DB, Self>;
 
     #[doc(hidden)]
-    fn selection() -> Fragment<'static, DB>;
-    #[doc(hidden)]
-    fn table_name() -> TableName<DB>;
+    fn erased_feed() -> FeedModel<DB>;
 }
 
 impl<M, DB, S> FeedOn<DB> for M
@@ -84,61 +82,33 @@ where
 {
     type SqlType = S::SqlType;
 
-    fn selection() -> Fragment<'static, DB> {
-        Arc::new(M::construct_selection())
-    }
-
-    fn table_name() -> TableName<DB> {
+    fn erased_feed() -> FeedModel<DB> {
         let table = M::Table::default();
-        TableName {
+        FeedModel {
+            model: M::erased(),
+            info: M::FEED,
+            narrowing: M::NARROWING,
             schema: table.schema().map(str::to_owned),
-            name: NamedTable::table(&table).to_owned(),
+            table: NamedTable::table(&table).to_owned(),
             primary_key: Arc::new(table.primary_key()),
+            selection: Arc::new(M::construct_selection()),
         }
     }
 }
 
-/// The feed's functions on a model: `Order::changes(..)`.
-pub trait FeedDsl: Paginate {
-    /// The changes since the request's cursor. With no cursor, every row.
-    fn changes(paginator: &Paginator, request: &SyncRequest) -> Changes<Self, Self::Start>
-    where
-        Self: Feed,
-    {
-        Changes::new(paginator, request)
-    }
-
-    /// The SQL that sets the feed up on the database `DB`, and the SQL that removes it.
-    ///
-    /// For `commit_order` it installs the index, the triggers and the bookkeeping, and stamps the
-    /// existing rows. For `updated_at` it is the index alone.
-    fn sync_migration<DB: Dialect>() -> SyncMigration
-    where
-        Self: FeedOn<DB>,
-    {
-        SyncMigration::new::<Self, DB>()
-    }
-
-    /// The `CREATE INDEX` that makes every pull cost one batch. The migration includes it.
-    ///
-    /// It starts with the tenant, and is never partial, because the feed reads deleted rows.
-    fn sync_index<DB: Dialect>() -> String
-    where
-        Self: FeedOn<DB>,
-    {
-        Layout::of::<Self, DB>(&Self::columns()).create_feed_index()
-    }
-
-    /// The operations on the feed's bookkeeping.
-    fn sync_admin() -> FeedAdmin<Self>
-    where
-        Self: ByCommitOrder,
-    {
-        FeedAdmin::new()
-    }
+/// A model with a feed, with its Rust types erased.
+pub struct FeedModel<DB: Backend> {
+    pub(super) model: Model<DB>,
+    pub(super) info: FeedInfo,
+    /// An index into `ModelInfo::fields`.
+    pub(super) narrowing: Option<usize>,
+    /// As Diesel names them, without quotes.
+    pub(super) schema: Option<String>,
+    pub(super) table: String,
+    pub(super) primary_key: Fragment<'static, DB>,
+    /// The columns of a row.
+    pub(super) selection: Fragment<'static, DB>,
 }
-
-impl<M: Paginate> FeedDsl for M {}
 
 /// Answers what a field of SQL type `ST` and Rust type `T` can hold, for the derive's checks. An
 /// inherent constant that applies shadows the one in [`HoldsNeither`].

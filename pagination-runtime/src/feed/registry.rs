@@ -6,24 +6,30 @@ use diesel::connection::LoadConnection;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Access, Change, Changes, FeedOn, SyncBatch, SyncRequest};
-use crate::{Dialect, Error, ErrorKind, Paginator, Result};
+use super::{Change, Changes, FeedOn, SyncBatch, SyncRequest};
+use crate::access::Access;
+use crate::cursor::Paginator;
+use crate::dialect::Dialect;
+use crate::error::{Error, ErrorKind, Result};
+#[cfg(feature = "async")]
+use crate::exec::Loading;
 
 /// A batch of any resource. It serializes to the same JSON as the model's own.
 pub type JsonBatch = SyncBatch<Value, Value, Value>;
 
 /// The feeds of a service, behind one endpoint. `Caller` is what their [`Access`] takes, and `C` is
 /// the connection. Make one at start-up.
-pub struct Registry<Caller: ?Sized, C>(Feeds<Caller, Pull<Caller, C>>);
+pub struct Registry<Caller: ?Sized, C>(Feeds<Caller, BlockingPull<Caller, C>>);
 
-type Pull<Caller, C> = dyn Fn(&Paginator, &Caller, &SyncRequest, &mut C) -> Result<JsonBatch> + Send + Sync;
+type BlockingPull<Caller, C> =
+    dyn Fn(&Paginator, &Caller, &SyncRequest, &mut C) -> Result<JsonBatch> + Send + Sync;
 
 /// A [`Registry`] for a diesel-async connection.
 #[cfg(feature = "async")]
 pub struct AsyncRegistry<Caller: ?Sized, C>(Feeds<Caller, AsyncPull<Caller, C>>);
 
 #[cfg(feature = "async")]
-type AsyncPull<Caller, C> = dyn for<'c> Fn(&Paginator, &Caller, &SyncRequest, &'c mut C) -> Result<crate::Loading<'c, JsonBatch>>
+type AsyncPull<Caller, C> = dyn for<'c> Fn(&Paginator, &Caller, &SyncRequest, &'c mut C) -> Result<Loading<'c, JsonBatch>>
     + Send
     + Sync;
 
@@ -152,7 +158,7 @@ impl<Caller: ?Sized, C: diesel_async::AsyncConnectionCore<Backend = DB>, DB: Dia
     {
         self.0.add::<M>(Box::new(move |paginator, caller, request, conn| {
             let loading = configure(Changes::new(paginator, request).access(caller)?).load_async(conn);
-            Ok(crate::Loading::new(async move { to_json(loading.await?) }))
+            Ok(Loading::new(async move { to_json(loading.await?) }))
         }));
         self
     }
@@ -167,9 +173,9 @@ impl<Caller: ?Sized, C: diesel_async::AsyncConnectionCore<Backend = DB>, DB: Dia
         caller: &Caller,
         request: &SyncRequest,
         conn: &'c mut C,
-    ) -> crate::Loading<'c, JsonBatch> {
+    ) -> Loading<'c, JsonBatch> {
         let loading = self.0.find(resource).and_then(|pull| pull(&self.0.paginator, caller, request, conn));
-        loading.unwrap_or_else(|error| crate::Loading::new(std::future::ready(Err(error))))
+        loading.unwrap_or_else(|error| Loading::new(std::future::ready(Err(error))))
     }
 }
 

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Deserializer};
 
-use crate::Result;
-use crate::error::Deferred;
+use crate::error::{Deferred, Result};
 use crate::request::Parameters;
 
 /// A request for the next batch of a feed. The default starts from the beginning.

@@ -7,14 +7,15 @@ use std::time::Duration;
 use diesel::QueryResult;
 use diesel::query_builder::{AstPass, QueryFragment};
 
-use super::SameBackend;
+use crate::dialect::{Dialect, Printer};
+use crate::error::Result;
+use crate::exec::CountMode;
 use crate::model::ModelInfo;
 use crate::ordering::Ordering;
-use crate::plan::Travel;
-use crate::query::size::SizePolicy;
-use crate::sql::Rendered;
-use crate::sql::condition::Keys;
-use crate::{CountMode, Cursors, Dialect, Listing, Numbered, PageableQuery, PaginateOn, Result};
+use crate::plan::{Step, Travel};
+use crate::request::SizePolicy;
+use crate::scan::Rendered;
+use crate::tree::KeySql;
 
 /// A description of a listing. It displays as a Markdown table, whose wording may change in any
 /// release.
@@ -30,12 +31,30 @@ pub struct Contract {
 }
 
 #[derive(Debug, Clone)]
-enum Paging {
+pub(crate) enum Paging {
     Cursors { encrypted: bool, lifetime: Option<Duration>, token_limit: usize, restart: bool },
     Numbered { max_depth: u32 },
 }
 
 impl Contract {
+    pub(crate) fn new<DB: Dialect>(
+        ordering: &Ordering<'_, DB>,
+        sizes: SizePolicy,
+        count: Option<CountMode>,
+        paging: Paging,
+    ) -> Result<Self> {
+        let order_by = Rendered::of(&OrderBy(ordering.unplaced_keys(), ordering.steps(Travel::Forward)))?;
+        Ok(Self {
+            info: ordering.info,
+            order_by: order_by.text().to_owned(),
+            keys: ordering.names(),
+            sizes,
+            count,
+            has_estimates: DB::ESTIMATOR.is_some(),
+            paging,
+        })
+    }
+
     /// The list after `ORDER BY`, as this database is given it for a plain query.
     pub fn order_by(&self) -> &str {
         &self.order_by
@@ -144,55 +163,10 @@ impl fmt::Display for Contract {
     }
 }
 
-struct OrderBy<'o, 'a, DB: Dialect>(&'o Ordering<'a, DB>);
+struct OrderBy<'a, DB: Dialect>(Vec<KeySql<'a, DB>>, Vec<Step>);
 
-impl<DB: Dialect> QueryFragment<DB> for OrderBy<'_, '_, DB> {
-    fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        Keys { keys: &self.0.keys, columns: None, derived: false }
-            .terms(&self.0.steps(Travel::Forward), &mut out)
-    }
-}
-
-impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
-    fn contract(self, paging: Paging) -> Result<Contract> {
-        let options = self.options;
-        let (ordering, _) = Self::scan(self.query, options.choice, options.reversed, &M::columns())?;
-        Ok(Contract {
-            info: M::INFO,
-            order_by: Rendered::of(&OrderBy(&ordering))?.text().to_owned(),
-            keys: ordering.names(),
-            sizes: options.sizes,
-            count: options.count,
-            has_estimates: DB::GRAMMAR.explain.is_some(),
-            paging,
-        })
-    }
-}
-
-impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
-    /// Describes this listing on the backend `B`, for API docs. It needs no scope.
-    ///
-    /// # Errors
-    /// `unsupported_query`, as a load would.
-    pub fn describe<B: SameBackend<DB>>(self) -> Result<Contract> {
-        let paginator = &self.mode.paginator;
-        let paging = Paging::Cursors {
-            encrypted: paginator.encrypts() || M::INFO.confidential,
-            lifetime: paginator.lifetime(),
-            token_limit: paginator.token_limit(),
-            restart: self.mode.restart,
-        };
-        self.contract(paging)
-    }
-}
-
-impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, S> Listing<'a, Q, M, DB, Numbered, S> {
-    /// Describes this listing on the backend `B`, for API docs. It needs no scope.
-    ///
-    /// # Errors
-    /// `unsupported_query`, as a load would.
-    pub fn describe<B: SameBackend<DB>>(self) -> Result<Contract> {
-        let max_depth = self.mode.max_depth;
-        self.contract(Paging::Numbered { max_depth })
+impl<DB: Dialect> QueryFragment<DB> for OrderBy<'_, DB> {
+    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        Printer::new(out, &self.0).terms(&self.1)
     }
 }

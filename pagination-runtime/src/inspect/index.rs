@@ -4,12 +4,15 @@ use std::fmt;
 
 use sha2::{Digest, Sha256};
 
-use super::names::{Local, Table, slug};
-use super::{Caveat, SameBackend};
+use super::Caveat;
+use super::names::{Table, slug};
+use crate::dialect::{Dialect, Obstacle};
+use crate::error::Result;
+use crate::model::{Model, PaginateOn, Sort};
 use crate::ordering::{Choice, Ordering};
 use crate::plan::{Nulls, Step, Travel};
-use crate::sql::Rendered;
-use crate::{Dialect, Listing, PageableQuery, PaginateOn, Result, Sort};
+use crate::scan::Rendered;
+use crate::tree::{Index, IndexPart};
 
 /// PostgreSQL cuts longer names short, and MySQL refuses them.
 const MAX_NAME_LEN: usize = 63;
@@ -63,10 +66,12 @@ impl IndexAdvice {
     /// # Errors
     /// As for [`for_model`](Self::for_model).
     pub fn for_sort<M: PaginateOn<DB>, DB: Dialect>(sort: M::Sort) -> Result<Self> {
-        Self::new::<M, DB>(&Ordering::new(M::INFO, &M::columns(), Choice::Declared(sort.index()))?, false)
+        let model = M::erased();
+        Self::new(&model, &Ordering::new(&model, Choice::Declared(sort.index()))?, false)
     }
 
-    pub(crate) fn new<M: PaginateOn<DB>, DB: Dialect>(
+    pub(crate) fn new<DB: Dialect>(
+        model: &Model<DB>,
         ordering: &Ordering<'_, DB>,
         aggregated: bool,
     ) -> Result<Self> {
@@ -74,94 +79,82 @@ impl IndexAdvice {
         if aggregated {
             return only(Caveat::Aggregated);
         }
-        let (info, fields, table) = (M::INFO, M::columns(), Table::new(&*M::table())?);
+        let (Model { info, fields, .. }, table) = (model, Table::new(&*(model.table)())?);
         // Read backwards, the ordering as it was declared serves its reverse too.
         let steps = ordering.steps(if ordering.reversed { Travel::Backward } else { Travel::Forward });
         let mut keys = Vec::new();
         for &tenant in info.tenants {
-            let step = Step { descending: false, nulls: Nulls::Never };
-            keys.push((info.fields[tenant].name.into(), Rendered::of(&*fields[tenant].expression)?, step));
+            keys.push((
+                info.fields[tenant].name.into(),
+                Rendered::of(&*fields[tenant].expression)?,
+                ASCENDING,
+            ));
         }
         keys.extend(
             ordering.keys.iter().zip(&steps).map(|(key, step)| (key.name(info), key.sql.clone(), *step)),
         );
 
-        let (mut parts, mut caveats) = (Vec::<(Local, Step)>::new(), Vec::new());
+        let (mut parts, mut caveats) = (Vec::<IndexPart>::new(), Vec::new());
         for (place, (key, sql, step)) in keys.into_iter().enumerate() {
-            let Some(local) = table.localize::<DB>(&sql) else {
+            let Some(part) = table.localize::<DB>(&sql, step) else {
                 return only(Caveat::Unindexable { key: key.into() });
             };
-            if !local.is_column && !DB::GRAMMAR.indexes.expressions {
-                return only(Caveat::Expression { key: key.into() });
+            match DB::obstacle(&part) {
+                Some(Obstacle::Expression) => return only(Caveat::Expression { key: key.into() }),
+                // The first key's NULLs are read apart from its values, so any index serves them.
+                Some(Obstacle::NullOrder) if place > info.tenants.len() => {
+                    caveats.push(null_order(&table, key.into(), &part));
+                }
+                _ => {}
             }
-            if place > info.tenants.len() && !DB::GRAMMAR.indexes.null_order && !DB::GRAMMAR.is_native(step) {
-                let column = table.quoted(&fit(format!("{}_is_null", slug(&local.sql))));
-                let add_column = format!(
-                    "ALTER TABLE {} ADD COLUMN {column} BOOLEAN GENERATED ALWAYS AS ({} IS NULL) VIRTUAL",
-                    table.full,
-                    local.operand()
-                );
-                caveats.push(Caveat::NullOrder {
-                    key: key.into(),
-                    nulls_first: step.nulls == Nulls::First,
-                    add_column,
-                });
+            if !parts.iter().any(|known| known.sql == part.sql) {
+                parts.push(part);
             }
-            if !parts.iter().any(|(known, _)| known.sql == local.sql) {
-                parts.push((local, step));
-            }
+        }
+        if steps.iter().all(|step| step.descending) {
+            // All ascending, as MySQL needs. Elsewhere it lets an ordering share its reverse's index.
+            let sorted = parts.iter_mut().skip(info.tenants.len());
+            sorted.for_each(|part| part.step = part.step.travelling(Travel::Backward));
         }
 
         let mut live = None;
-        if let Some(field) = info.soft_delete.filter(|_| DB::GRAMMAR.indexes.partial) {
-            let column = table.localize::<DB>(&Rendered::of(&*fields[field].expression)?);
+        if let Some(field) = info.soft_delete {
+            let column = table.localize::<DB>(&Rendered::of(&*fields[field].expression)?, ASCENDING);
             live = column.map(|column| format!("{}{}", column.operand(), fields[field].live_test()));
         }
+        let indexes = DB::indexes(Index { parts, live });
         // One key alone has a unique index already.
-        if parts.len() == 1 && live.is_none() {
+        if indexes[0].parts.len() == 1 && indexes[0].live.is_none() {
             return Ok(Self::default());
         }
-        let mixed = steps.iter().any(|step| step.descending != steps[0].descending);
-        if !mixed && steps[0].descending {
-            // All ascending, as MySQL needs. Elsewhere it lets an ordering share its reverse's index.
-            let sorted = parts.iter_mut().skip(info.tenants.len());
-            sorted.for_each(|(_, step)| *step = step.travelling(Travel::Backward));
-        }
-        let mut statements = vec![create_index::<DB>(&table, &parts, live.as_deref())];
-        if mixed && !DB::GRAMMAR.indexes.backward_ranges {
-            parts.iter_mut().for_each(|(_, step)| *step = step.travelling(Travel::Backward));
-            statements.push(create_index::<DB>(&table, &parts, live.as_deref()));
-            caveats.push(Caveat::Mirror);
-        }
-        Ok(Self { statements, caveats })
+        caveats.extend((indexes.len() > 1).then_some(Caveat::Mirror));
+        Ok(Self {
+            statements: indexes.iter().map(|index| create_index::<DB>(&table, index)).collect(),
+            caveats,
+        })
     }
 }
 
-impl Local {
-    fn operand(&self) -> String {
-        if self.is_column { self.sql.clone() } else { format!("({})", self.sql) }
-    }
+const ASCENDING: Step = Step { descending: false, nulls: Nulls::Never };
+
+fn null_order(table: &Table, key: String, part: &IndexPart) -> Caveat {
+    let column = table.quoted(&fit(format!("{}_is_null", slug(&part.sql))));
+    let add_column = format!(
+        "ALTER TABLE {} ADD COLUMN {column} BOOLEAN GENERATED ALWAYS AS ({} IS NULL) VIRTUAL",
+        table.full,
+        part.operand()
+    );
+    Caveat::NullOrder { key, nulls_first: part.step.nulls == Nulls::First, add_column }
 }
 
 /// The name is made from the definition, so that two different indexes never share one.
-fn create_index<DB: Dialect>(table: &Table, parts: &[(Local, Step)], live: Option<&str>) -> String {
-    let part = |(key, step): &(Local, Step)| {
-        let nulls = match step.nulls {
-            _ if !DB::GRAMMAR.indexes.null_order || DB::GRAMMAR.is_native(*step) => "",
-            Nulls::First => " NULLS FIRST",
-            _ => " NULLS LAST",
-        };
-        format!("{}{}{nulls}", key.operand(), if step.descending { " DESC" } else { "" })
-    };
-    let columns = parts.iter().map(part).collect::<Vec<_>>().join(", ");
-    let (schema, own_name) = table.parts();
-    let filter = live.map(|live| format!(" WHERE {live}")).unwrap_or_default();
-    let name = table.quoted(&fit(slug(&format!("{own_name} {columns} {} idx", live.unwrap_or_default()))));
-    if DB::GRAMMAR.indexes.schema_on_name {
-        format!("CREATE INDEX {schema}{name} ON {own_name} ({columns}){filter}")
-    } else {
-        format!("CREATE INDEX {name} ON {} ({columns}){filter}", table.full)
-    }
+fn create_index<DB: Dialect>(table: &Table, Index { parts, live }: &Index) -> String {
+    let columns: Vec<_> = parts.iter().map(|part| part.operand() + &DB::index_order(part.step)).collect();
+    let (columns, (schema, own_name)) = (columns.join(", "), table.parts());
+    let name = table
+        .quoted(&fit(slug(&format!("{own_name} {columns} {} idx", live.as_deref().unwrap_or_default()))));
+    let filter = live.as_ref().map(|live| format!(" WHERE {live}")).unwrap_or_default();
+    format!("{} ({columns}){filter}", DB::create_index(&name, schema, own_name))
 }
 
 /// Ends a name that is too long in a hash of the whole.
@@ -171,19 +164,4 @@ fn fit(name: String) -> String {
     }
     let hash = Sha256::digest(&name);
     format!("{}_{:08x}", &name[..MAX_NAME_LEN - 9], u32::from_be_bytes(std::array::from_fn(|i| hash[i])))
-}
-
-impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
-    /// The index for this listing's ordering, on the backend `B`. It needs no scope.
-    ///
-    /// It does not weigh the query's own filters. A column that every request filters on with `=`
-    /// belongs after the tenant.
-    ///
-    /// # Errors
-    /// `unsupported_query`, as a load would.
-    pub fn index_advice<B: SameBackend<DB>>(self) -> Result<IndexAdvice> {
-        let (ordering, query) =
-            Self::scan(self.query, self.options.choice, self.options.reversed, &M::columns())?;
-        IndexAdvice::new::<M, DB>(&ordering, query.outline.is_aggregated())
-    }
 }

@@ -2,9 +2,11 @@
 
 use diesel::query_builder::QueryFragment;
 
-use crate::sql::Rendered;
-use crate::sql::lexer::{Lexer, Piece};
-use crate::{Dialect, Result};
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::plan::Step;
+use crate::scan::{Lexer, Piece, Rendered};
+use crate::tree::IndexPart;
 
 pub(super) struct Table {
     /// The quoted name, with its schema if it has one.
@@ -14,15 +16,9 @@ pub(super) struct Table {
     quote: char,
 }
 
-/// A key that depends on nothing but one row of the table.
-pub(super) struct Local {
-    pub sql: String,
-    pub is_column: bool,
-}
-
 impl Table {
-    pub fn new<DB: Dialect>(table: &dyn QueryFragment<DB>) -> Result<Self> {
-        let (full, quote) = (Rendered::of(table)?.text().to_owned(), DB::GRAMMAR.lexicon.quote());
+    pub(crate) fn new<DB: Dialect>(table: &dyn QueryFragment<DB>) -> Result<Self> {
+        let (full, quote) = (Rendered::of(table)?.text().to_owned(), DB::LEXICON.quote);
         let mut quoted = false;
         let dot = full.char_indices().find(|&(_, c)| {
             quoted ^= c == quote;
@@ -32,24 +28,28 @@ impl Table {
     }
 
     /// The schema with its dot, and the table's own name.
-    pub fn parts(&self) -> (&str, &str) {
+    pub(crate) fn parts(&self) -> (&str, &str) {
         self.full.split_at(self.own)
     }
 
     /// `name` comes from [`slug`], so it holds no quote.
-    pub fn quoted(&self, name: &str) -> String {
+    pub(crate) fn quoted(&self, name: &str) -> String {
         format!("{0}{name}{0}", self.quote)
     }
 
     /// `None` if the key has another table's column, a subquery or a bound value.
-    pub fn localize<DB: Dialect>(&self, key: &Rendered) -> Option<Local> {
+    pub(crate) fn localize<DB: Dialect>(&self, key: &Rendered, step: Step) -> Option<IndexPart> {
         let sql = key.text().replace(&format!("{}.", self.full), "");
-        let pieces: Vec<_> = Lexer::new(&sql, DB::GRAMMAR.lexicon).collect();
+        let pieces: Vec<_> = Lexer::new(&sql, DB::LEXICON).collect();
         let reaches_out = pieces.iter().any(|(piece, span)| {
             *piece == Piece::Placeholder || sql[span.clone()].eq_ignore_ascii_case("SELECT")
         });
         let is_column = key.is_column() || matches!(pieces[..], [(Piece::Word, _)]);
-        (!reaches_out && !sql.contains(&format!("{0}.{0}", self.quote))).then_some(Local { sql, is_column })
+        (!reaches_out && !sql.contains(&format!("{0}.{0}", self.quote))).then_some(IndexPart {
+            sql,
+            is_column,
+            step,
+        })
     }
 }
 

@@ -3,14 +3,21 @@
 use diesel::query_builder::QueryFragment;
 use serde::Serialize;
 
-use crate::model::{HasScope, ModelInfo};
-use crate::sql::{Outline, Rendered};
-use crate::{Cursors, Dialect, Listing, PageableQuery, PaginateOn, Paginator, Result, fingerprint};
+use crate::cursor::Paginator;
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::fingerprint;
+use crate::list::{Cursors, Listing};
+use crate::model::{HasScope, ModelInfo, PaginateOn};
+use crate::scan::{Outline, Rendered};
+use crate::sql::PageableQuery;
+use crate::value::pack;
 
 /// The tag that makes `signed` a token of the tenant `scope`.
 pub fn tag(paginator: &Paginator, scope: &impl Serialize, signed: &[u8]) -> Vec<u8> {
-    let binding = fingerprint::binding(&ModelInfo::EMPTY, scope, Vec::new()).expect("the scope serializes");
-    paginator.tag(&binding, signed).to_vec()
+    let binding =
+        fingerprint::binding(&ModelInfo::EMPTY, pack(scope).expect("the scope serializes"), Vec::new());
+    paginator.0.tag(&binding, signed).to_vec()
 }
 
 /// All that a load does before its first statement.
@@ -21,7 +28,7 @@ where
     DB: Dialect,
     S: HasScope<M>,
 {
-    listing.job().map(drop)
+    listing.page_load().map(drop)
 }
 
 /// Scans the output of `diesel::debug_query` as SQLite's, PostgreSQL's and MySQL's, and looks for
@@ -36,7 +43,7 @@ pub fn scan(rendered: &str, key: &str) -> [Option<usize>; 3] {
 }
 
 fn scan_as<DB: Dialect>(rendered: &str, key: &dyn QueryFragment<DB>) -> Option<usize> {
-    let outline = Outline::parse(rendered.to_owned(), DB::GRAMMAR.lexicon).ok()?;
+    let outline = Outline::parse(rendered.to_owned(), DB::LEXICON).ok()?;
     outline.write_filter(&mut Vec::new());
     if let Ok(key) = Rendered::of(key) {
         key.is_column();

@@ -5,8 +5,6 @@ mod axum;
 #[cfg(all(fuzzing, feature = "sqlite", feature = "postgres", feature = "mysql"))]
 mod fuzzing;
 #[cfg(feature = "http")]
-mod links;
-#[cfg(feature = "http")]
 mod problem;
 #[cfg(feature = "async-graphql")]
 pub mod relay;
@@ -18,7 +16,7 @@ mod withheld;
 #[cfg(feature = "axum")]
 pub use self::axum::extract;
 #[cfg(feature = "http")]
-pub use {links::Links, problem::Problem};
+pub use problem::Problem;
 
 /// Generated code cannot see this crate's features, so each `sort_*` macro is here either way.
 pub(crate) mod private {

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use super::withheld::message_for_client;
+use crate::error::Error;
 
 /// The body of an error response, as RFC 9457 defines it. It is made by `from` an [`Error`], and
 /// then holds nothing that is not meant for the client.
@@ -52,6 +53,6 @@ pub(super) fn status_code(status: u16) -> StatusCode {
 
 impl From<&Error> for Problem {
     fn from(error: &Error) -> Self {
-        Self::new(status_code(error.status()), error.code(), error.message_for_client())
+        Self::new(status_code(error.status()), error.code(), message_for_client(error))
     }
 }

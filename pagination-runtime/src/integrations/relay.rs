@@ -8,7 +8,10 @@ use std::convert::Infallible;
 use async_graphql::connection::{self, CursorType, Edge, EmptyFields};
 use async_graphql::{ErrorExtensionValues, ErrorExtensions, ObjectType, OutputType, ResultExt};
 
-use crate::{Error, ErrorKind, Page, PageRequest, Result, Token};
+use super::withheld::{log_if_withheld, message_for_client};
+use crate::error::{Error, ErrorKind, Result};
+use crate::list::{Page, PageRequest};
+use crate::token::Token;
 
 /// A connection of `R`. Each edge's cursor serves as both `after` and `before`.
 pub type Connection<R, Fields = EmptyFields> = connection::Connection<Token, R, Fields>;
@@ -121,12 +124,12 @@ impl CursorType for Token {
 /// bare `?` does neither.
 impl ErrorExtensions for Error {
     fn extend(&self) -> async_graphql::Error {
-        self.log_if_withheld();
+        log_if_withheld(self);
         let mut extensions = ErrorExtensionValues::default();
         extensions.set("code", self.code());
         async_graphql::Error {
             extensions: Some(extensions),
-            ..async_graphql::Error::new(self.message_for_client())
+            ..async_graphql::Error::new(message_for_client(self))
         }
     }
 }

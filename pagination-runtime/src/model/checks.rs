@@ -67,17 +67,18 @@ covered_tuples!(A B C D E F G H I J K L M N O P);
 pub const fn assert_covered<PrimaryKey: CoveredBy<Cursor>, Cursor>() {}
 
 /// Answers a yes-or-no question about a concrete type. An inherent constant that applies shadows
-/// the one in [`Otherwise`].
+/// the one in [`AnswersNo`].
 pub struct Is<T>(PhantomData<T>);
 
-pub trait Otherwise {
+/// The answers for every type that has no inherent constant.
+pub trait AnswersNo {
     const OPTION: bool = false;
     const BOOL: bool = false;
     const CONFINED: bool = false;
     const COVERED: bool = false;
 }
 
-impl<T> Otherwise for Is<T> {}
+impl<T> AnswersNo for Is<T> {}
 
 impl<T> Is<Option<T>> {
     pub const OPTION: bool = true;

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-type Names = &'static [&'static str];
+type FieldNames = &'static [&'static str];
 
 pub fn debug_cursor(
     f: &mut fmt::Formatter<'_>,
@@ -21,17 +21,17 @@ pub fn debug_cursor(
 
 /// References to a cursor's fields, as nested pairs.
 pub trait BorrowedList {
-    fn write<S: SerializeStruct>(self, out: &mut S, names: Names) -> Result<(), S::Error>;
+    fn write<S: SerializeStruct>(self, out: &mut S, names: FieldNames) -> Result<(), S::Error>;
 }
 
 impl BorrowedList for () {
-    fn write<S: SerializeStruct>(self, _: &mut S, _: Names) -> Result<(), S::Error> {
+    fn write<S: SerializeStruct>(self, _: &mut S, _: FieldNames) -> Result<(), S::Error> {
         Ok(())
     }
 }
 
 impl<T: Serialize, Rest: BorrowedList> BorrowedList for (&T, Rest) {
-    fn write<S: SerializeStruct>(self, out: &mut S, names: Names) -> Result<(), S::Error> {
+    fn write<S: SerializeStruct>(self, out: &mut S, names: FieldNames) -> Result<(), S::Error> {
         out.serialize_field(names[0], self.0)?;
         self.1.write(out, &names[1..])
     }
@@ -40,7 +40,7 @@ impl<T: Serialize, Rest: BorrowedList> BorrowedList for (&T, Rest) {
 pub fn serialize_cursor<S: Serializer>(
     serializer: S,
     name: &'static str,
-    fields: Names,
+    fields: FieldNames,
     values: impl BorrowedList,
 ) -> Result<S::Ok, S::Error> {
     let mut out = serializer.serialize_struct(name, fields.len())?;
@@ -53,28 +53,28 @@ pub trait ValueList<'de>: Sized {
     /// The same list with each value optional.
     type Partial: Default;
 
-    fn from_seq<A: SeqAccess<'de>>(seq: &mut A, names: Names) -> Result<Self, A::Error>;
+    fn from_seq<A: SeqAccess<'de>>(seq: &mut A, names: FieldNames) -> Result<Self, A::Error>;
     fn fill<A: MapAccess<'de>>(
         partial: &mut Self::Partial,
         name: &str,
         map: &mut A,
-        names: Names,
+        names: FieldNames,
     ) -> Result<(), A::Error>;
-    fn finish<E: Error>(partial: Self::Partial, names: Names) -> Result<Self, E>;
+    fn finish<E: Error>(partial: Self::Partial, names: FieldNames) -> Result<Self, E>;
 }
 
 impl<'de> ValueList<'de> for () {
     type Partial = ();
 
-    fn from_seq<A: SeqAccess<'de>>(_: &mut A, _: Names) -> Result<Self, A::Error> {
+    fn from_seq<A: SeqAccess<'de>>(_: &mut A, _: FieldNames) -> Result<Self, A::Error> {
         Ok(())
     }
 
-    fn fill<A: MapAccess<'de>>((): &mut (), _: &str, map: &mut A, _: Names) -> Result<(), A::Error> {
+    fn fill<A: MapAccess<'de>>((): &mut (), _: &str, map: &mut A, _: FieldNames) -> Result<(), A::Error> {
         map.next_value().map(|IgnoredAny| ())
     }
 
-    fn finish<E: Error>((): (), _: Names) -> Result<Self, E> {
+    fn finish<E: Error>((): (), _: FieldNames) -> Result<Self, E> {
         Ok(())
     }
 }
@@ -82,7 +82,7 @@ impl<'de> ValueList<'de> for () {
 impl<'de, T: Deserialize<'de>, Rest: ValueList<'de>> ValueList<'de> for (T, Rest) {
     type Partial = (Option<T>, Rest::Partial);
 
-    fn from_seq<A: SeqAccess<'de>>(seq: &mut A, names: Names) -> Result<Self, A::Error> {
+    fn from_seq<A: SeqAccess<'de>>(seq: &mut A, names: FieldNames) -> Result<Self, A::Error> {
         let value = seq.next_element()?.ok_or_else(|| Error::missing_field(names[0]))?;
         Ok((value, Rest::from_seq(seq, &names[1..])?))
     }
@@ -91,7 +91,7 @@ impl<'de, T: Deserialize<'de>, Rest: ValueList<'de>> ValueList<'de> for (T, Rest
         partial: &mut Self::Partial,
         name: &str,
         map: &mut A,
-        names: Names,
+        names: FieldNames,
     ) -> Result<(), A::Error> {
         if name != names[0] {
             return Rest::fill(&mut partial.1, name, map, &names[1..]);
@@ -103,7 +103,7 @@ impl<'de, T: Deserialize<'de>, Rest: ValueList<'de>> ValueList<'de> for (T, Rest
     }
 
     /// A nullable key is required too: read as NULL, a missing one would be another position.
-    fn finish<E: Error>((value, rest): Self::Partial, names: Names) -> Result<Self, E> {
+    fn finish<E: Error>((value, rest): Self::Partial, names: FieldNames) -> Result<Self, E> {
         Ok((value.ok_or_else(|| E::missing_field(names[0]))?, Rest::finish(rest, &names[1..])?))
     }
 }
@@ -111,12 +111,12 @@ impl<'de, T: Deserialize<'de>, Rest: ValueList<'de>> ValueList<'de> for (T, Rest
 pub fn deserialize_cursor<'de, L: ValueList<'de>, D: Deserializer<'de>>(
     deserializer: D,
     name: &'static str,
-    fields: Names,
+    fields: FieldNames,
 ) -> Result<L, D::Error> {
     deserializer.deserialize_struct(name, fields, CursorVisitor(fields, PhantomData))
 }
 
-struct CursorVisitor<L>(Names, PhantomData<L>);
+struct CursorVisitor<L>(FieldNames, PhantomData<L>);
 
 impl<'de, L: ValueList<'de>> Visitor<'de> for CursorVisitor<L> {
     type Value = L;

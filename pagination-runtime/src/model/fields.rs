@@ -12,9 +12,12 @@ use diesel::sql_types::HasSqlType;
 use diesel::{Expression, SelectableExpression};
 use serde::Serialize;
 
-use super::column::{Typed, is_trusted};
-use super::{Column, Fragment, KeyValue, Nullability, bind};
-use crate::{Dialect, Result, position};
+use super::codec::{FieldValues, is_trusted};
+use super::{Column, KeyValue, Nullability};
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::tree::{Fragment, bind};
+use crate::value::{NIL, encode};
 
 /// A field that goes in cursors: its expression, and how to find its value in the model.
 pub struct KeyField<M, E, T>(pub E, pub Option<fn(&M) -> &T>);
@@ -43,12 +46,10 @@ where
 {
     fn erase(self, out: &mut Vec<Column<'static, DB>>) {
         let (KeyField(expression, get), rest) = self;
-        let codec = Typed::<M, ST, T> { get, values: Vec::new(), sql_type: PhantomData };
-        out.push(Column {
-            codec: Some(Arc::new(codec)),
-            trusted: is_trusted::<T>(),
-            ..Column::new::<ST>(expression)
-        });
+        let codec = FieldValues::<M, ST, T> { get, values: Vec::new(), sql_type: PhantomData };
+        let mut column = Column { codec: Some(Arc::new(codec)), ..Column::new::<ST>(expression) };
+        column.sql_type.trusted = is_trusted::<T>();
+        out.push(column);
         rest.erase(out);
     }
 }
@@ -86,9 +87,9 @@ where
         let (ScopeValue(value, _), rest) = self;
         let mut encoded = Vec::new();
         if ST::NULLABLE {
-            position::encode(&value, &mut encoded)?;
+            encode(&value, &mut encoded)?;
         }
-        out.push((encoded != position::NIL).then(|| bind::<ST, T, DB>(value)));
+        out.push((encoded != NIL).then(|| bind::<ST, T, DB>(value)));
         rest.erase(out)
     }
 }

@@ -1,6 +1,6 @@
 //! A model's attributes, as constants.
 
-use crate::ordering::Direction;
+use crate::plan::Direction;
 
 #[derive(Debug)]
 pub struct ModelInfo {
@@ -27,7 +27,7 @@ pub struct FieldInfo {
     pub name: &'static str,
     /// The column's name, or the text of the `select_expression`.
     pub source: &'static str,
-    /// The full name of the SQL type.
+    /// The short name of the SQL type.
     pub sql_type: fn() -> &'static str,
 }
 
@@ -42,15 +42,6 @@ pub struct TiebreakInfo {
     pub field: usize,
     /// `None` follows the last sort key.
     pub descending: Option<bool>,
-}
-
-/// The innermost name of an SQL type, without its module: `Integer` for `Nullable<Integer>`.
-///
-/// Fingerprints hold this. Module paths move between Diesel's releases; the types' names are
-/// public API.
-pub(crate) fn short_type_name(full: &'static str) -> &'static str {
-    let name = full.trim_end_matches('>');
-    &name[name.bytes().rposition(|byte| byte == b':').map_or(0, |colon| colon + 1)..]
 }
 
 impl ModelInfo {

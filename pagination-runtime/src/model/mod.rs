@@ -5,34 +5,40 @@
 
 #[expect(missing_docs, reason = "reached only through `__private`")]
 mod checks;
+mod codec;
 mod column;
-mod cursor;
 #[expect(missing_docs, reason = "reached only through `__private`")]
 mod cursor_serde;
+mod erased;
+#[expect(missing_docs, reason = "reached only through `__private`")]
 mod fields;
 #[expect(missing_docs, reason = "reached only through `__private`")]
 mod info;
 mod scope;
 #[expect(missing_docs, reason = "reached only through `__private`")]
 mod sort;
+mod type_names;
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use diesel::query_builder::QueryFragment;
 use serde::Serialize;
 
 pub use checks::*;
-pub(crate) use column::{Bind, ColumnReader, bind};
-pub use column::{Column, Fragment};
-pub use cursor::Cursor;
-pub(crate) use cursor::declared_ordering;
-pub use cursor_serde::{debug_cursor, deserialize_cursor, serialize_cursor};
+pub(crate) use codec::{Codec, ColumnReader};
+pub use column::Column;
+pub use cursor_serde::*;
+pub use erased::{Model, Tenant};
 pub use fields::*;
 pub use info::*;
 pub use scope::{HasScope, IntoScope, Scoped, Unscoped};
 pub use sort::{Sort, deserialize_sort, parse_sort};
+pub use type_names::sql_type_name;
 
-use crate::{Dialect, memo};
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::value::pack;
 
 /// A model that can be paged. Derive it; the hidden items change without notice.
 #[diagnostic::on_unimplemented(
@@ -77,12 +83,9 @@ pub trait Paginate: Sized + 'static {
 /// It is implemented for you. Name it in functions that are generic over the model.
 pub trait PaginateOn<DB: Dialect>: Paginate {
     #[doc(hidden)]
-    fn columns() -> Arc<[Column<'static, DB>]>;
+    fn erased() -> Model<DB>;
     #[doc(hidden)]
-    fn table() -> Fragment<'static, DB>;
-    /// `None` stands for NULL.
-    #[doc(hidden)]
-    fn scope_binds(scope: Self::Scope) -> crate::Result<Vec<Option<Fragment<'static, DB>>>>;
+    fn tenant(scope: Self::Scope) -> Result<Tenant<DB>>;
 }
 
 impl<M, DB> PaginateOn<DB> for M
@@ -93,24 +96,15 @@ where
     M::ScopeValues: ScopeList<DB>,
     M::Table: QueryFragment<DB> + Send + Sync,
 {
-    fn columns() -> Arc<[Column<'static, DB>]> {
-        let fresh = || {
-            let mut columns = Vec::with_capacity(M::INFO.fields.len());
-            M::fields().erase(&mut columns);
-            columns
-        };
-        // A `select_expression` is code, which may give another value each time.
-        let named = || fresh().iter().map(Column::named).collect();
-        memo::of::<M, Option<Arc<[_]>>>(named).unwrap_or_else(|| fresh().into())
+    fn erased() -> Model<DB> {
+        let table = || Arc::new(M::Table::default()) as _;
+        Model::new(TypeId::of::<M>(), M::INFO, |columns| M::fields().erase(columns), table)
     }
 
-    fn table() -> Fragment<'static, DB> {
-        Arc::new(M::Table::default())
-    }
-
-    fn scope_binds(scope: Self::Scope) -> crate::Result<Vec<Option<Fragment<'static, DB>>>> {
-        let mut binds = Vec::new();
-        M::scope_values(scope).erase(&mut binds)?;
-        Ok(binds)
+    fn tenant(scope: Self::Scope) -> Result<Tenant<DB>> {
+        // Through serde, never `Debug`: a tenant's `Debug` may hide the value.
+        let mut tenant = Tenant { packed: pack(&scope)?, values: Vec::new() };
+        M::scope_values(scope).erase(&mut tenant.values)?;
+        Ok(tenant)
     }
 }

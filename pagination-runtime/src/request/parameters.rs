@@ -5,21 +5,21 @@ use std::num::IntErrorKind;
 
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
-type Names = &'static [&'static str];
+type KnownNames = &'static [&'static str];
 
 /// The parameters with known names, repeats included.
-pub(crate) struct Parameters(Vec<(&'static str, Value)>);
+pub(crate) struct Parameters(Vec<(&'static str, Parameter)>);
 
 /// `None` is a value of a kind that no parameter takes, such as a list. Null is empty text.
-struct Value(Option<String>);
+struct Parameter(Option<String>);
 
 impl Parameters {
-    pub fn deserialize<'de, D: Deserializer<'de>>(
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
         deserializer: D,
         name: &'static str,
-        known: Names,
+        known: KnownNames,
     ) -> Result<Self, D::Error> {
         deserializer.deserialize_struct(name, known, ParametersVisitor(known))
     }
@@ -29,13 +29,13 @@ impl Parameters {
         let mut values = self.0.iter().filter(|(known, _)| *known == name);
         match (values.next(), values.next()) {
             (None, _) => Ok(""),
-            (Some((_, Value(text))), None) => text.as_deref().ok_or_else(invalid),
+            (Some((_, Parameter(text))), None) => text.as_deref().ok_or_else(invalid),
             _ => Err(Error::new(ErrorKind::InvalidParameter, format!("the parameter `{name}` is repeated"))),
         }
     }
 
     /// Fails if the parameter has a value.
-    pub fn refuse(&self, name: &str, reason: &str) -> Result<()> {
+    pub(crate) fn refuse(&self, name: &str, reason: &str) -> Result<()> {
         let refusal = || {
             Error::new(
                 ErrorKind::InvalidParameter,
@@ -45,12 +45,12 @@ impl Parameters {
         if self.text(name, refusal)?.trim().is_empty() { Ok(()) } else { Err(refusal()) }
     }
 
-    pub fn cursor(&self) -> Result<&str> {
+    pub(crate) fn cursor(&self) -> Result<&str> {
         self.text("cursor", || Error::new(ErrorKind::MalformedCursor, "`cursor` has to be text"))
     }
 
     /// A whole number from 0 up. One too large for `u32` is `u32::MAX`.
-    pub fn count(&self, name: &str, invalid: fn() -> Error) -> Result<Option<u32>> {
+    pub(crate) fn count(&self, name: &str, invalid: fn() -> Error) -> Result<Option<u32>> {
         let text = self.text(name, invalid)?.trim();
         match text.parse::<u32>() {
             Ok(count) => Ok(Some(count)),
@@ -60,13 +60,13 @@ impl Parameters {
         }
     }
 
-    pub fn size(&self) -> Result<u32> {
+    pub(crate) fn size(&self) -> Result<u32> {
         let invalid = || Error::new(ErrorKind::InvalidPageSize, "`limit` has to be a whole number from 0 up");
         Ok(self.count("limit", invalid)?.unwrap_or(0))
     }
 }
 
-struct ParametersVisitor(Names);
+struct ParametersVisitor(KnownNames);
 
 impl<'de> Visitor<'de> for ParametersVisitor {
     type Value = Parameters;
@@ -87,24 +87,24 @@ impl<'de> Visitor<'de> for ParametersVisitor {
     }
 }
 
-impl<'de> Deserialize<'de> for Value {
+impl<'de> Deserialize<'de> for Parameter {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ValueVisitor)
+        deserializer.deserialize_any(ParameterVisitor)
     }
 }
 
-struct ValueVisitor;
+struct ParameterVisitor;
 
 macro_rules! as_text {
     ($($method:ident: $type:ty),*) => {$(
-        fn $method<E>(self, value: $type) -> Result<Value, E> {
-            Ok(Value(Some(value.to_string())))
+        fn $method<E>(self, value: $type) -> Result<Parameter, E> {
+            Ok(Parameter(Some(value.to_string())))
         }
     )*};
 }
 
-impl<'de> Visitor<'de> for ValueVisitor {
-    type Value = Value;
+impl<'de> Visitor<'de> for ParameterVisitor {
+    type Value = Parameter;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a parameter's value")
@@ -112,23 +112,23 @@ impl<'de> Visitor<'de> for ValueVisitor {
 
     as_text!(visit_str: &str, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_bool: bool);
 
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value(Some(String::new())))
+    fn visit_unit<E>(self) -> Result<Parameter, E> {
+        Ok(Parameter(Some(String::new())))
     }
 
-    fn visit_none<E>(self) -> Result<Value, E> {
-        Ok(Value(Some(String::new())))
+    fn visit_none<E>(self) -> Result<Parameter, E> {
+        Ok(Parameter(Some(String::new())))
     }
 
-    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        Value::deserialize(deserializer)
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Parameter, D::Error> {
+        Parameter::deserialize(deserializer)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Value, A::Error> {
-        IgnoredAny.visit_seq(seq).map(|_| Value(None))
+    fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Parameter, A::Error> {
+        IgnoredAny.visit_seq(seq).map(|_| Parameter(None))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Value, A::Error> {
-        IgnoredAny.visit_map(map).map(|_| Value(None))
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Parameter, A::Error> {
+        IgnoredAny.visit_map(map).map(|_| Parameter(None))
     }
 }

@@ -1,89 +1,133 @@
-//! The filter that confines a query to one tenant's live rows.
+//! The filter that confines a query to the rows that its caller may read.
+
+use std::sync::Arc;
 
 use diesel::QueryResult;
 use diesel::backend::Backend;
 use diesel::query_builder::{AstPass, QueryFragment};
 use diesel::sql_types::Bool;
 
-use super::expression_node;
-use crate::Dialect;
-use crate::model::{Column, Fragment};
+use crate::dialect::Dialect;
+use crate::model::Column;
+use crate::tree::{Bind, Fragment, expression_node};
 
-/// A filter that is always true, added just before [`Confine`].
+/// A filter that is always true, added just before the [`Confinement`].
 ///
 /// Diesel writes a raw `a OR b` followed by a filter as `(a OR b AND filter)`, which would leave
-/// `a` outside the tenant. This takes that place, so the tenant comes after the parenthesis.
+/// `a` outside the tenant. This takes that place, so that the tenant comes after the parenthesis:
+/// `((a OR b AND TRUE) AND org = ?)`.
 #[derive(Debug, Clone, Copy)]
-pub struct Neutral;
+pub struct AlwaysTrue;
 
-expression_node!([] Neutral: Bool);
-impl<QS> diesel::AppearsOnTable<QS> for Neutral {}
+expression_node!([] AlwaysTrue: Bool);
+impl<QS> diesel::AppearsOnTable<QS> for AlwaysTrue {}
 
-impl<DB: Dialect> QueryFragment<DB> for Neutral {
+impl<DB: Dialect> QueryFragment<DB> for AlwaysTrue {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        out.push_sql(DB::GRAMMAR.always);
+        out.push_sql(DB::TRUE);
         Ok(())
     }
 }
 
-pub struct Confine<DB: Backend> {
-    /// Each tenant column with its value, `None` being NULL.
-    pub(crate) tenants: Vec<(Fragment<'static, DB>, Option<Fragment<'static, DB>>)>,
-    /// Writes `tenant >= ? AND tenant <= ?`. Given `=`, MariaDB reads from the tenant's first row.
-    pub(crate) tenant_as_range: bool,
-    /// A condition in parentheses, for a caller who sees part of the tenant.
-    pub(crate) narrowing: Option<Fragment<'static, DB>>,
-    pub(crate) soft_delete: Option<Column<'static, DB>>,
-}
+/// Our condition, as something that Diesel's `filter` takes.
+pub struct Confinement<DB: Backend>(pub(super) Fragment<'static, DB>);
 
-expression_node!([DB: Backend,] Confine<DB>: Bool);
+expression_node!([DB: Backend,] Confinement<DB>: Bool);
 // The FROM clause is checked once, where the listing is made.
-impl<DB: Backend, QS> diesel::AppearsOnTable<QS> for Confine<DB> {}
+impl<DB: Backend, QS> diesel::AppearsOnTable<QS> for Confinement<DB> {}
 
-impl<DB: Backend> Column<'_, DB> {
-    /// What follows a soft-delete column to say that the row is live. It binds nothing, so that a
-    /// partial index can be matched.
-    pub(crate) fn live_test(&self) -> &'static str {
-        match (self.sql_type, self.nullable) {
-            ("Bool", true) => " IS NOT TRUE",
-            ("Bool", false) => " = FALSE",
-            _ => " IS NULL",
-        }
+impl<DB: Backend> QueryFragment<DB> for Confinement<DB> {
+    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        self.0.walk_ast(out)
     }
 }
 
-impl<DB: Dialect> QueryFragment<DB> for Confine<DB> {
+/// `(branch IN (?, ?)) AND (org) = ? AND (deleted_at) IS NULL`.
+pub(crate) struct Confine<DB: Backend> {
+    /// A condition in parentheses, for a caller who sees part of the tenant.
+    pub narrowing: Option<Fragment<'static, DB>>,
+    /// Each tenant column with its value, `None` being NULL.
+    pub tenants: Vec<(Fragment<'static, DB>, Option<Bind<DB>>)>,
+    pub soft_delete: Option<Column<'static, DB>>,
+}
+
+impl<DB: Dialect> Confine<DB> {
+    /// `heads_order` says that the tenant columns may also be put at the head of the `ORDER BY`.
+    pub(crate) fn condition(self, heads_order: bool) -> Fragment<'static, DB> {
+        Arc::new(Confined(self, DB::tenant_operators(heads_order)))
+    }
+}
+
+/// A [`Confine`] with the comparisons that it makes of each tenant column.
+struct Confined<DB: Backend>(Confine<DB>, &'static [&'static str]);
+
+impl<DB: Dialect> QueryFragment<DB> for Confined<DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        if let Some(narrowing) = &self.narrowing {
+        let Self(Confine { narrowing, tenants, soft_delete }, operators) = self;
+        if let Some(narrowing) = narrowing {
             narrowing.walk_ast(out.reborrow())?;
             out.push_sql(" AND ");
         }
         let mut before = "(";
-        let mut test =
-            |column: &'b Fragment<'static, DB>, operator, value: Option<&'b Fragment<'static, DB>>| {
-                out.push_sql(std::mem::replace(&mut before, " AND ("));
-                column.walk_ast(out.reborrow())?;
-                out.push_sql(")");
-                out.push_sql(operator);
-                value.map_or(Ok(()), |value| {
-                    out.push_sql(DB::GRAMMAR.value_prefix);
-                    value.walk_ast(out.reborrow())
-                })
-            };
-        for (column, value) in &self.tenants {
+        let mut test = |column: &'b Fragment<'static, DB>, operator, value: Option<&'b Bind<DB>>| {
+            out.push_sql(std::mem::replace(&mut before, " AND ("));
+            column.walk_ast(out.reborrow())?;
+            out.push_sql(")");
+            out.push_sql(operator);
+            value.map_or(Ok(()), |value| DB::print_value(value, &mut out))
+        };
+        for (column, value) in tenants {
             match value {
                 None => test(column, " IS NULL", None)?,
-                Some(_) if self.tenant_as_range => {
-                    test(column, " >= ", value.as_ref())?;
-                    test(column, " <= ", value.as_ref())?;
+                Some(value) => {
+                    operators.iter().try_for_each(|operator| test(column, operator, Some(value)))?
                 }
-                Some(_) => test(column, " = ", value.as_ref())?,
             }
         }
-        match &self.soft_delete {
+        match soft_delete {
             Some(column) => test(&column.expression, column.live_test(), None),
-            None if self.tenants.is_empty() => Neutral.walk_ast(out),
+            None if tenants.is_empty() => AlwaysTrue.walk_ast(out),
             None => Ok(()),
         }
+    }
+}
+
+/// The condition that `column` has one of the values, `None` being NULL.
+pub(crate) fn one_of<DB: Dialect>(
+    column: &Fragment<'static, DB>,
+    values: &[Option<Bind<DB>>],
+) -> Fragment<'static, DB> {
+    Arc::new(OneOf(column.clone(), values.to_vec()))
+}
+
+struct OneOf<DB: Backend>(Fragment<'static, DB>, Vec<Option<Fragment<'static, DB>>>);
+
+impl<DB: Backend> QueryFragment<DB> for OneOf<DB> {
+    fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        let Self(column, values) = self;
+        // As with Diesel's own `IN`: each length would be another statement in the cache.
+        out.unsafe_to_cache_prepared();
+        out.push_sql("(");
+        let mut present = values.iter().flatten();
+        match present.next() {
+            None => out.push_sql("1 = 0"),
+            Some(first) => {
+                column.walk_ast(out.reborrow())?;
+                out.push_sql(" IN (");
+                first.walk_ast(out.reborrow())?;
+                for value in present {
+                    out.push_sql(", ");
+                    value.walk_ast(out.reborrow())?;
+                }
+                out.push_sql(")");
+            }
+        }
+        if values.iter().any(Option::is_none) {
+            out.push_sql(" OR ");
+            column.walk_ast(out.reborrow())?;
+            out.push_sql(" IS NULL");
+        }
+        out.push_sql(")");
+        Ok(())
     }
 }

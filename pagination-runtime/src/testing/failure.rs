@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::IndexAdvice;
+use crate::inspect::IndexAdvice;
 
 /// Why a check failed. Its `Debug` is its message, so that `unwrap` prints it readably.
 #[derive(Clone, PartialEq, Eq)]

@@ -5,10 +5,19 @@
 
 mod failure;
 mod plan;
-mod probe;
 mod walk;
 
 pub use failure::Failure;
 pub use plan::{check_plan, check_plan_async};
-pub(crate) use probe::{Probe, Task};
 pub use walk::{check_walk, check_walk_async};
+
+use crate::list::probe::{Findings, Probe};
+
+/// What the probe found, unless that fails the check.
+fn judge(probe: &Probe) -> Result<Findings, Failure> {
+    match probe.findings().ok_or(Failure::RequestUnused)? {
+        Findings { rows, needed, .. } if rows < needed => Err(Failure::TooFewRows { needed }),
+        Findings { unindexed: Some((plan, advice)), .. } => Err(Failure::Unindexed { plan, advice }),
+        findings => Ok(findings),
+    }
+}

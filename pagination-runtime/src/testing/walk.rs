@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 
-use super::{Failure, Probe};
-use crate::query::executor::finish;
-use crate::{Page, PageRequest};
+use super::{Failure, judge};
+use crate::exec::finish;
+use crate::list::probe::{Probe, Question};
+use crate::list::{Page, PageRequest};
 
 /// Walks a list both ways, and compares each walk with what one `ORDER BY` statement returns.
 /// Returns the number of items.
@@ -28,9 +29,9 @@ pub fn check_walk<R: PartialEq + Debug, E: Display>(
 pub async fn check_walk_async<R: PartialEq + Debug, E: Display>(
     mut load: impl AsyncFnMut(&PageRequest) -> Result<Page<R>, E>,
 ) -> Result<usize, Failure> {
-    let probe = Probe::whole_list();
+    let probe = Probe::new(Question::WholeList);
     let expected = load(&probe.request()).await.map_err(Failure::load)?.items;
-    let findings = probe.findings()?;
+    let findings = judge(&probe)?;
     let rows = findings.rows as u32;
     let sizes =
         BTreeSet::from([1, 2, 3, 7, rows - 1, rows, rows + 1].map(|size| size.min(findings.max_size)));

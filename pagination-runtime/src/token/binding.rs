@@ -15,7 +15,7 @@ pub(crate) struct Binding {
     /// The tenant, as one MessagePack value.
     pub scope: Vec<u8>,
     /// The bytes that the fingerprint is taken over.
-    pub query: Vec<u8>,
+    pub description: Vec<u8>,
     /// Whether the model forbids readable tokens.
     pub confidential: bool,
 }

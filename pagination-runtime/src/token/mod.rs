@@ -6,8 +6,7 @@
 mod binding;
 #[cfg(feature = "encryption")]
 mod cipher;
-mod envelope;
-mod paginator;
+mod keyring;
 mod secret;
 
 use std::fmt;
@@ -15,7 +14,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use binding::{Binding, Purpose};
-pub use paginator::Paginator;
+pub(crate) use keyring::Keyring;
 
 /// A signed cursor. It is base64url without padding, so it goes in a URL as it is.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

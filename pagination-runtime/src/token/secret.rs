@@ -10,7 +10,7 @@ use siphasher::sip::SipHasher24;
 use zeroize::Zeroizing;
 
 use super::Binding;
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 const MIN_LEN: usize = 32;
 
@@ -25,7 +25,7 @@ pub(super) struct Secret {
 }
 
 impl Secret {
-    pub fn new(secret: &[u8]) -> Result<Self> {
+    pub(crate) fn new(secret: &[u8]) -> Result<Self> {
         if secret.len() < MIN_LEN {
             return Err(Error::new(
                 ErrorKind::WeakSecret,
@@ -45,18 +45,18 @@ impl Secret {
     }
 
     /// The scope is one self-delimiting value, so it cannot run into the signed bytes.
-    pub fn mac(&self, binding: &Binding, signed: &[u8]) -> Hmac<Sha256> {
+    pub(crate) fn mac(&self, binding: &Binding, signed: &[u8]) -> Hmac<Sha256> {
         self.mac.clone().chain_update(&binding.scope).chain_update(signed)
     }
 
-    pub fn resource_tag(&self, binding: &Binding) -> [u8; 4] {
+    pub(crate) fn resource_tag(&self, binding: &Binding) -> [u8; 4] {
         short_hash(&self.resource_key, &[&[binding.purpose as u8], binding.resource.as_bytes()])
     }
 
     /// Keyed, so that a token cannot be used to test guesses at a filter's values. The scope is
     /// part of it, so that two tenants cannot tell whether their filters are alike.
-    pub fn fingerprint(&self, binding: &Binding) -> [u8; 6] {
-        short_hash(&self.fingerprint_key, &[&binding.scope, &binding.query])
+    pub(crate) fn fingerprint(&self, binding: &Binding) -> [u8; 6] {
+        short_hash(&self.fingerprint_key, &[&binding.scope, &binding.description])
     }
 }
 

@@ -1,9 +1,9 @@
 //! The SQL that sets a feed up.
 
-use crate::Dialect;
-use crate::feed::FeedOn;
+use crate::dialect::Dialect;
 use crate::feed::layout::Layout;
-use crate::sql::Rendered;
+use crate::feed::model::FeedModel;
+use crate::scan::Rendered;
 
 /// The two scripts of a Diesel migration. Each is several statements, for `batch_execute`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,14 +16,14 @@ pub struct SyncMigration {
 }
 
 impl SyncMigration {
-    pub(in crate::feed) fn new<M: FeedOn<DB>, DB: Dialect>() -> Self {
-        let layout = Layout::of::<M, DB>(&M::columns());
+    pub(in crate::feed) fn new<DB: Dialect>(feed: &FeedModel<DB>) -> Self {
+        let layout = Layout::of(feed);
         let drop_index = layout.engine.drop_feed_index(&layout);
-        if !M::FEED.is_commit_ordered() {
+        if !feed.info.is_commit_ordered() {
             return Self { up: layout.create_feed_index() + ";\n", down: drop_index };
         }
         // Diesel gives the primary key only as SQL: each column after its table's name and a dot.
-        let key = Rendered::of(&*M::table_name().primary_key).map(|key| format!(", {}", key.text()));
+        let key = Rendered::of(&*feed.primary_key).map(|key| format!(", {}", key.text()));
         let key: Vec<_> = key
             .unwrap_or_default()
             .split(&format!(", {}.", layout.table))

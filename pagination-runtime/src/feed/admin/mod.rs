@@ -2,7 +2,6 @@
 
 mod migration;
 mod operations;
-mod session;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -12,11 +11,15 @@ use diesel::connection::LoadConnection;
 
 pub use migration::SyncMigration;
 
+use super::fault::explain;
 use super::layout::Layout;
-use super::pull::explain;
 use super::{ByCommitOrder, FeedOn};
-use crate::query::executor::finish;
-use crate::{Dialect, IntoScope, Result};
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::exec::{Blocking, finish};
+#[cfg(feature = "async")]
+use crate::exec::{Loading, NonBlocking};
+use crate::model::IntoScope;
 
 /// The operations on a feed in commit order, from [`sync_admin`](super::FeedDsl::sync_admin).
 ///
@@ -60,22 +63,22 @@ macro_rules! operations {
             DB: Dialect,
             M: FeedOn<DB>,
         {
-            let (layout, mut session) = (Layout::of::<M, DB>(&M::columns()), session::OnBlocking(conn, self.0));
-            finish(operations::$name(&layout, &mut session $(, $erased)?)).map_err(|error| explain(error, &layout))
+            let (layout, mut executor) = (Layout::of(&M::erased_feed()), Blocking::<C, M::SqlType, M>::new(conn));
+            finish(operations::$name(&layout, &mut executor $(, $erased)?)).map_err(|error| explain(error, &layout))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") through diesel-async.")]
         #[cfg(feature = "async")]
-        pub fn $twin<C, DB>(self, conn: &mut C $(, $argument: $type)?) -> crate::Loading<'_, $output>
+        pub fn $twin<C, DB>(self, conn: &mut C $(, $argument: $type)?) -> Loading<'_, $output>
         where
             C: diesel_async::AsyncConnectionCore<Backend = DB>,
             DB: Dialect,
             M: FeedOn<DB>,
         {
-            let (layout, mut session) = (Layout::of::<M, DB>(&M::columns()), session::OnAsync(conn, self.0));
+            let (layout, mut executor) = (Layout::of(&M::erased_feed()), NonBlocking::<C, M::SqlType, M>::new(conn));
             $(#[allow(clippy::redundant_locals)] let $argument = $erased;)?
-            crate::Loading::new(async move {
-                operations::$name(&layout, &mut session $(, $argument)?).await.map_err(|error| explain(error, &layout))
+            Loading::new(async move {
+                operations::$name(&layout, &mut executor $(, $argument)?).await.map_err(|error| explain(error, &layout))
             })
         }
     )*};
@@ -128,7 +131,7 @@ impl<M: ByCommitOrder> FeedAdmin<M> {
         ///
         /// The triggers take that lock after the row's, so two transactions that each write several
         /// rows can deadlock. They cannot if each starts with this.
-        fn lock_scope, lock_scope_async(scope: impl IntoScope<M::Scope> = M::scope_binds(scope.into_scope())) -> ();
+        fn lock_scope, lock_scope_async(scope: impl IntoScope<M::Scope> = M::tenant(scope.into_scope())) -> ();
     }
 }
 

@@ -3,24 +3,26 @@
 use std::time::Duration;
 
 use super::Blocker;
-use super::session::Session;
+use crate::dialect::{Dialect, TextRow};
+use crate::error::Result;
+use crate::exec::Executor;
+use crate::feed::health::Health;
 use crate::feed::layout::{Layout, join};
-use crate::feed::pull::state::Health;
-use crate::feed::sql::Sql;
-use crate::model::Fragment;
-use crate::{Dialect, Result};
+use crate::model::Tenant;
+use crate::tree::Pieces;
 
-pub(super) async fn check<DB: Dialect>(layout: &Layout, session: &mut dyn Session<DB>) -> Result<()> {
+pub(super) async fn check<DB: Dialect>(layout: &Layout, executor: &mut dyn Executor<DB>) -> Result<()> {
     let health = Health::new(layout, true);
-    let rows =
-        session.facts(Sql::new(format!("{} FROM {} s", health.select(), layout.object("state")))).await?;
+    let rows = executor
+        .text_rows(&mut Pieces::new(format!("{} FROM {} s", health.select(), layout.object("state"))))
+        .await?;
     health.check(&rows, layout).map(drop)
 }
 
 /// The marks are raised before anything is deleted, so it is safe to stop after any statement.
 pub(super) async fn purge<DB: Dialect>(
     layout: &Layout,
-    session: &mut dyn Session<DB>,
+    executor: &mut dyn Executor<DB>,
     older_than: Duration,
 ) -> Result<usize> {
     let (removals, purged) = (layout.object("removals"), layout.object("purged"));
@@ -51,28 +53,31 @@ pub(super) async fn purge<DB: Dialect>(
          SELECT DISTINCT low.entry FROM {purged} low JOIN {purged} mark ON mark.stamp > low.stamp{}) superseded)",
         same_scope("low")
     );
-    session.execute(Sql::new(raise_marks)).await?;
-    let count = session.execute(Sql::new(delete)).await?;
-    session.execute(Sql::new(drop_lower_marks)).await?;
+    executor.execute(&mut Pieces::new(raise_marks)).await?;
+    let count = executor.execute(&mut Pieces::new(delete)).await?;
+    executor.execute(&mut Pieces::new(drop_lower_marks)).await?;
     Ok(count)
 }
 
-pub(super) async fn new_epoch<DB: Dialect>(layout: &Layout, session: &mut dyn Session<DB>) -> Result<()> {
-    session.execute(Sql::new(layout.engine.new_epoch(layout))).await.map(drop)
+pub(super) async fn new_epoch<DB: Dialect>(layout: &Layout, executor: &mut dyn Executor<DB>) -> Result<()> {
+    executor.execute(&mut Pieces::new(layout.engine.new_epoch(layout))).await.map(drop)
 }
 
-pub(super) async fn adopt_restore<DB: Dialect>(layout: &Layout, session: &mut dyn Session<DB>) -> Result<()> {
+pub(super) async fn adopt_restore<DB: Dialect>(
+    layout: &Layout,
+    executor: &mut dyn Executor<DB>,
+) -> Result<()> {
     let Some(statement) = layout.engine.adopt_restore(layout) else { return Ok(()) };
-    session.execute(Sql::new(statement)).await.map(drop)
+    executor.execute(&mut Pieces::new(statement)).await.map(drop)
 }
 
 pub(super) async fn blockers<DB: Dialect>(
     layout: &Layout,
-    session: &mut dyn Session<DB>,
+    executor: &mut dyn Executor<DB>,
 ) -> Result<Vec<Blocker>> {
     let Some(query) = layout.engine.blockers() else { return Ok(Vec::new()) };
-    let blocker = |row: crate::dialect::FactRow| {
-        let mut values = row.into_iter().map(|(_, text)| text.filter(|text| !text.is_empty()));
+    let blocker = |row: TextRow| {
+        let mut values = row.0.into_iter().map(|(_, text)| text.filter(|text| !text.is_empty()));
         let mut next = || values.next().flatten();
         Some(Blocker {
             transaction_id: next()?.parse().ok()?,
@@ -85,17 +90,19 @@ pub(super) async fn blockers<DB: Dialect>(
             open_for: next().and_then(|text| text.parse().ok()).map(Duration::from_millis),
         })
     };
-    Ok(session.facts(Sql::new(query)).await?.into_iter().filter_map(blocker).collect())
+    Ok(executor.text_rows(&mut Pieces::new(query)).await?.into_iter().filter_map(blocker).collect())
 }
 
 pub(super) async fn lock_scope<DB: Dialect>(
     layout: &Layout,
-    session: &mut dyn Session<DB>,
-    scope: Result<Vec<Option<Fragment<'static, DB>>>>,
+    executor: &mut dyn Executor<DB>,
+    tenant: Result<Tenant<DB>>,
 ) -> Result<()> {
     let Some((before, after)) = layout.engine.lock_counter(layout) else { return Ok(()) };
-    let key = layout.tenants.iter().zip(scope?).filter(|(tenant, _)| layout.engine.counter_key(tenant));
-    let statement =
-        key.filter_map(|(_, value)| value).fold(Sql::new(before), |sql, value| sql.text(", ").then(&value));
-    session.execute(statement.text(after)).await.map(drop)
+    let key =
+        layout.tenants.iter().zip(tenant?.values).filter(|(tenant, _)| layout.engine.counter_key(tenant));
+    let statement = key
+        .filter_map(|(_, value)| value)
+        .fold(Pieces::new(before), |sql, value| sql.text(", ").then(&value));
+    executor.execute(&mut statement.text(after)).await.map(drop)
 }

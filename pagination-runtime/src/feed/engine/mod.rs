@@ -9,15 +9,15 @@ mod sqlite;
 
 use std::time::Duration;
 
+use super::fault::Fault;
 use super::layout::{Layout, Tracked};
-use crate::Dialect;
-use crate::dialect::Lexicon;
+use crate::dialect::{Dialect, Family};
 
 pub(super) fn of<DB: Dialect>() -> &'static dyn Engine {
-    match DB::GRAMMAR.lexicon {
-        Lexicon::Postgres => &postgres::Postgres,
-        Lexicon::Sqlite => &sqlite::Sqlite,
-        Lexicon::Mysql => &mysql::Mysql,
+    match DB::FAMILY {
+        Family::Postgres => &postgres::Postgres,
+        Family::Sqlite => &sqlite::Sqlite,
+        Family::Mysql => &mysql::Mysql,
     }
 }
 
@@ -95,52 +95,6 @@ pub(super) trait Engine: Sync {
     /// What goes before and after `, value` for each column of the counter's key to lock the counter.
     fn lock_counter(&self, _layout: &Layout) -> Option<(String, &'static str)> {
         None
-    }
-}
-
-/// Why a feed cannot be served.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Fault {
-    Missing,
-    OtherColumns,
-    Triggers,
-    Restored,
-    Collation,
-    Cascade,
-    Lagging,
-}
-
-impl Fault {
-    pub fn error(self, layout: &Layout) -> crate::Error {
-        let Layout { name, prefix, .. } = layout;
-        let cause = match self {
-            Self::Missing => format!(
-                "its tables `{prefix}*` are missing, empty, closed to this user or made for other \
-                 columns; run the SQL of `sync_migration`"
-            ),
-            Self::OtherColumns => "its triggers were made for another tenant, narrowing, tiebreak or stamp \
-                 column; run the old migration's `down`, then the `up` of today's `sync_migration`"
-                .to_owned(),
-            Self::Triggers => format!(
-                "its triggers `{prefix}*` are missing or disabled, so writes go unrecorded; run the `down` \
-                 and then the `up` of `sync_migration`"
-            ),
-            Self::Restored => "the database was restored from a dump or moved to another cluster; run \
-                 `sync_admin().adopt_restore` if it has every commit, and `sync_admin().new_epoch` if not"
-                .to_owned(),
-            Self::Collation => format!(
-                "a tenant or narrowing column has a collation that its copies in `{prefix}removals` and \
-                 `{prefix}purged` lack; add the same `COLLATE` to them in the migration"
-            ),
-            Self::Cascade => "a foreign key of its table has a CASCADE or SET NULL action, which fires no \
-                 trigger; make it RESTRICT, and change these rows with statements of their own"
-                .to_owned(),
-            Self::Lagging => "the statements of one pull reached replicas at different positions; pull \
-                 inside a transaction, which a proxy keeps on one server"
-                .to_owned(),
-        };
-        let message = format!("the feed of the table `{name}` is unavailable: {cause}");
-        crate::Error::new(crate::ErrorKind::FeedUnavailable, message)
     }
 }
 

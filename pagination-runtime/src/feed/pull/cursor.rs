@@ -1,50 +1,20 @@
-//! A feed token's payload and fingerprint.
+//! A feed token's payload: one byte for the kind, then MessagePack values.
 //!
-//! Clients keep these tokens for months, so none of this changes within a token version. The
-//! envelope is a list's, with the purpose byte 1 and never an expiry.
-//!
-//! # Payload
-//!
-//! One byte for the kind, then MessagePack values.
-//!
-//! | Kind | Feed | Place | Values |
-//! |---|---|---|---|
-//! | 0 | `commit_order` | before everything with this stamp | `epoch` `floor` `stamp` |
-//! | 1 | `commit_order` | after the removal with this stamp and id | `epoch` `floor` `stamp` `keys` |
-//! | 2 | `commit_order` | after the row with this stamp and id | `epoch` `floor` `stamp` `keys` |
-//! | 3 | `updated_at` | the beginning | `since` |
-//! | 4 | `updated_at` | after the row with this time and id | `since` `keys` |
-//!
-//! - `epoch` is the integer in the feed's state table.
-//! - `floor` is an integer: the copy needs no removal with a lower stamp, because its first sync
-//!   began after those. It is 0 once the cursor has passed it.
-//! - `stamp` is an integer. A feed is ordered by stamp, then removals before rows, then by id.
-//! - `since` is the Unix time in milliseconds, on the database's clock, from which the copy may lack
-//!   tombstones. It is nil for a feed without a retention.
-//! - `keys` is a position as in a list's token: the array of typed values, then the array of stored
-//!   forms if any key has one. In kinds 1 and 2 it has the tiebreaks, in field order. In kind 4 it
-//!   has the update time and then the tiebreaks.
-//!
-//! # Fingerprint
-//!
-//! It is taken over these MessagePack values, and holds no SQL:
-//!
-//! 1. The ordering, as in a list's token: the position's column and then the tiebreaks, all ascending.
-//! 2. The integer given to `Changes::epoch`, or 0.
-//! 3. Only for a narrowed caller, an array of two: the column's name, and the array of the distinct
-//!    values, sorted by their bytes.
-//!
-//! Where a list answers `query_changed`, a feed answers `resync_required`.
+//! Clients keep these tokens for months, so none of this changes within a token version.
+//! `docs/token-format.md` specifies each kind.
 
 use rmp::{decode, encode};
 
-use crate::position::{NIL, Position};
+use crate::value::{NIL, Position};
 
 /// A place in a feed in commit order.
 #[derive(Debug, Clone)]
 pub(super) struct CommitCursor {
+    /// The number in the feed's state table when the cursor was issued.
     pub epoch: i64,
+    /// The copy needs no removal with a lower stamp, because its first sync began after those.
     pub floor: i64,
+    /// A feed is ordered by stamp, then removals before rows, then by id.
     pub stamp: i64,
     pub place: Place,
 }
@@ -59,16 +29,16 @@ pub(super) enum Place {
 
 impl CommitCursor {
     /// The lowest stamp of which the client has had nothing.
-    pub fn frontier(&self) -> i64 {
+    pub(crate) fn frontier(&self) -> i64 {
         self.stamp.saturating_add(i64::from(!matches!(self.place, Place::Before)))
     }
 
     /// The lowest stamp of which the client has not had every removal.
-    pub fn next_removal(&self) -> i64 {
+    pub(crate) fn next_removal(&self) -> i64 {
         self.stamp.saturating_add(i64::from(matches!(self.place, Place::AfterRow(_))))
     }
 
-    pub fn to_payload(&self) -> Vec<u8> {
+    pub(crate) fn to_payload(&self) -> Vec<u8> {
         let (kind, ids) = match &self.place {
             Place::Before => (0, None),
             Place::AfterRemoval(ids) => (1, Some(ids)),
@@ -85,7 +55,7 @@ impl CommitCursor {
         payload
     }
 
-    pub fn from_payload(payload: &[u8]) -> Option<Self> {
+    pub(crate) fn from_payload(payload: &[u8]) -> Option<Self> {
         let (kind, mut rest) = payload.split_first()?;
         let mut number = || decode::read_int(&mut rest).ok();
         let (epoch, floor, stamp) = (number()?, number()?, number()?);
@@ -102,12 +72,14 @@ impl CommitCursor {
 /// A place in a feed by update time.
 #[derive(Debug, Clone, Default)]
 pub(super) struct TimeCursor {
+    /// The Unix time in milliseconds, on the database's clock, from which the copy may lack
+    /// tombstones. A feed without a retention has none.
     pub since: Option<i64>,
     pub after: Option<Position>,
 }
 
 impl TimeCursor {
-    pub fn to_payload(&self) -> Vec<u8> {
+    pub(crate) fn to_payload(&self) -> Vec<u8> {
         let mut payload = vec![if self.after.is_some() { 4 } else { 3 }];
         match self.since {
             Some(since) => drop(encode::write_sint(&mut payload, since)),
@@ -119,7 +91,7 @@ impl TimeCursor {
         payload
     }
 
-    pub fn from_payload(payload: &[u8]) -> Option<Self> {
+    pub(crate) fn from_payload(payload: &[u8]) -> Option<Self> {
         let (kind, mut rest) = payload.split_first()?;
         let since = match rest.strip_prefix(NIL) {
             Some(after_nil) => {

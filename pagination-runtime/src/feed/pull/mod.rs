@@ -1,35 +1,38 @@
 //! One pull: from a request's token, through the entries past it, to the next token.
 //!
-//! `by_commit` or `by_time` decides what to read, `source` reads it with the lists' planner, and
-//! `state` says how far it is safe to go.
+//! `by_commit` or `by_time` decides what to read, `entries` reads it from the caller's `view` of
+//! the tables, and `state` says how far it is safe to go.
 
 mod by_commit;
 mod by_time;
 mod cursor;
-mod source;
-pub(super) mod state;
+mod entries;
+mod state;
+mod view;
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use diesel::backend::Backend;
+use serde::de::DeserializeOwned;
 
-use super::access::Narrowing;
-use super::engine::Fault;
+use super::fault::explain;
 use super::layout::Layout;
-use super::model::FeedInfo;
-use super::{Change, FeedOn, Grant, SyncBatch, SyncRequest};
-use crate::model::{Column, Fragment, ModelInfo};
-use crate::ordering::Direction;
-use crate::position::{Position, Value, decode};
-use crate::query::executor::Executor;
-use crate::query::size::SizePolicy;
+use super::model::FeedModel;
+use super::{Change, SyncBatch, SyncRequest};
+use crate::access::Narrowing;
+use crate::cursor::Paginator;
+use crate::dialect::Dialect;
+use crate::error::{Error, Result};
+use crate::exec::{Executor, Loaded};
+use crate::fingerprint;
+use crate::model::Tenant;
+use crate::plan::Direction;
+use crate::request::SizePolicy;
 use crate::token::{Binding, Purpose};
-use crate::{Dialect, Error, ErrorKind, Paginator, Result, fingerprint};
-use source::Entry;
-
-const ASCENDING: Direction = Direction { descending: false, nulls_first: None };
+use crate::value::{Position, Value, decode, encode};
+use entries::Entry;
+use view::View;
 
 /// What the caller chose.
 pub(super) struct Settings {
@@ -42,92 +45,78 @@ pub(super) struct Settings {
 }
 
 /// A request with its token verified and its types erased. Making one runs no SQL.
-pub(super) struct Job<DB: Backend> {
+pub(super) struct Pull<DB: Backend> {
+    view: View<DB>,
     settings: Settings,
     size: usize,
     binding: Binding,
     payload: Option<Vec<u8>>,
-    info: &'static ModelInfo,
-    feed: FeedInfo,
-    layout: Layout,
-    fields: Arc<[Column<'static, DB>]>,
-    selection: Fragment<'static, DB>,
-    /// The value of each tenant column, `None` being NULL.
-    scope: Vec<Option<Fragment<'static, DB>>>,
-    narrowing: Option<Narrowing<DB>>,
 }
 
-/// A batch before it is typed and signed.
-struct Pulled<M> {
-    entries: Vec<Entry<M>>,
+/// The entries of a batch, and the payload of its cursor.
+struct Pulled {
+    entries: Vec<Entry>,
     payload: Vec<u8>,
     has_more: bool,
     held_back: bool,
 }
 
-impl<DB: Dialect> Job<DB> {
-    pub fn new<M: FeedOn<DB>>(settings: Settings, grant: Grant<M>) -> Result<Self> {
+/// A batch whose rows are numbers in the executor, and whose ids and times are MessagePack.
+pub(super) type PackedBatch = SyncBatch<usize, Vec<u8>, Vec<u8>>;
+
+impl<DB: Dialect> Pull<DB> {
+    pub(super) fn new(
+        settings: Settings,
+        feed: FeedModel<DB>,
+        narrowing: Result<Option<Narrowing<DB>>>,
+        tenant: Result<Tenant<DB>>,
+    ) -> Result<Self> {
         settings.request.check()?;
         let size = settings.sizes.resolve(settings.request.size)? as usize;
-        let fields = M::columns();
-        let layout = Layout::of::<M, DB>(&fields);
-        let narrowing = Narrowing::new::<M>(grant.narrowing)?;
+        let (info, layout, narrowing, tenant) = (feed.model.info, Layout::of(&feed), narrowing?, tenant?);
 
-        let mut description = fingerprint::start(1 + layout.ids.len());
-        for key in [&layout.position].into_iter().chain(&layout.ids) {
-            fingerprint::write_field(&M::INFO.fields[key.field], ASCENDING, &mut description);
-        }
-        crate::position::encode(&settings.epoch, &mut description)?;
+        let keys = [&layout.position].into_iter().chain(&layout.ids);
+        let keys: Vec<_> = keys.map(|key| (&info.fields[key.field], Direction::ASCENDING)).collect();
+        let mut description = fingerprint::of_fields(&keys);
+        encode(&settings.epoch, &mut description)?;
         description.extend(narrowing.iter().flat_map(|narrowing| &narrowing.description));
         let binding =
-            Binding { purpose: Purpose::Feed, ..fingerprint::binding(M::INFO, &grant.scope, description)? };
-        let payload =
-            settings.request.cursor.as_deref().map(|token| settings.paginator.open(&binding, token));
+            Binding { purpose: Purpose::Feed, ..fingerprint::binding(info, tenant.packed, description) };
 
+        let payload =
+            settings.request.cursor.as_deref().map(|token| settings.paginator.0.open(&binding, token));
+        let payload = payload.transpose().map_err(|error| explain(error, &layout))?;
         Ok(Self {
-            payload: payload.transpose().map_err(|error| explain(error, &layout))?,
+            view: View { feed, layout, tenant: tenant.values, narrowing },
             settings,
             size,
             binding,
-            info: M::INFO,
-            feed: M::FEED,
-            layout,
-            fields,
-            selection: M::selection(),
-            scope: M::scope_binds(grant.scope)?,
-            narrowing,
+            payload,
         })
     }
 
-    pub async fn run<M: FeedOn<DB>>(self, executor: &mut dyn Executor<DB, M>) -> Result<SyncBatch<M>> {
-        let pulled = if self.feed.is_commit_ordered() {
-            self.by_commit(executor).await
+    pub(super) async fn run(self, executor: &mut dyn Executor<DB>) -> Result<PackedBatch> {
+        let Self { view, settings, size, binding, payload } = self;
+        let pulled = if view.feed.info.is_commit_ordered() {
+            by_commit::pull(executor, &view, payload.as_deref(), size).await
         } else {
-            self.by_time(executor).await
+            by_time::pull(executor, &view, payload.as_deref(), size, &settings).await
         };
         let Pulled { entries, payload, has_more, held_back } =
-            pulled.map_err(|error| explain(error, &self.layout))?;
+            pulled.map_err(|error| explain(error, &view.layout))?;
         let largest_key = entries.last().map_or(0, |entry| entry.position.largest());
-        let cursor = self.settings.paginator.seal(&self.binding, &payload, || {
-            let key = largest_key.checked_sub(1).map_or(&self.layout.position, |id| &self.layout.ids[id]);
-            self.info.fields[key.field].name.to_owned()
+        let cursor = settings.paginator.0.seal(&binding, &payload, || {
+            let key = largest_key.checked_sub(1).map_or(&view.layout.position, |id| &view.layout.ids[id]);
+            view.feed.model.info.fields[key.field].name.to_owned()
         })?;
 
         // A row that left the scope twice has two removals.
         let mut seen = HashSet::with_capacity(entries.len());
         let mut changes = Vec::with_capacity(entries.len());
-        for Entry { position, time, data, .. } in entries.into_iter().rev() {
-            let id = typed_id(position);
-            let change = Change {
-                id: decode(&id).ok_or_else(|| not_serde("tiebreak"))?,
-                deleted: data.is_none(),
-                updated_at: time
-                    .map(|time| decode(&time).ok_or_else(|| not_serde("update time")))
-                    .transpose()?,
-                data,
-            };
-            if seen.insert(id) {
-                changes.push(change);
+        for Entry { position, time, row, .. } in entries.into_iter().rev() {
+            let id = packed_id(position);
+            if seen.insert(id.clone()) {
+                changes.push(Change { id, deleted: row.is_none(), updated_at: time, data: row });
             }
         }
         changes.reverse();
@@ -135,8 +124,33 @@ impl<DB: Dialect> Job<DB> {
     }
 }
 
+/// Gives a batch the model's types.
+pub(super) fn unpack<M, Id: DeserializeOwned, Time: DeserializeOwned>(
+    SyncBatch { changes, cursor, has_more, held_back }: PackedBatch,
+    mut loaded: Loaded<M>,
+) -> Result<SyncBatch<M, Id, Time>> {
+    let mut typed = Vec::with_capacity(changes.len());
+    for Change { id, deleted, updated_at, data } in changes {
+        let (id, updated_at) =
+            (unpack_one(&id, "tiebreak")?, updated_at.map(|time| unpack_one(&time, "update time")));
+        typed.push(Change {
+            id,
+            deleted,
+            updated_at: updated_at.transpose()?,
+            data: data.and_then(|row| loaded.take(row)),
+        });
+    }
+    Ok(SyncBatch { changes: typed, cursor, has_more, held_back })
+}
+
+fn unpack_one<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
+    decode(bytes).ok_or_else(|| {
+        Error::unsupported(format!("the type of the {what} does not deserialize what it serializes"))
+    })
+}
+
 /// The MessagePack of a row's id: one value, or an array of them.
-fn typed_id(position: Position) -> Vec<u8> {
+fn packed_id(position: Position) -> Vec<u8> {
     let mut id = Vec::new();
     if position.values.len() > 2 {
         // Writing to a `Vec` cannot fail.
@@ -144,26 +158,4 @@ fn typed_id(position: Position) -> Vec<u8> {
     }
     id.extend(position.values.into_iter().skip(1).flat_map(|Value { typed, .. }| typed));
     id
-}
-
-fn not_serde(what: &str) -> Error {
-    Error::unsupported(format!("the type of the {what} does not deserialize what it serializes"))
-}
-
-fn resync(reason: &str) -> Error {
-    Error::new(ErrorKind::ResyncRequired, format!("{reason}; drop the copy and pull again without a cursor"))
-}
-
-/// Puts an error from the lists' code or from the database in the feed's terms.
-pub(super) fn explain(error: Error, layout: &Layout) -> Error {
-    if error.kind() == ErrorKind::QueryChanged {
-        return resync("the cursor was issued for other access or another version of the feed");
-    }
-    // Diesel gives a missing table no kind of its own, but every database names it.
-    match error.database_error() {
-        Some(diesel::result::Error::DatabaseError(_, cause)) if cause.message().contains(&layout.prefix) => {
-            Fault::Missing.error(layout)
-        }
-        _ => error,
-    }
 }

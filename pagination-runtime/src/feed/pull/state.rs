@@ -1,14 +1,13 @@
 //! What the bookkeeping says of one scope, read in one statement.
 
 use super::cursor::CommitCursor;
-use super::{Job, resync};
-use crate::dialect::FactRow;
-use crate::feed::engine::Fault;
-use crate::feed::layout::Layout;
-use crate::feed::sql::Sql;
-use crate::model::Fragment;
-use crate::query::executor::Executor;
-use crate::{Dialect, Result};
+use super::view::View;
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::exec::Executor;
+use crate::feed::fault::{Fault, resync};
+use crate::feed::health::Health;
+use crate::tree::Pieces;
 
 pub(super) struct State {
     pub epoch: i64,
@@ -24,8 +23,33 @@ pub(super) struct State {
 }
 
 impl State {
+    pub(super) async fn read<DB: Dialect>(executor: &mut dyn Executor<DB>, view: &View<DB>) -> Result<Self> {
+        let layout = &view.layout;
+        let health = Health::new(layout, false);
+        let mut sql = Pieces::new(health.select())
+            .text(", s.epoch, ")
+            .then(&view.horizon())
+            .text(format!(
+                ", {}, (SELECT max(stamp) FROM {} WHERE ",
+                layout.engine.headroom(),
+                layout.object("purged")
+            ))
+            .then(&view.in_scope(view.copies("purged"), true))
+            .text(format!("), (SELECT max({}) FROM {} WHERE ", layout.position.quoted, layout.table))
+            .then(&view.in_scope(view.originals(), false))
+            .text(format!("), (SELECT max(stamp) FROM {} WHERE ", layout.object("removals")))
+            .then(&view.in_scope(view.copies("removals"), false))
+            .text(format!(") FROM {} s", layout.object("state")));
+        match health.check(&executor.text_rows(&mut sql).await?, layout)?[..] {
+            [Some(epoch), Some(horizon), headroom, purged, last_row, last_removal] => {
+                Ok(Self { epoch, horizon, headroom, purged, last_row, last_removal })
+            }
+            _ => Err(Fault::Missing.error(layout)),
+        }
+    }
+
     /// Fails unless the feed still has every change that follows `cursor`.
-    pub fn admit(&self, cursor: &CommitCursor) -> Result<()> {
+    pub(crate) fn admit(&self, cursor: &CommitCursor) -> Result<()> {
         if cursor.epoch != self.epoch {
             Err(resync("the feed has been reset since the cursor was issued"))
         } else if self.headroom.is_some_and(|room| cursor.frontier() > self.horizon.saturating_add(room)) {
@@ -34,75 +58,6 @@ impl State {
             Err(resync("tombstones that follow the cursor have been purged"))
         } else {
             Ok(())
-        }
-    }
-}
-
-/// The conditions under which a feed is unavailable.
-pub(in crate::feed) struct Health(Vec<(String, Fault)>);
-
-impl Health {
-    pub fn new(layout: &Layout, thorough: bool) -> Self {
-        let mut faults = vec![(format!("s.layout <> {}", layout.hash()), Fault::OtherColumns)];
-        faults.extend(layout.engine.faults(layout));
-        if thorough {
-            faults.extend(layout.engine.costly_faults(layout));
-        }
-        Self(faults)
-    }
-
-    /// The start of a query on the state table, up to its first column.
-    pub fn select(&self) -> String {
-        let cases = self.0.iter().enumerate().map(|(index, (test, _))| format!(" WHEN {test} THEN {index}"));
-        format!("SELECT CASE{} END", cases.collect::<String>())
-    }
-
-    /// The query's other columns.
-    pub fn check(&self, rows: &[FactRow], layout: &Layout) -> Result<Vec<Option<i64>>> {
-        let row = rows.first().ok_or_else(|| Fault::Missing.error(layout))?;
-        let mut numbers = row.iter().map(|(_, text)| text.as_ref().and_then(|text| text.parse().ok()));
-        match numbers.next().flatten().and_then(|index: i64| self.0.get(index as usize)) {
-            Some((_, fault)) => Err(fault.error(layout)),
-            None => Ok(numbers.collect()),
-        }
-    }
-}
-
-impl<DB: Dialect> Job<DB> {
-    /// The horizon, as a subquery.
-    pub(super) fn horizon(&self) -> Fragment<'static, DB> {
-        let Layout { engine, tenants, .. } = &self.layout;
-        let mut sql = Sql::new("(").text(engine.horizon(&self.layout));
-        for (tenant, value) in tenants.iter().zip(&self.scope) {
-            if let Some(value) = value.as_ref().filter(|_| engine.counter_key(tenant)) {
-                sql = sql.text(format!(" AND {} = ", tenant.copy)).then(value);
-            }
-        }
-        sql.text(")").shared()
-    }
-
-    pub(super) async fn state<M>(&self, executor: &mut dyn Executor<DB, M>) -> Result<State> {
-        let layout = &self.layout;
-        let health = Health::new(layout, false);
-        let mut sql = Sql::new(health.select())
-            .text(", s.epoch, ")
-            .then(&self.horizon())
-            .text(format!(
-                ", {}, (SELECT max(stamp) FROM {} WHERE ",
-                layout.engine.headroom(),
-                layout.object("purged")
-            ))
-            .then(&self.in_scope(self.copies("purged"), true))
-            .text(format!("), (SELECT max({}) FROM {} WHERE ", layout.position.quoted, layout.table))
-            .then(&self.in_scope(self.originals(), false))
-            .text(format!("), (SELECT max(stamp) FROM {} WHERE ", layout.object("removals")))
-            .then(&self.in_scope(self.copies("removals"), false))
-            .text(format!(") FROM {} s", layout.object("state")));
-        match health.check(&executor.facts(&mut sql).await?, layout)?[..] {
-            [Some(epoch), Some(horizon), headroom, purged, last_row, last_removal] => {
-                Ok(State { epoch, horizon, headroom, purged, last_row, last_removal })
-            }
-            _ => Err(Fault::Missing.error(layout)),
         }
     }
 }

@@ -13,7 +13,9 @@ use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 
 use super::query;
-use crate::{Error, ErrorKind, NumberedRequest, PageRequest, Result, SyncRequest};
+use crate::error::{Error, ErrorKind, Result};
+use crate::feed::SyncRequest;
+use crate::list::{NumberedRequest, PageRequest};
 
 macro_rules! extract_requests {
     ($($request:ty),*) => {$(

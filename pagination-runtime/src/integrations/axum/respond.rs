@@ -9,8 +9,11 @@ use axum::response::{IntoResponse, IntoResponseParts, Response, ResponseParts};
 use axum::{Extension, Json};
 use serde::Serialize;
 
-use crate::integrations::problem::status_code;
-use crate::{Error, Links, NumberedPage, Page, Problem, SyncBatch};
+use crate::error::Error;
+use crate::feed::SyncBatch;
+use crate::integrations::problem::{Problem, status_code};
+use crate::integrations::withheld::log_if_withheld;
+use crate::list::{Links, NumberedPage, Page};
 
 macro_rules! respond_as_json {
     ($($body:ident<$($parameter:ident),*>),*) => {$(
@@ -49,7 +52,7 @@ impl IntoResponse for Problem {
 /// the response's extensions as an `Arc<Error>`, for middleware.
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        self.log_if_withheld();
+        log_if_withheld(&self);
         let problem = Problem::from(&self);
         (Extension(Arc::new(self)), problem).into_response()
     }

@@ -2,8 +2,8 @@
 
 use axum::http::request::Parts;
 
-use crate::model::parse_sort;
-use crate::{Error, ErrorKind, Result, Sort};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Sort, parse_sort};
 
 /// The ordering that the request names, or the default one.
 pub fn extract_sort<S: Sort>(parts: &Parts) -> Result<S> {

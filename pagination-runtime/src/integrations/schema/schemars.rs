@@ -5,11 +5,17 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::shapes;
-use crate::Sort;
+use crate::exec::Total;
+use crate::feed::{Change, SyncBatch, SyncRequest};
+#[cfg(feature = "http")]
+use crate::integrations::Problem;
+use crate::list::{NumberedPage, NumberedRequest, Page, PageRequest};
+use crate::model::Sort;
+use crate::token::Token;
 
 macro_rules! described_by {
     ($($name:ident $(<$($parameter:ident),*>)? => $shape:ty;)*) => {$(
-        impl$(<$($parameter: JsonSchema),*>)? JsonSchema for crate::$name$(<$($parameter),*>)? {
+        impl$(<$($parameter: JsonSchema),*>)? JsonSchema for $name$(<$($parameter),*>)? {
             fn schema_name() -> Cow<'static, str> {
                 <$shape>::schema_name()
             }

@@ -12,7 +12,7 @@ use serde::Serialize;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
-pub struct PageRequest {
+pub(crate) struct PageRequest {
     /// A page's `next_cursor` or `prev_cursor`. Leave it out for the first page.
     cursor: Option<String>,
     /// The most items to return. Leave it out, or send 0, for the default.
@@ -24,7 +24,7 @@ pub struct PageRequest {
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
-pub struct NumberedRequest {
+pub(crate) struct NumberedRequest {
     /// The page's number. The first is 1.
     #[cfg_attr(feature = "schemars", schemars(range(min = 1)))]
     #[cfg_attr(feature = "utoipa", schema(minimum = 1), param(minimum = 1))]
@@ -38,7 +38,7 @@ pub struct NumberedRequest {
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
-pub struct SyncRequest {
+pub(crate) struct SyncRequest {
     /// The last batch's `cursor`. Leave it out to start from the beginning.
     cursor: Option<String>,
     /// The most changes to return. Leave it out, or send 0, for the default.
@@ -49,14 +49,14 @@ pub struct SyncRequest {
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-pub struct Token(String);
+pub(crate) struct Token(String);
 
 /// One page of a list.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[cfg_attr(feature = "schemars", schemars(rename = "Page_{R}"))]
-pub struct Page<R> {
+pub(crate) struct Page<R> {
     /// The items, in order. Only a null `next_cursor` ends the list, never a short page.
     items: Vec<R>,
     /// Send it as `cursor` for the items that follow. Null at the end of the list.
@@ -82,7 +82,7 @@ pub struct Page<R> {
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[cfg_attr(feature = "schemars", schemars(rename = "NumberedPage_{R}"))]
-pub struct NumberedPage<R> {
+pub(crate) struct NumberedPage<R> {
     /// The items, in order.
     items: Vec<R>,
     /// This page's number. The first is 1.
@@ -104,7 +104,7 @@ pub struct NumberedPage<R> {
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[cfg_attr(feature = "schemars", schemars(rename = "SyncBatch_{C}"))]
-pub struct SyncBatch<C> {
+pub(crate) struct SyncBatch<C> {
     /// At most one for each id.
     changes: Vec<C>,
     /// Send it as `cursor` in the next pull. An empty batch has one too.
@@ -121,7 +121,7 @@ pub struct SyncBatch<C> {
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[cfg_attr(feature = "schemars", schemars(rename = "Change_{T}"))]
-pub struct Change<T, Id, Time> {
+pub(crate) struct Change<T, Id, Time> {
     /// The row's id, or an array of its parts.
     id: Id,
     /// Whether the row is gone. The client may never have had it.
@@ -140,7 +140,7 @@ pub struct Change<T, Id, Time> {
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-pub struct Total {
+pub(crate) struct Total {
     #[cfg_attr(feature = "utoipa", schema(inline))]
     kind: TotalKind,
     /// A number of items.
@@ -163,7 +163,7 @@ enum TotalKind {
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-pub struct Problem {
+pub(crate) struct Problem {
     /// A URI for the kind of problem, or `about:blank`.
     r#type: String,
     /// The status's name.

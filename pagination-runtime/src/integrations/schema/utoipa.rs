@@ -12,17 +12,22 @@ use utoipa::openapi::{ObjectBuilder, RefOr, Required, Schema, Type};
 use utoipa::{IntoParams, ToSchema};
 
 use super::shapes;
-use crate::{Change, Sort, SyncBatch};
+use crate::exec::Total;
+use crate::feed::{Change, SyncBatch, SyncRequest};
+use crate::integrations::Problem;
+use crate::list::{NumberedPage, NumberedRequest, Page, PageRequest};
+use crate::model::Sort;
+use crate::token::Token;
 
 macro_rules! described_by_shape {
     ($($name:ident $(<$($parameter:ident),*>)?),*) => {$(
-        impl$(<$($parameter: ToSchema),*>)? ComposeSchema for crate::$name$(<$($parameter),*>)? {
+        impl$(<$($parameter: ToSchema),*>)? ComposeSchema for $name$(<$($parameter),*>)? {
             fn compose(generics: Vec<RefOr<Schema>>) -> RefOr<Schema> {
                 <shapes::$name$(<$($parameter),*>)?>::compose(generics)
             }
         }
 
-        impl$(<$($parameter: ToSchema),*>)? ToSchema for crate::$name$(<$($parameter),*>)? {
+        impl$(<$($parameter: ToSchema),*>)? ToSchema for $name$(<$($parameter),*>)? {
             fn name() -> Cow<'static, str> {
                 <shapes::$name$(<$($parameter),*>)?>::name()
             }
@@ -75,7 +80,7 @@ impl<T: ToSchema, Id, Time> ToSchema for SyncBatch<T, Id, Time> {
 
 macro_rules! parameters_of_shape {
     ($($name:ident),*) => {$(
-        impl IntoParams for crate::$name {
+        impl IntoParams for $name {
             fn into_params(place: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
                 shapes::$name::into_params(place)
             }

@@ -1,0 +1,123 @@
+//! A typed cursor as a plain Diesel filter and order, for queries that are assembled by hand.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use diesel::backend::Backend;
+use diesel::expression::expression_types::NotSelectable;
+use diesel::query_builder::{AstPass, QueryFragment};
+use diesel::sql_types::Bool;
+use diesel::{AppearsOnTable, QueryResult};
+
+use crate::dialect::{Dialect, Lookup, Printer};
+use crate::error::{Deferred, Error, Result};
+use crate::model::{FieldsIn, Model, Paginate, PaginateOn};
+use crate::ordering::{Choice, Ordering, SortKey};
+use crate::plan::Travel;
+use crate::tree::{Condition, Edge, KeySql, expression_node};
+use crate::value::Position;
+
+/// The keys of a declared ordering, and the rows to one side of a position in it. A fault is kept
+/// until Diesel asks for the SQL.
+struct Keyset<DB: Backend>(Result<(Vec<KeySql<'static, DB>>, Edge<DB>), Deferred>);
+
+impl<DB: Dialect> Keyset<DB> {
+    /// With no position, it has every row.
+    fn new(model: &Model<DB>, ordering: usize, position: Option<Result<Position>>, travel: Travel) -> Self {
+        let build = || {
+            let ordering = Ordering::new(model, Choice::Declared(ordering))?;
+            let edge = match position {
+                Some(position) => respell(model, &ordering, ordering.edge(&position?, travel, false)?),
+                None => Edge::open(ordering.steps(travel)),
+            };
+            Result::<_>::Ok((ordering.unplaced_keys(), edge))
+        };
+        Self(build().map_err(Into::into))
+    }
+
+    fn print<'p, 'b>(&'b self, out: AstPass<'p, 'b, DB>) -> QueryResult<(Printer<'p, 'b, DB>, &'b Edge<DB>)> {
+        match &self.0 {
+            Ok((keys, edge)) => Ok((Printer::new(out, keys), edge)),
+            Err(error) => Err(diesel::result::Error::QueryBuilderError(Box::new(Error::from(error.clone())))),
+        }
+    }
+}
+
+/// Lets the dialect replace each value by the form that the cursor's own row stores.
+fn respell<DB: Dialect>(model: &Model<DB>, ordering: &Ordering<'static, DB>, mut edge: Edge<DB>) -> Edge<DB> {
+    let column = |key: &SortKey<'static, DB>| {
+        key.is_column.then(|| (key.column.expression.clone(), key.column.sql_type))
+    };
+    let identity = (0..ordering.keys.len()).filter(|&key| ordering.keys[key].identifies);
+    let lookup = Lookup {
+        table: (model.table)(),
+        columns: ordering.keys.iter().map(column).collect(),
+        identity: identity.filter_map(|key| Some((key, edge.values[key].clone()?))).collect(),
+    };
+    for (key, value) in edge.values.iter_mut().enumerate() {
+        *value = value.take().map(|value| DB::respell(value, key, &lookup));
+    }
+    edge
+}
+
+/// The filter that [`Cursor::after`](crate::Cursor::after) and [`Cursor::before`](crate::Cursor::before) return.
+pub struct KeysetFilter<M, DB: Backend>(Keyset<DB>, PhantomData<fn() -> M>);
+
+/// The order that [`Cursor::order`](crate::Cursor::order) and
+/// [`Cursor::reverse_order`](crate::Cursor::reverse_order) return.
+pub struct KeysetOrder<M, DB: Backend>(Keyset<DB>, PhantomData<fn() -> M>);
+
+expression_node!([M, DB: Backend,] KeysetFilter<M, DB>: Bool);
+expression_node!([M, DB: Backend,] KeysetOrder<M, DB>: NotSelectable);
+impl<M: Paginate<Fields: FieldsIn<QS>>, DB: Backend, QS> AppearsOnTable<QS> for KeysetFilter<M, DB> {}
+impl<M: Paginate<Fields: FieldsIn<QS>>, DB: Backend, QS> AppearsOnTable<QS> for KeysetOrder<M, DB> {}
+
+impl<M: PaginateOn<DB>, DB: Dialect> KeysetFilter<M, DB> {
+    pub(super) fn new(ordering: usize, position: Result<Position>, travel: Travel) -> Self {
+        Self(Keyset::new(&M::erased(), ordering, Some(position), travel), PhantomData)
+    }
+}
+
+impl<M: PaginateOn<DB>, DB: Dialect> KeysetOrder<M, DB> {
+    pub(super) fn new(ordering: usize, travel: Travel) -> Self {
+        Self(Keyset::new(&M::erased(), ordering, None, travel), PhantomData)
+    }
+}
+
+impl<M, DB: Dialect> QueryFragment<DB> for KeysetFilter<M, DB> {
+    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        let (mut printer, edge) = self.0.print(out)?;
+        printer.sql("(");
+        // In `a >= ? AND (a = ? AND id > ? OR a > ?)` the first test says nothing new, but it lets
+        // the planner enter the index near the cursor.
+        if edge.ranges.len() > 1
+            && !edge.nulls[0]
+            && edge.ranges.iter().all(|range| range.is_null(0, &edge.nulls) == Some(false))
+        {
+            printer.condition(&Condition::Reaches(edge, 0))?;
+            printer.sql(" AND ");
+        }
+        printer.condition(&Condition::Within(edge, &edge.ranges))?;
+        printer.sql(")");
+        Ok(())
+    }
+}
+
+impl<M, DB: Dialect> QueryFragment<DB> for KeysetOrder<M, DB> {
+    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        let (mut printer, edge) = self.0.print(out)?;
+        printer.terms(&edge.steps)
+    }
+}
+
+impl<M, DB: Backend> fmt::Debug for KeysetFilter<M, DB> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KeysetFilter").finish_non_exhaustive()
+    }
+}
+
+impl<M, DB: Backend> fmt::Debug for KeysetOrder<M, DB> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KeysetOrder").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,67 @@
+//! How each database quotes and comments, which is all that it takes to find a query's clauses.
+
+#[derive(Debug)]
+pub(crate) struct Lexicon {
+    /// What Diesel quotes a name with.
+    pub quote: char,
+    /// Whether a placeholder is `$1` and not `?`, and text can be quoted as `$tag$ .. $tag$`.
+    pub dollars: bool,
+    pub brackets: Brackets,
+    pub backslashes: Backslashes,
+    /// Whether `/* /* */ */` is one comment.
+    pub nested_comments: bool,
+    /// Whether the SQL starts with a comment that runs to the end of the line.
+    pub starts_line_comment: fn(&[u8]) -> bool,
+    /// Whether `OFFSET` is always a clause, and never a column's name.
+    pub reserves_offset: bool,
+}
+
+/// What `[` and `]` do.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Brackets {
+    /// `ARRAY[1, 2]`.
+    Nest,
+    /// `[order]` is a name.
+    Quote,
+    Nothing,
+}
+
+/// What `\` does in quoted text.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Backslashes {
+    Escape,
+    /// It escapes only in `E'..'`.
+    EscapeAfterE,
+    Nothing,
+}
+
+#[allow(dead_code, reason = "each database is behind a feature, and the scanner's tests use all")]
+impl Lexicon {
+    pub(crate) const POSTGRES: Self = Self {
+        quote: '"',
+        dollars: true,
+        brackets: Brackets::Nest,
+        backslashes: Backslashes::EscapeAfterE,
+        nested_comments: true,
+        starts_line_comment: |sql| sql.starts_with(b"--"),
+        reserves_offset: true,
+    };
+
+    pub(crate) const SQLITE: Self = Self {
+        quote: '`',
+        dollars: false,
+        brackets: Brackets::Quote,
+        backslashes: Backslashes::Nothing,
+        nested_comments: false,
+        starts_line_comment: |sql| sql.starts_with(b"--"),
+        reserves_offset: false,
+    };
+
+    pub(crate) const MYSQL: Self = Self {
+        brackets: Brackets::Nothing,
+        backslashes: Backslashes::Escape,
+        // `1--1` is a subtraction here.
+        starts_line_comment: |sql| matches!(sql, [b'#', ..] | [b'-', b'-', ..=b' ', ..]),
+        ..Self::SQLITE
+    };
+}

@@ -1,0 +1,72 @@
+//! The plans and indexes of MySQL and MariaDB. Neither has partial indexes.
+
+use crate::dialect::{Estimator, Planner, TextRow};
+use crate::tree::Index;
+
+/// Both would rather sort a short list than read its index.
+const ROWS_TO_PLAN: usize = 500;
+
+#[cfg(feature = "mysql")]
+impl Planner for diesel::mysql::Mysql {
+    const ESTIMATOR: Option<Estimator> = Some(Estimator { explain: Self::EXPLAIN, read: estimate });
+    const EXPLAIN: &'static str = "EXPLAIN FORMAT=TRADITIONAL ";
+    const ROWS_TO_PLAN: usize = ROWS_TO_PLAN;
+
+    fn scans_or_sorts(step: &TextRow) -> Option<String> {
+        scans_or_sorts(step)
+    }
+
+    /// MySQL cannot read a range of a descending part backwards, so such an index gets a mirror.
+    fn indexes(wanted: Index) -> Vec<Index> {
+        let index = Index { live: None, ..wanted };
+        if !index.parts.iter().any(|part| part.step.descending) {
+            return vec![index];
+        }
+        let mut mirror = index.clone();
+        for part in &mut mirror.parts {
+            part.step = part.step.travelling(crate::plan::Travel::Backward);
+        }
+        vec![index, mirror]
+    }
+}
+
+#[cfg(feature = "mariadb")]
+impl Planner for diesel::mariadb::Mariadb {
+    const ESTIMATOR: Option<Estimator> = Some(Estimator { explain: "EXPLAIN EXTENDED ", read: estimate });
+    const EXPLAIN: &'static str = "EXPLAIN ";
+    const ROWS_TO_PLAN: usize = ROWS_TO_PLAN;
+
+    fn scans_or_sorts(step: &TextRow) -> Option<String> {
+        scans_or_sorts(step)
+    }
+
+    fn obstacle(part: &crate::tree::IndexPart) -> Option<crate::dialect::Obstacle> {
+        use crate::dialect::{Obstacle, Syntax};
+        match part.is_column {
+            true => (!Self::is_native(part.step)).then_some(Obstacle::NullOrder),
+            false => Some(Obstacle::Expression),
+        }
+    }
+
+    fn indexes(wanted: Index) -> Vec<Index> {
+        vec![Index { live: None, ..wanted }]
+    }
+}
+
+fn scans_or_sorts(step: &TextRow) -> Option<String> {
+    let [table, access, extra] = ["table", "type", "Extra"].map(|name| step.named(name).unwrap_or_default());
+    (matches!(access, "ALL" | "index") || extra.contains("filesort"))
+        .then(|| format!("table {table}, type {access}, {extra}"))
+}
+
+/// The outermost query's tables multiply: each gives `rows` for every row before it, of which
+/// `filtered` percent pass.
+fn estimate(plan: &[TextRow]) -> Option<u64> {
+    let number = |row: &TextRow, name: &str| row.named(name)?.parse::<f64>().ok();
+    let outermost = number(plan.first()?, "id");
+    let tables = plan.iter().filter(|row| number(row, "id") == outermost);
+    // A table has no `rows` when the planner has proved that nothing matches.
+    let rows = tables
+        .map(|row| number(row, "rows").unwrap_or(0.0) * number(row, "filtered").unwrap_or(100.0) / 100.0);
+    Some(rows.product::<f64>().round() as u64)
+}

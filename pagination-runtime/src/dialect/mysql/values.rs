@@ -1,0 +1,154 @@
+//! A token always carries the stored form, as the client library returned it.
+
+use std::io::Write;
+
+use diesel::deserialize::FromSql;
+use diesel::mysql_like::data_types::MysqlTime;
+use diesel::mysql_like::sql_types::{Datetime, Unsigned};
+use diesel::mysql_like::{MysqlLikeBackend, MysqlType, MysqlValue};
+use diesel::serialize::{self, IsNull, Output, ToSql};
+use diesel::sql_types::{BigInt, Binary, Double, Float, Numeric, Text};
+
+use super::{for_both, long_text};
+use crate::dialect::{KeyType, Setting, Unsortable, Values};
+use crate::tree::{Bind, bind};
+use crate::value::{KeyTable, Stored};
+
+/// The protocol's number for DECIMAL, whose wire format is its digits.
+const DECIMAL: u32 = 246;
+
+#[derive(Debug)]
+struct Digits(Vec<u8>);
+
+impl<DB: MysqlLikeBackend> ToSql<Numeric, DB> for Digits {
+    fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, DB>) -> serialize::Result {
+        out.write_all(&self.0)?;
+        Ok(IsNull::No)
+    }
+}
+
+macro_rules! values {
+    ($backend:ty) => {
+        impl Values for $backend {
+            const COPIES_TYPED_KEYS: bool = true;
+
+            #[inline]
+            fn store(value: &mut MysqlValue<'_>, _: &KeyType<Self>, out: &mut KeyTable) -> Result<(), Unsortable> {
+                if matches!(value.value_type(), MysqlType::Enum | MysqlType::Set) {
+                    return Err(Unsortable(
+                        "is an ENUM or a SET, which sorts by position but compares by label; sort by \
+                         its position instead, as `sql::<Unsigned<BigInt>>(\"CAST(the_column AS UNSIGNED)\")` \
+                         or as an indexed generated column",
+                    ));
+                }
+                read::<Self, _>(value, |stored| out.push(stored, false))
+                    .ok_or(Unsortable("has a value that the client library cannot read"))
+            }
+
+            fn bind_stored(value: Stored<'_>, _: &KeyType<Self>) -> Option<Bind<Self>> {
+                Some(match value {
+                    Stored::Int(value) => bind::<BigInt, _, _>(value),
+                    Stored::Uint(value) => bind::<Unsigned<BigInt>, _, _>(value),
+                    Stored::Float(value) => bind::<Float, _, _>(value),
+                    Stored::Double(value) => bind::<Double, _, _>(value),
+                    Stored::Text(value) => bind::<Text, _, _>(value.to_owned()),
+                    Stored::Bytes(value) => bind::<Binary, _, _>(value.to_vec()),
+                    Stored::Wire(DECIMAL, digits) => bind::<Numeric, _, _>(Digits(digits.to_vec())),
+                    Stored::Wire(kind @ (TIME | DATETIME), bytes) => bind::<Text, _, _>(unpack(kind, bytes)?),
+                    _ => return None,
+                })
+            }
+
+            fn bind_count(count: i64) -> Bind<Self> {
+                bind::<BigInt, _, _>(count)
+            }
+
+            fn doubt_sort(keys: &KeyTable, first: usize) -> Option<Setting> {
+                long_text::doubt_sort(keys, first)
+            }
+
+            fn display(value: MysqlValue<'_>) -> String {
+                let text = read::<Self, _>(&value, |stored| match stored {
+                    Stored::Null => String::new(),
+                    Stored::Int(value) => value.to_string(),
+                    Stored::Uint(value) => value.to_string(),
+                    Stored::Float(value) => value.to_string(),
+                    Stored::Double(value) => value.to_string(),
+                    Stored::Text(value) => value.to_owned(),
+                    Stored::Bytes(value) | Stored::Wire(_, value) => String::from_utf8_lossy(value).into_owned(),
+                });
+                text.unwrap_or_default()
+            }
+        }
+    };
+}
+
+for_both!(values);
+
+fn read<DB: MysqlLikeBackend, T>(value: &MysqlValue<'_>, then: impl FnOnce(Stored<'_>) -> T) -> Option<T> {
+    let bytes = value.as_bytes();
+    let time;
+    Some(then(match value.value_type() {
+        MysqlType::Tiny => Stored::Int(i8::from_ne_bytes(*bytes.first_chunk()?).into()),
+        MysqlType::Short => Stored::Int(i16::from_ne_bytes(*bytes.first_chunk()?).into()),
+        MysqlType::Long => Stored::Int(i32::from_ne_bytes(*bytes.first_chunk()?).into()),
+        MysqlType::LongLong => Stored::Int(i64::from_ne_bytes(*bytes.first_chunk()?)),
+        MysqlType::UnsignedTiny => Stored::Uint((*bytes.first()?).into()),
+        MysqlType::UnsignedShort => Stored::Uint(u16::from_ne_bytes(*bytes.first_chunk()?).into()),
+        MysqlType::UnsignedLong => Stored::Uint(u32::from_ne_bytes(*bytes.first_chunk()?).into()),
+        MysqlType::UnsignedLongLong => Stored::Uint(u64::from_ne_bytes(*bytes.first_chunk()?)),
+        MysqlType::Bit => Stored::Uint(bytes.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte))),
+        MysqlType::Float => Stored::Float(f32::from_ne_bytes(*bytes.first_chunk()?)),
+        MysqlType::Double => Stored::Double(f64::from_ne_bytes(*bytes.first_chunk()?)),
+        MysqlType::Numeric => Stored::Wire(DECIMAL, bytes),
+        kind @ (MysqlType::Date | MysqlType::Time | MysqlType::DateTime | MysqlType::Timestamp) => {
+            time = pack(
+                &<MysqlTime as FromSql<Datetime, DB>>::from_sql(value.clone()).ok()?,
+                kind == MysqlType::Time,
+            );
+            Stored::Wire(if kind == MysqlType::Time { TIME } else { DATETIME }, &time)
+        }
+        // Text in a binary collation arrives as bytes. Bound as text it keeps the column's
+        // collation, and a column of real bytes compares with it bytewise all the same.
+        _ => str::from_utf8(bytes).map_or(Stored::Bytes(bytes), Stored::Text),
+    }))
+}
+
+/// The protocol's numbers for the two kinds of time. A date is a DATETIME at midnight.
+const TIME: u32 = 11;
+const DATETIME: u32 = 12;
+
+/// `sign:1 year:2 month:1 day:1 hour:2 minute:1 second:1 microsecond:4`, big-endian. The two
+/// client libraries disagree on whether a long TIME has days, so its days go into its hours.
+fn pack(time: &MysqlTime, is_duration: bool) -> [u8; 13] {
+    let (day, hour) = if is_duration { (0, time.day * 24 + time.hour) } else { (time.day, time.hour) };
+    let ([y0, y1], [h0, h1]) = ((time.year as u16).to_be_bytes(), (hour as u16).to_be_bytes());
+    let [u0, u1, u2, u3] = (time.second_part as u32).to_be_bytes();
+    [
+        time.neg.into(),
+        y0,
+        y1,
+        time.month as u8,
+        day as u8,
+        h0,
+        h1,
+        time.minute as u8,
+        time.second as u8,
+        u0,
+        u1,
+        u2,
+        u3,
+    ]
+}
+
+/// The time as an SQL literal's text, which both servers convert to the column's type.
+fn unpack(kind: u32, bytes: &[u8]) -> Option<String> {
+    let [negative, y0, y1, month, day, h0, h1, minute, second, u0, u1, u2, u3] = bytes.try_into().ok()?;
+    let (year, hour) = (u16::from_be_bytes([y0, y1]), u16::from_be_bytes([h0, h1]));
+    let clock = format!("{hour:02}:{minute:02}:{second:02}.{:06}", u32::from_be_bytes([u0, u1, u2, u3]));
+    Some(match kind {
+        DATETIME => format!("{year:04}-{month:02}-{day:02} {clock}"),
+        _ if negative == 0 => clock,
+        _ => format!("-{clock}"),
+    })
+}

@@ -1,0 +1,140 @@
+//! A stored value is its bytes in the binary wire format, bound as the type that the
+//! server said it has. That is exact for every type, including those that Rust knows nothing of.
+
+use std::io::Write;
+use std::marker::PhantomData;
+
+use diesel::pg::{Pg, PgMetadataLookup, PgTypeMetadata, PgValue};
+use diesel::serialize::{self, IsNull, Output, ToSql};
+use diesel::sql_types::{BigInt, HasSqlType, Text};
+
+use crate::dialect::{KeyType, Unsortable, Values};
+use crate::tree::{Bind, bind};
+use crate::value::{KeyTable, Stored, decode};
+
+const INT8: u32 = 20;
+const INT4: u32 = 23;
+const TEXT: u32 = 25;
+const VARCHAR: u32 = 1043;
+/// Stands for a type that is bound as Diesel declares it. The numbers of types that are not built
+/// in differ between databases, so they stay out of tokens.
+const AS_DECLARED: u32 = 0;
+
+/// The built-in types with fixed numbers: `number, number of its array => Diesel's name if the
+/// typed form is exact`.
+macro_rules! built_in {
+    ($($oid:literal, $array:literal => $exact:expr;)*) => {
+        /// `None` if the type is not listed.
+        fn exact_as(oid: u32) -> Option<Option<&'static str>> {
+            match oid { $($oid => Some($exact),)* _ => None }
+        }
+
+        fn bind_built_in(oid: u32, bytes: &[u8]) -> Option<Bind<Pg>> {
+            match oid { $($oid => Pg::bind_wire::<BuiltIn<$oid, $array>>(bytes),)* _ => None }
+        }
+    };
+}
+
+built_in! {
+    16, 1000 => Some("Bool");
+    17, 1001 => Some("Binary");
+    19, 1003 => None; // name
+    20, 1016 => Some("BigInt");
+    21, 1005 => Some("SmallInt");
+    23, 1007 => Some("Integer");
+    700, 1021 => Some("Float");
+    701, 1022 => Some("Double");
+    // char(n). Diesel calls it text, and as text its padding would count.
+    1042, 1014 => None;
+    1082, 1182 => Some("Date");
+    1083, 1183 => Some("Time");
+    1114, 1115 => Some("Timestamp");
+    1184, 1185 => Some("Timestamptz");
+    1186, 1187 => None; // interval
+    1700, 1231 => None; // numeric
+    2950, 2951 => Some("Uuid");
+}
+
+struct BuiltIn<const OID: u32, const ARRAY: u32>;
+
+impl<const OID: u32, const ARRAY: u32> HasSqlType<BuiltIn<OID, ARRAY>> for Pg {
+    fn metadata(_: &mut (dyn PgMetadataLookup + 'static)) -> PgTypeMetadata {
+        PgTypeMetadata::new(OID, ARRAY)
+    }
+}
+
+struct Wire<ST>(Vec<u8>, PhantomData<fn() -> ST>);
+
+impl<ST> std::fmt::Debug for Wire<ST> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<ST> ToSql<ST, Pg> for Wire<ST> {
+    fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Pg>) -> serialize::Result {
+        out.write_all(&self.0)?;
+        Ok(IsNull::No)
+    }
+}
+
+impl Values for Pg {
+    const COPIES_TYPED_KEYS: bool = false;
+
+    #[inline]
+    fn store(value: &mut PgValue<'_>, key: &KeyType<Self>, out: &mut KeyTable) -> Result<(), Unsortable> {
+        let (oid, bytes) = (value.get_oid().get(), value.as_bytes());
+        if let Some(exact_as) = exact_as(oid) {
+            out.push(Stored::Wire(oid, bytes), key.trusted && exact_as == Some(key.name));
+            return Ok(());
+        }
+        if let (TEXT | VARCHAR, Ok(text)) = (oid, str::from_utf8(bytes)) {
+            out.push(Stored::Text(text), key.trusted && key.name == "Text");
+            return Ok(());
+        }
+        // Type numbers from 16384 up are the database's own. The name `Text` also ends `Array<Text>`,
+        // whose number is built in.
+        if oid >= 16384 && key.name == "Text" {
+            return Err(Unsortable(
+                "is declared as `Text` but has a type of its own, such as citext, which compares \
+                 differently; declare that type, such as `Citext`, in `table!`",
+            ));
+        }
+        out.push(Stored::Wire(AS_DECLARED, bytes), false);
+        Ok(())
+    }
+
+    fn bind_stored(value: Stored<'_>, key: &KeyType<Self>) -> Option<Bind<Self>> {
+        match value {
+            Stored::Text(text) => Some(bind::<Text, _, _>(text.to_owned())),
+            Stored::Wire(AS_DECLARED, bytes) => (key.bind_wire)(bytes),
+            Stored::Wire(oid, bytes) => bind_built_in(oid, bytes),
+            _ => None,
+        }
+    }
+
+    fn bind_wire<ST: 'static>(bytes: &[u8]) -> Option<Bind<Self>>
+    where
+        Self: HasSqlType<ST>,
+    {
+        Some(bind::<ST, _, _>(Wire::<ST>(bytes.to_vec(), PhantomData)))
+    }
+
+    /// A trailing space may be the padding of a char(n).
+    fn may_respell(typed: &[u8], key: &KeyType<Self>) -> bool {
+        key.name == "Text" && decode::<&str>(typed).is_some_and(|text| text.ends_with(' '))
+    }
+
+    fn bind_count(count: i64) -> Bind<Self> {
+        bind::<BigInt, _, _>(count)
+    }
+
+    fn display(value: PgValue<'_>) -> String {
+        let bytes = value.as_bytes();
+        match (value.get_oid().get(), bytes.try_into(), bytes.try_into()) {
+            (INT8, Ok(bytes), _) => i64::from_be_bytes(bytes).to_string(),
+            (INT4, _, Ok(bytes)) => i32::from_be_bytes(bytes).to_string(),
+            _ => String::from_utf8_lossy(bytes).into_owned(),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! SQLite.
+
+mod planner;
+mod syntax;
+mod values;
+
+use super::{Family, Rules};
+
+impl Rules for diesel::sqlite::Sqlite {
+    const FAMILY: Family = Family::Sqlite;
+}

@@ -1,0 +1,64 @@
+//! SQLite gets a statement for each range, until the page is full. A row comparison would not seek
+//! on a trailing `INTEGER PRIMARY KEY`, and a statement costs no round trip.
+
+use diesel::QueryResult;
+use diesel::query_builder::QueryFragment;
+use diesel::sqlite::Sqlite;
+
+use crate::dialect::parentheses::check_parentheses;
+use crate::dialect::syntax::with_nulls_apart;
+use crate::dialect::{Lexicon, Lookup, Syntax};
+use crate::error::{Error, Result};
+use crate::plan::Range;
+use crate::tree::{Bind, Edge, Out, Pieces, Rows, Scan, Select, Source};
+
+impl Syntax for Sqlite {
+    const LEXICON: &'static Lexicon = &Lexicon::SQLITE;
+    const TRUE: &'static str = "1";
+
+    check_parentheses!(Sqlite);
+
+    fn check_locks() -> Result<()> {
+        Err(Error::unsupported(
+            "SQLite has no `FOR UPDATE`; load the page in an immediate transaction instead",
+        ))
+    }
+
+    fn split(_: &Source<'_, Self>, edge: &Edge<Self>) -> Vec<Vec<Range>> {
+        with_nulls_apart(edge).into_iter().map(|range| vec![range]).collect()
+    }
+
+    /// `NULLS LAST` uses an index only on the first term, so the keys that are constant are left
+    /// out: `priority = ? ORDER BY due NULLS LAST, id`.
+    fn shape<'s>(_: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self> {
+        let is_pinned = |key| scan.ranges.iter().all(|range| key < range.pinned);
+        scan.select(Rows::Query, scan.terms(|key, all_null| !all_null && !is_pinned(key)).collect())
+    }
+
+    /// Writes `+?`. The plus changes no value, but hides it from the planner. SQLite compiles a
+    /// statement again on every run if a bound value, such as the limit, had a part in its plan.
+    fn print_value<'b>(value: &'b Bind<Self>, out: Out<'_, '_, 'b, Self>) -> QueryResult<()> {
+        out.push_sql("+");
+        value.walk_ast(out.reborrow())
+    }
+
+    /// Dates are stored in any spelling and compared as text, so a date is bound as the cursor's
+    /// own row spells it:
+    /// `coalesce((SELECT created FROM posts WHERE julianday(created) = julianday(?) AND id = ?), ?)`.
+    fn respell(value: Bind<Self>, key: usize, lookup: &Lookup<Self>) -> Bind<Self> {
+        let column = |key: usize, of_dates: bool| {
+            let (column, key_type) = lookup.columns[key].as_ref()?;
+            (matches!(key_type.name, "Date" | "Time" | "Timestamp" | "Timestamptz") == of_dates)
+                .then_some(column)
+        };
+        let Some(date) = column(key, true) else { return value };
+        let mut sql = Pieces::new("coalesce((SELECT ").then(date).text(" FROM ").then(&lookup.table);
+        sql = sql.text(" WHERE julianday(").then(date).text(") = julianday(").then(&value).text(")");
+        for (id, id_value) in &lookup.identity {
+            if let Some(id) = column(*id, false) {
+                sql = sql.text(" AND ").then(id).text(" = ").then(id_value);
+            }
+        }
+        sql.text("), ").then(&value).text(")").shared()
+    }
+}

@@ -1,0 +1,63 @@
+//! SQLite compares values as they are stored, whatever the column's declared type, so a token
+//! always carries the stored form.
+
+use diesel::sql_types::{BigInt, Binary, Double, Text};
+use diesel::sqlite::{Sqlite, SqliteType, SqliteValue};
+
+use crate::dialect::{KeyType, Unsortable, Values};
+use crate::tree::{Bind, bind};
+use crate::value::{KeyTable, Stored};
+
+impl Values for Sqlite {
+    const COPIES_TYPED_KEYS: bool = true;
+
+    #[inline]
+    fn store(
+        value: &mut SqliteValue<'_, '_, '_>,
+        _: &KeyType<Self>,
+        out: &mut KeyTable,
+    ) -> Result<(), Unsortable> {
+        let stored = match value.value_type() {
+            None => Stored::Null,
+            Some(SqliteType::Double | SqliteType::Float) => Stored::Double(value.read_double()),
+            Some(SqliteType::Binary) => Stored::Bytes(value.read_blob()),
+            Some(SqliteType::Text) => {
+                let text = value.read_text();
+                out.push(Stored::Text(text), false);
+                // Diesel replaces what is not UTF-8, and the replacement sorts elsewhere.
+                if !text.is_ascii() && text.contains('\u{fffd}') && str::from_utf8(value.read_blob()).is_err()
+                {
+                    return Err(Unsortable(
+                        "holds text that is not UTF-8; repair it, or sort by `CAST(.. AS BLOB)`",
+                    ));
+                }
+                return Ok(());
+            }
+            Some(_) => Stored::Int(value.read_long()),
+        };
+        out.push(stored, false);
+        Ok(())
+    }
+
+    fn bind_stored(value: Stored<'_>, _: &KeyType<Self>) -> Option<Bind<Self>> {
+        Some(match value {
+            Stored::Int(value) => bind::<BigInt, _, _>(value),
+            Stored::Double(value) => bind::<Double, _, _>(value),
+            Stored::Text(value) => bind::<Text, _, _>(value.to_owned()),
+            Stored::Bytes(value) => bind::<Binary, _, _>(value.to_vec()),
+            _ => return None,
+        })
+    }
+
+    fn may_respell(_: &[u8], key: &KeyType<Self>) -> bool {
+        !matches!(key.name, "SmallInt" | "Integer" | "BigInt" | "Double" | "Text" | "Binary")
+    }
+
+    fn bind_count(count: i64) -> Bind<Self> {
+        bind::<BigInt, _, _>(count)
+    }
+
+    fn display(mut value: SqliteValue<'_, '_, '_>) -> String {
+        value.read_text().to_owned()
+    }
+}

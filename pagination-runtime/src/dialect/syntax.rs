@@ -1,0 +1,105 @@
+//! What shape a statement takes on a database, and how it is spelled there.
+//!
+//! The ranges of a plan are the same everywhere, but each planner seeks on a different spelling of
+//! them, and reads the whole list for the others. The defaults here are standard SQL.
+
+use diesel::QueryResult;
+use diesel::backend::Backend;
+use diesel::query_builder::QueryFragment;
+
+use super::{KeyType, Lexicon, Printer};
+use crate::error::Result;
+use crate::plan::{self, Nulls, Range, Step};
+use crate::tree::{Bind, Edge, Fragment, Out, Scan, Select, Source};
+
+pub(crate) trait Syntax: Backend {
+    const LEXICON: &'static Lexicon;
+
+    /// A condition that is true, and that the planner need not evaluate.
+    const TRUE: &'static str = "TRUE";
+
+    /// See [`parentheses`](super::parentheses).
+    fn keeps_parentheses() -> bool;
+
+    /// Where NULLs go when nothing is said.
+    fn native_nulls(descending: bool) -> Nulls {
+        if descending { Nulls::Last } else { Nulls::First }
+    }
+
+    /// Whether a plain index holds this key's NULLs where the step wants them.
+    fn is_native(step: Step) -> bool {
+        step.nulls == Nulls::Never || step.nulls == Self::native_nulls(step.descending)
+    }
+
+    /// Fails if rows cannot be locked.
+    fn check_locks() -> Result<()> {
+        Ok(())
+    }
+
+    /// Joins the ranges that the planner can seek on as one.
+    fn merge(_steps: &[Step], ranges: Vec<Range>) -> Vec<Range> {
+        ranges
+    }
+
+    /// The ranges of each statement, to be run in turn until the page is full.
+    fn split(source: &Source<'_, Self>, edge: &Edge<Self>) -> Vec<Vec<Range>>;
+
+    /// The statement for the ranges of one of those turns.
+    fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self>;
+
+    /// Writes a value that we bind.
+    fn print_value<'b>(value: &'b Bind<Self>, out: Out<'_, '_, 'b, Self>) -> QueryResult<()> {
+        value.walk_ast(out.reborrow())
+    }
+
+    /// The comparisons that together say that a column has the tenant's value. `heads_order` is
+    /// whether the column is among [`Source::tenants`].
+    fn tenant_operators(_heads_order: bool) -> &'static [&'static str] {
+        &[" = "]
+    }
+
+    /// Writes that `key`, one of the keys that `range` pins, has the edge's value.
+    fn print_pin<'b>(
+        printer: &mut Printer<'_, 'b, Self>,
+        edge: &'b Edge<Self>,
+        _range: Range,
+        key: usize,
+    ) -> QueryResult<()> {
+        printer.compare(key, " = ", edge)
+    }
+
+    /// Writes an `ORDER BY` term whose NULLs go to the other end than they do by default.
+    fn print_moved_nulls(printer: &mut Printer<'_, '_, Self>, key: usize, step: Step) -> QueryResult<()> {
+        printer.sort_by(key, step)?;
+        printer.sql(if step.nulls == Nulls::First { " NULLS FIRST" } else { " NULLS LAST" });
+        Ok(())
+    }
+
+    /// What a filter in the user's own query compares a key with, given the typed cursor's `value`.
+    /// It cannot run a statement first to see how that value is stored.
+    fn respell(value: Bind<Self>, _key: usize, _lookup: &Lookup<Self>) -> Bind<Self> {
+        value
+    }
+}
+
+/// What it takes to find a typed cursor's own row.
+#[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
+pub(crate) struct Lookup<DB: Backend> {
+    pub table: Fragment<'static, DB>,
+    /// The column and the type of each key. An expression has none.
+    pub columns: Vec<Option<(Fragment<'static, DB>, KeyType<DB>)>>,
+    /// The keys that identify the row, with their values.
+    pub identity: Vec<(usize, Bind<DB>)>,
+}
+
+/// The edge's ranges, for a database whose indexes hold NULLs at one end only. When the first key's
+/// NULLs are wanted at the other end, the whole list is two ranges: `due IS NOT NULL`, then
+/// `due IS NULL`.
+#[cfg_attr(not(any(feature = "sqlite", feature = "mysql", feature = "mariadb")), allow(dead_code))]
+pub(super) fn with_nulls_apart<DB: Syntax>(edge: &Edge<DB>) -> Vec<Range> {
+    if edge.ranges == [Range::ALL] && !DB::is_native(edge.steps[0]) {
+        plan::halves(edge.steps[0])
+    } else {
+        edge.ranges.clone()
+    }
+}

@@ -1,0 +1,72 @@
+//! How a key's value leaves a database, and goes back in.
+
+use diesel::backend::Backend;
+use diesel::sql_types::HasSqlType;
+
+use super::Setting;
+use crate::tree::Bind;
+use crate::value::{KeyTable, Stored};
+
+pub(crate) trait Values: Backend {
+    /// Whether a key's Rust value is copied from the loaded model, and not parsed a second time.
+    /// That is safe only where a token always carries the stored form too.
+    const COPIES_TYPED_KEYS: bool;
+
+    /// Adds the stored form of a key's value to `out`.
+    fn store(
+        value: &mut Self::RawValue<'_>,
+        key: &KeyType<Self>,
+        out: &mut KeyTable,
+    ) -> Result<(), Unsortable>;
+
+    /// `None` if this database never returns such a value.
+    fn bind_stored(value: Stored<'_>, key: &KeyType<Self>) -> Option<Bind<Self>>;
+
+    /// Binds bytes in the wire format as `ST`.
+    fn bind_wire<ST: 'static>(_bytes: &[u8]) -> Option<Bind<Self>>
+    where
+        Self: HasSqlType<ST>,
+    {
+        None
+    }
+
+    /// Whether this typed value might be stored in a form that compares differently, as the date
+    /// `2024-03-01 10:00:00` may be stored as the text `2024-03-01T10:00:00Z`.
+    fn may_respell(_typed: &[u8], _key: &KeyType<Self>) -> bool {
+        false
+    }
+
+    /// The setting to read the rows from `first` on again under, if their sort may have been wrong.
+    fn doubt_sort(_keys: &KeyTable, _first: usize) -> Option<Setting> {
+        None
+    }
+
+    /// Binds a row count or a stamp.
+    fn bind_count(count: i64) -> Bind<Self>;
+
+    /// A count, a setting or a line of a plan, as text.
+    fn display(value: Self::RawValue<'_>) -> String;
+}
+
+/// What Diesel was told of a key's type.
+pub(crate) struct KeyType<DB: Backend> {
+    /// The short name of the SQL type: `Integer` for `Nullable<Integer>`.
+    pub name: &'static str,
+    pub nullable: bool,
+    /// Whether it has a Rust type whose serde and SQL conversions are known to lose nothing.
+    pub trusted: bool,
+    /// Binds bytes in the wire format as the SQL type.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    pub bind_wire: fn(&[u8]) -> Option<Bind<DB>>,
+}
+
+impl<DB: Backend> Clone for KeyType<DB> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<DB: Backend> Copy for KeyType<DB> {}
+
+/// Why a key cannot be sought, as the end of a sentence that starts with the key's name.
+pub(crate) struct Unsortable(pub &'static str);

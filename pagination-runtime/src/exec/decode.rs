@@ -1,0 +1,173 @@
+//! The last step of a load, and the only one that knows the row's Rust type.
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+use diesel::QueryResult;
+use diesel::backend::Backend;
+use diesel::connection::LoadConnection;
+use diesel::deserialize::{self, FromStaticSqlRow};
+use diesel::expression::QueryMetadata;
+use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
+use diesel::row::{Field, Row};
+
+use super::{AnyStatement, FieldSink, RawRow, RowSink};
+use crate::dialect::Dialect;
+use crate::error::{Error, Result};
+use crate::sql::PageableQuery;
+
+/// A [`PageableQuery`] whose rows load as `R`.
+///
+/// It is implemented for you. Name it in functions that are generic over the query.
+pub trait Loads<'a, DB: Dialect, R>: PageableQuery<'a, DB> {
+    #[doc(hidden)]
+    type SqlType: Decodes<DB, R>;
+}
+
+impl<'a, DB: Dialect, R, Q, ST> Loads<'a, DB, R> for Q
+where
+    Q: PageableQuery<'a, DB, Statement: Query<SqlType = ST>>,
+    ST: Decodes<DB, R>,
+{
+    type SqlType = ST;
+}
+
+/// The SQL type of a select list that loads as `R`.
+///
+/// It is implemented for you. Name it in functions that are generic over a [`Walk`](crate::Walk).
+pub trait Decodes<DB: Dialect, R>: Sized + 'static {
+    #[doc(hidden)]
+    fn build<'r>(row: &impl Row<'r, DB>) -> deserialize::Result<R>;
+
+    // It is here, and not in the executor, because only this impl can state its bound.
+    #[doc(hidden)]
+    fn load<C: LoadConnection<Backend = DB>>(conn: &mut C, loader: RowLoader<'_, DB, R>) -> Result<()>
+    where
+        R: 'static;
+}
+
+// Diesel's own bound from a select list to a row type is private, but its impl for a tuple of one
+// has that bound, and so infers `R` from `as_select()` too.
+impl<ST: 'static, DB, R> Decodes<DB, R> for ST
+where
+    DB: Dialect + QueryMetadata<ST>,
+    (R,): FromStaticSqlRow<(ST,), DB>,
+{
+    fn build<'r>(row: &impl Row<'r, DB>) -> deserialize::Result<R> {
+        <(R,)>::build_from_row(row).map(|(row,)| row)
+    }
+
+    fn load<C: LoadConnection<Backend = DB>>(conn: &mut C, loader: RowLoader<'_, DB, R>) -> Result<()>
+    where
+        R: 'static,
+    {
+        let RowLoader { statement, sink, loaded } = loader;
+        for row in conn.load(Typed::<ST, DB>::new(statement))? {
+            loaded.show::<ST, DB>(&row?, sink)?;
+        }
+        Ok(())
+    }
+}
+
+/// A statement to run, and where its rows go.
+pub struct RowLoader<'l, DB: Dialect, R> {
+    pub(super) statement: AnyStatement<'l, DB>,
+    pub(super) sink: RowSink<'l, DB>,
+    pub(super) loaded: &'l mut Loaded<R>,
+}
+
+/// The rows that were loaded as `R`. The rest of the library knows them by their numbers.
+pub(crate) struct Loaded<R>(Vec<Option<R>>);
+
+impl<R> Loaded<R> {
+    pub(super) fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub(super) fn show<'r, ST: Decodes<DB, R>, DB: Dialect>(
+        &mut self,
+        row: &impl Row<'r, DB>,
+        sink: RowSink<'_, DB>,
+    ) -> Result<()>
+    where
+        R: 'static,
+    {
+        sink(&mut Shown::<_, ST, R> { row, before: self.0.len(), loaded: self, types: PhantomData })
+    }
+
+    /// Takes out the row with this number.
+    pub(crate) fn take(&mut self, number: usize) -> Option<R> {
+        self.0.get_mut(number)?.take()
+    }
+
+    /// The rows with these numbers, in this order.
+    pub(crate) fn pick(mut self, numbers: &[usize]) -> Vec<R> {
+        let mut rows = Vec::with_capacity(numbers.len());
+        rows.extend(numbers.iter().filter_map(|&number| self.take(number)));
+        rows
+    }
+}
+
+/// One of Diesel's rows, as a sink sees it.
+struct Shown<'s, 'r, T, ST, R> {
+    row: &'s T,
+    loaded: &'s mut Loaded<R>,
+    /// How many rows were loaded before this one.
+    before: usize,
+    types: PhantomData<(&'r (), ST)>,
+}
+
+impl<'r, DB: Dialect, R: 'static, T: Row<'r, DB>, ST: Decodes<DB, R>> RawRow<DB> for Shown<'_, 'r, T, ST, R> {
+    fn width(&self) -> usize {
+        self.row.field_count()
+    }
+
+    fn field(&self, column: usize, sink: FieldSink<'_, DB>) -> Result<()> {
+        field(self.row, column, sink)
+    }
+
+    fn load(&mut self) -> Result<usize> {
+        let row = ST::build(self.row).map_err(Error::unreadable)?;
+        let rows = &mut self.loaded.0;
+        if rows.is_empty() {
+            // An ordinary page, without growing five times on the way.
+            rows.reserve(64);
+        }
+        rows.push(Some(row));
+        Ok(self.before)
+    }
+
+    fn loaded(&self) -> Option<&dyn Any> {
+        Some(self.loaded.0.get(self.before)?.as_ref()?)
+    }
+}
+
+fn field<'r, DB: Dialect>(row: &impl Row<'r, DB>, column: usize, sink: FieldSink<'_, DB>) -> Result<()> {
+    let field =
+        row.get(column).ok_or_else(|| Error::unreadable(Box::new(diesel::result::UnexpectedEndOfRow)))?;
+    sink(field.value())
+}
+
+/// A statement with the SQL type that Diesel is to read its rows as.
+pub(super) struct Typed<'s, ST, DB: Backend>(AnyStatement<'s, DB>, PhantomData<fn() -> ST>);
+
+impl<'s, ST, DB: Backend> Typed<'s, ST, DB> {
+    pub(super) fn new(statement: AnyStatement<'s, DB>) -> Self {
+        Self(statement, PhantomData)
+    }
+}
+
+impl<ST, DB: Backend> Query for Typed<'_, ST, DB> {
+    type SqlType = ST;
+}
+
+impl<ST, DB: Backend> QueryId for Typed<'_, ST, DB> {
+    type QueryId = ();
+    const HAS_STATIC_QUERY_ID: bool = false;
+}
+
+impl<ST, DB: Backend> QueryFragment<DB> for Typed<'_, ST, DB> {
+    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        self.0.walk_ast(out)
+    }
+}

@@ -1,0 +1,80 @@
+//! Runs statements, on a blocking or an async connection.
+//!
+//! Everything above the [`Executor`] is written once, as async code, and knows neither the
+//! connection's type nor the row's. On a blocking connection no future ever waits, so polling once
+//! runs it to the end. `connection` is the one place that knows both types.
+
+mod connection;
+mod count;
+mod decode;
+pub(crate) mod fetch;
+#[cfg(feature = "async")]
+mod loading;
+mod reader;
+mod setting;
+
+use std::any::Any;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
+
+use diesel::backend::Backend;
+use diesel::query_builder::QueryFragment;
+
+pub(crate) use connection::Blocking;
+#[cfg(feature = "async")]
+pub(crate) use connection::NonBlocking;
+pub(crate) use count::count;
+pub use count::{CountMode, Total};
+pub(crate) use decode::Loaded;
+pub use decode::{Decodes, Loads, RowLoader};
+#[cfg(feature = "async")]
+pub use loading::Loading;
+pub(crate) use reader::Reader;
+#[cfg(feature = "testing")]
+pub(crate) use setting::Restore;
+
+use crate::dialect::{Dialect, TextRow};
+use crate::error::Result;
+
+pub(crate) type Pending<'f, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'f>>;
+
+/// A statement, borrowed as `&mut` because Diesel's boxed queries are `Send` but not `Sync`.
+pub(crate) type AnyStatement<'s, DB> = &'s mut (dyn QueryFragment<DB> + Send + 's);
+
+/// Is shown each row of a statement.
+pub(crate) type RowSink<'s, DB> = &'s mut (dyn FnMut(&mut dyn RawRow<DB>) -> Result<()> + Send + 's);
+
+/// Is shown one value of a row. `None` is NULL.
+pub(crate) type FieldSink<'s, DB> = &'s mut dyn FnMut(Option<<DB as Backend>::RawValue<'_>>) -> Result<()>;
+
+/// A connection.
+pub(crate) trait Executor<DB: Dialect>: Send {
+    fn rows<'f>(&'f mut self, statement: AnyStatement<'f, DB>, sink: RowSink<'f, DB>) -> Pending<'f, ()>;
+
+    /// Runs a statement that returns counts, settings or a plan.
+    fn text_rows<'f>(&'f mut self, statement: AnyStatement<'f, DB>) -> Pending<'f, Vec<TextRow>>;
+
+    /// Runs a statement for its effect, and returns the number of rows that it changed.
+    fn execute<'f>(&'f mut self, statement: AnyStatement<'f, DB>) -> Pending<'f, usize>;
+}
+
+/// A row as the database returned it.
+pub(crate) trait RawRow<DB: Dialect> {
+    fn width(&self) -> usize;
+
+    fn field(&self, column: usize, sink: FieldSink<'_, DB>) -> Result<()>;
+
+    /// Loads the row as the caller's type, and returns its number among the [`Loaded`] rows.
+    fn load(&mut self) -> Result<usize>;
+
+    /// What [`load`](Self::load) made, if it was called.
+    fn loaded(&self) -> Option<&dyn Any>;
+}
+
+/// Runs a future that only uses a [`Blocking`] executor.
+pub(crate) fn finish<T>(future: impl Future<Output = T>) -> T {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => output,
+        Poll::Pending => unreachable!("a blocking connection never waits"),
+    }
+}

@@ -1,0 +1,124 @@
+//! Keeps the keys of each row that is read.
+//!
+//! Keys are read from the row's columns, never computed in Rust and never taken on trust from the
+//! row's Rust type. So a cursor holds what the database compared, whatever the row is loaded as.
+
+use super::RawRow;
+use crate::dialect::{Dialect, Unsortable};
+use crate::error::{Error, Result};
+use crate::model::ColumnReader;
+use crate::ordering::Ordering;
+use crate::tree::Source;
+use crate::value::{KeyTable, Stored, TypedColumn};
+
+/// Takes what its caller wants of a row besides the keys, and returns a number to know it by.
+type Keep<'k, DB> = Box<dyn FnMut(&mut dyn RawRow<DB>) -> Result<usize> + Send + 'k>;
+
+/// Rows in the order that they were read, which may take several statements.
+pub(crate) struct Reader<'k, DB: Dialect> {
+    keep: Keep<'k, DB>,
+    /// What `keep` returned for each row.
+    numbers: Vec<usize>,
+    pub(super) table: KeyTable,
+    typed: Vec<Option<Box<dyn ColumnReader<DB>>>>,
+}
+
+impl<'k, DB: Dialect> Reader<'k, DB> {
+    /// A reader for about `rows` rows, which loads each as the caller's type.
+    pub(crate) fn new(ordering: &Ordering<'_, DB>, rows: usize) -> Self {
+        Self::keeping(ordering, rows, Box::new(|row| row.load()))
+    }
+
+    pub(crate) fn keeping(ordering: &Ordering<'_, DB>, rows: usize, keep: Keep<'k, DB>) -> Self {
+        // A huge page size is no promise of that many rows.
+        let (rows, keys) = (rows.min(1024), &ordering.keys);
+        Self {
+            keep,
+            numbers: Vec::with_capacity(rows),
+            table: KeyTable::with_capacity(rows, keys.len()),
+            typed: keys.iter().map(|key| Some(key.column.codec.as_ref()?.reader(rows))).collect(),
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.numbers.len()
+    }
+
+    pub(super) fn read(
+        &mut self,
+        ordering: &Ordering<'_, DB>,
+        source: &Source<'_, DB>,
+        row: &mut dyn RawRow<DB>,
+    ) -> Result<()> {
+        if self.numbers.is_empty() && row.width() != source.width {
+            return Err(Error::unsupported(
+                "the query returned more or fewer columns than its select list shows",
+            ));
+        }
+        let Ordering { keys, info, .. } = ordering;
+        let placed = || keys.iter().zip(source.keys.iter().filter_map(|key| key.place));
+        // Before the row is loaded, as reading a value as another type can change how SQLite reports it.
+        for ((key, column), typed) in placed().zip(&mut self.typed) {
+            let sql_type = &key.column.sql_type;
+            row.field(column, &mut |mut value| {
+                let stored = match &mut value {
+                    Some(value) => DB::store(value, sql_type, &mut self.table),
+                    None if sql_type.nullable => {
+                        self.table.push(Stored::Null, sql_type.trusted);
+                        Ok(())
+                    }
+                    None => Err(Unsortable(
+                        "is NULL in a row, but its SQL type is not `Nullable`; correct the type",
+                    )),
+                };
+                stored.map_err(|Unsortable(reason)| {
+                    Error::unsupported(format!("the key `{}` {reason}", key.name(info)))
+                })?;
+                let typed = typed.as_mut().filter(|_| !DB::COPIES_TYPED_KEYS);
+                typed
+                    .map_or(Ok(()), |values| values.read(value))
+                    .map_err(|cause| Error::unreadable_key(&key.name(info), cause))
+            })?;
+        }
+        let number = (self.keep)(row)?;
+        if DB::COPIES_TYPED_KEYS {
+            let loaded = row.loaded();
+            for ((key, column), typed) in placed().zip(&mut self.typed) {
+                if let Some(values) = typed
+                    && !loaded.is_some_and(|loaded| values.copy(loaded))
+                {
+                    let unreadable = |cause| Error::unreadable_key(&key.name(info), cause);
+                    row.field(column, &mut |value| values.read(value).map_err(unreadable))?;
+                }
+            }
+        }
+        self.numbers.push(number);
+        Ok(())
+    }
+
+    /// Whether a row was read past the `size` rows that start at `first`.
+    ///
+    /// If that row has the keys of the one before it, no cursor can lie between them.
+    pub(crate) fn overflows(&self, first: usize, size: usize) -> Result<bool> {
+        let past = first + size;
+        let more = self.len() > past;
+        if more && size > 0 && self.table.same(past - 1, past) {
+            return Err(Error::duplicate_key());
+        }
+        Ok(more)
+    }
+
+    /// Forgets all but the first `rows` rows.
+    pub(super) fn truncate(&mut self, rows: usize) {
+        self.numbers.truncate(rows);
+        self.table.truncate(rows);
+        self.typed.iter_mut().flatten().for_each(|values| values.truncate(rows));
+    }
+
+    /// Each row's number, and the keys of them all.
+    pub(crate) fn finish(mut self) -> (Vec<usize>, KeyTable) {
+        let columns = self.typed.into_iter().map(|typed| typed.map(|typed| typed as Box<dyn TypedColumn>));
+        self.table.typed = columns.collect();
+        (self.numbers, self.table)
+    }
+}

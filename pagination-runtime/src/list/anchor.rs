@@ -1,0 +1,39 @@
+//! A row's place, as a request names it.
+
+use crate::cursor::{Cursor, TypedAnchor};
+use crate::token::Token;
+
+/// A token or a typed cursor that a [`PageRequest`](crate::PageRequest) starts or ends at. It is
+/// made by `into()` from text, a [`Token`], or a reference to a typed cursor.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Anchor(pub(crate) Mark);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Mark {
+    Token(String),
+    Typed(TypedAnchor),
+}
+
+impl Anchor {
+    pub(crate) fn unless_empty(self) -> Option<Self> {
+        (!matches!(&self.0, Mark::Token(token) if token.is_empty())).then_some(self)
+    }
+}
+
+impl<C: Cursor> From<&C> for Anchor {
+    fn from(cursor: &C) -> Self {
+        Self(Mark::Typed(TypedAnchor::new(cursor)))
+    }
+}
+
+macro_rules! from_text {
+    ($($text:ty),*) => {$(
+        impl From<$text> for Anchor {
+            fn from(token: $text) -> Self {
+                Self(Mark::Token(token.to_string()))
+            }
+        }
+    )*};
+}
+
+from_text!(&str, String, &String, Token, &Token);

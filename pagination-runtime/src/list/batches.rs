@@ -1,0 +1,77 @@
+//! A whole query in batches, for jobs and exports.
+//!
+//! Each batch is a page whose cursor never leaves the process, so nothing is signed. Only the last
+//! row's keys are kept between batches, and memory does not grow with the list.
+
+use super::options::List;
+use crate::cursor::{Checkpoint, TypedAnchor, settle};
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::exec::{Executor, Reader, fetch};
+use crate::ordering::OrderingId;
+use crate::plan::Travel;
+use crate::sql::Relation;
+use crate::value::Bookmark;
+
+/// The mode of a [`Listing`](crate::Listing) that is walked in batches.
+#[derive(Debug, Clone)]
+pub struct Batches {
+    pub(super) size: u32,
+    pub(super) resume: Option<Resume>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Resume {
+    Cursor(TypedAnchor),
+    Checkpoint(Checkpoint),
+}
+
+/// How far a walk has come.
+pub(super) struct Progress<'a, DB: Dialect> {
+    relation: Relation<'a, DB>,
+    pub size: usize,
+    digest: [u8; 8],
+    /// `None` once the last row has been read.
+    from: Option<Bookmark>,
+}
+
+/// A batch whose rows are still in the executor.
+pub(super) struct BatchRows {
+    pub numbers: Vec<usize>,
+    pub checkpoint: Checkpoint,
+    pub ordering: OrderingId,
+}
+
+impl<'a, DB: Dialect> Progress<'a, DB> {
+    pub(super) fn new(list: List<'a, DB>, Batches { size, resume }: Batches) -> Result<Self> {
+        let List { relation, binding, .. } = list;
+        let digest = Checkpoint::digest(&binding);
+        let position = match resume {
+            None => None,
+            Some(Resume::Cursor(anchor)) => Some(anchor.position_in(&relation.ordering)?),
+            Some(Resume::Checkpoint(checkpoint)) => Some(checkpoint.position_for(digest)?),
+        };
+        let size = if size == 0 { relation.ordering.info.default_size } else { size } as usize;
+        let from = Some(Bookmark { travel: Travel::Forward, inclusive: false, position });
+        Ok(Self { relation, size, digest, from })
+    }
+
+    pub(super) async fn next(&mut self, executor: &mut dyn Executor<DB>) -> Result<Option<BatchRows>> {
+        let Self { relation, size, digest, from: Some(from) } = self else { return Ok(None) };
+        settle::respell(executor, relation, from).await?;
+        let mut reader = Reader::new(&relation.ordering, *size + 1);
+        let seek = relation.seek(from, None)?;
+        fetch::seek(executor, relation, &seek, *size + 1, &mut reader).await?;
+        let more = reader.overflows(0, *size)?;
+        let (mut numbers, keys) = reader.finish();
+        numbers.truncate(*size);
+        let last = numbers.len().checked_sub(1).map(|last| keys.position(last)).transpose()?;
+        let batch = last.clone().map(|position| BatchRows {
+            numbers,
+            checkpoint: Checkpoint { digest: *digest, position },
+            ordering: relation.ordering.id,
+        });
+        self.from = last.filter(|_| more).map(|last| Bookmark::past(last, Travel::Forward));
+        Ok(batch)
+    }
+}

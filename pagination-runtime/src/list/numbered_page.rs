@@ -1,0 +1,76 @@
+//! A page that has a number.
+
+use serde::{Deserialize, Serialize};
+
+use crate::exec::Total;
+
+/// One numbered page of a list.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NumberedPage<R> {
+    /// The rows, in order.
+    pub items: Vec<R>,
+    /// This page's number. The first is 1.
+    pub page: u32,
+    /// The page size that was applied.
+    pub limit: u32,
+    /// Whether rows follow this page.
+    pub has_next: bool,
+    /// The highest page number that the depth ceiling allows at this size.
+    pub max_page: u32,
+    /// The length of the whole list, if [`total`](crate::Listing::total) asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub total: Option<Total>,
+}
+
+impl<R> NumberedPage<R> {
+    /// How many pages the list has, if its total is exact. An empty list has one.
+    pub fn page_count(&self) -> Option<u64> {
+        match self.total? {
+            Total::Exact(rows) => Some(rows.div_ceil(self.limit.max(1).into()).max(1)),
+            _ => None,
+        }
+    }
+
+    /// Converts each item.
+    pub fn map<T>(self, mut convert: impl FnMut(R) -> T) -> NumberedPage<T> {
+        self.filter_map(|item| Some(convert(item)))
+    }
+
+    /// Converts each item or drops it. The numbers still count the rows that were read.
+    pub fn filter_map<T>(self, convert: impl FnMut(R) -> Option<T>) -> NumberedPage<T> {
+        let Self { items, page, limit, has_next, max_page, total } = self;
+        NumberedPage {
+            items: items.into_iter().filter_map(convert).collect(),
+            page,
+            limit,
+            has_next,
+            max_page,
+            total,
+        }
+    }
+
+    /// The items.
+    pub fn iter(&self) -> std::slice::Iter<'_, R> {
+        self.items.iter()
+    }
+
+    /// The links of this page: `url` with another `page`.
+    ///
+    /// `url` is the request's path and query. Put your public origin in front for absolute links.
+    /// `last` needs an exact total, and a last page within the depth ceiling.
+    #[cfg(feature = "http")]
+    pub fn links(&self, url: impl std::fmt::Display) -> super::Links {
+        let (page, count) = (u64::from(self.page), self.page_count());
+        let prev = (page > 1).then(|| (page - 1).min(count.unwrap_or(page)));
+        // At the ceiling too. The client then meets `page_too_deep`, where without a link it would
+        // take this for the end of the list.
+        let next = self.has_next.then_some(page + 1);
+        let last = count.filter(|&count| count <= self.max_page.into());
+        super::Links::new(
+            &url.to_string(),
+            "page",
+            [prev, next, last].map(|page| page.map(|page| page.to_string())),
+        )
+    }
+}

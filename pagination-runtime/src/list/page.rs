@@ -1,0 +1,187 @@
+//! A page by cursor, as the client gets it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cursor::{Cursor, Signer, ordering_of};
+use crate::error::{Error, Result};
+use crate::exec::{Loaded, Total};
+use crate::ordering::OrderingId;
+use crate::plan::Travel;
+use crate::token::Token;
+use crate::value::{Bookmark, KeyTable};
+
+/// One page of a list.
+///
+/// As JSON: `{"items": [..], "next_cursor": "..", "prev_cursor": null}`. The other fields appear
+/// only when they are set.
+///
+/// The cursors belong to the rows that were read, so they stay right whatever is done to the
+/// items. Drop items through [`filter_map`](Self::filter_map) to keep each row's token right too.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Page<R> {
+    /// The rows, in the ordering's own direction, whichever way the page was reached.
+    pub items: Vec<R>,
+    /// Leads to the rows that follow. Going forwards, it is `None` exactly when none does.
+    pub next_cursor: Option<Token>,
+    /// Leads to the rows that precede. Going backwards, it is `None` exactly when none does.
+    pub prev_cursor: Option<Token>,
+    /// The length of the whole list, if [`total`](crate::Listing::total) asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub total: Option<Total>,
+    /// The request's token was of another sort or filter, and this is the first page instead.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub restarted: bool,
+    /// The page filled before it reached the far bound of the requested range.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
+    /// Each item's row in [`Origin::keys`].
+    #[serde(skip)]
+    pub(crate) rows: Vec<usize>,
+    #[serde(skip)]
+    pub(crate) origin: Option<Arc<Origin>>,
+}
+
+/// What a page keeps in order to sign tokens later.
+pub(crate) struct Origin {
+    pub signer: Signer,
+    pub keys: KeyTable,
+    pub ordering: OrderingId,
+}
+
+impl Page<usize> {
+    /// Puts each row in the place of its number.
+    pub(super) fn fill<R>(self, loaded: Loaded<R>) -> Page<R> {
+        let items = loaded.pick(&self.items);
+        self.with_items(items)
+    }
+}
+
+impl<R> Page<R> {
+    /// Converts each item.
+    pub fn map<T>(self, mut convert: impl FnMut(R) -> T) -> Page<T> {
+        self.filter_map(|item| Some(convert(item)))
+    }
+
+    /// Converts each item, and stops at the first error.
+    ///
+    /// # Errors
+    /// That error.
+    pub fn try_map<T, E>(mut self, convert: impl FnMut(R) -> Result<T, E>) -> Result<Page<T>, E> {
+        let items = std::mem::take(&mut self.items).into_iter().map(convert).collect::<Result<_, E>>()?;
+        Ok(self.with_items(items))
+    }
+
+    /// Converts each item or drops it. The page can end up short or empty with a `next_cursor`,
+    /// which is why clients go by that and never by the number of items.
+    pub fn filter_map<T>(mut self, mut convert: impl FnMut(R) -> Option<T>) -> Page<T> {
+        let aligned = self.rows.len() == self.items.len();
+        let mut rows = std::mem::take(&mut self.rows).into_iter().filter(|_| aligned);
+        let mut items = Vec::with_capacity(self.items.len());
+        for item in std::mem::take(&mut self.items) {
+            let row = rows.next();
+            if let Some(item) = convert(item) {
+                items.push(item);
+                self.rows.extend(row);
+            }
+        }
+        self.with_items(items)
+    }
+
+    fn with_items<T>(self, items: Vec<T>) -> Page<T> {
+        let Self { next_cursor, prev_cursor, total, restarted, truncated, rows, origin, .. } = self;
+        Page { items, next_cursor, prev_cursor, total, restarted, truncated, rows, origin }
+    }
+
+    /// The items.
+    pub fn iter(&self) -> std::slice::Iter<'_, R> {
+        self.items.iter()
+    }
+
+    /// Signs a token for the item at `index`, to use as either
+    /// [`after`](crate::PageRequest::after) or [`before`](crate::PageRequest::before).
+    ///
+    /// # Errors
+    /// `cursor_too_large`; `duplicate_key` if a neighbour has the same keys; `unsupported_query`
+    /// if there is no such item, or items were added or removed through the field.
+    pub fn token(&self, index: usize) -> Result<Token> {
+        let (origin, row) = self.row(index)?;
+        let neighbours =
+            [index.checked_sub(1), Some(index + 1)].into_iter().filter_map(|index| self.rows.get(index?));
+        if neighbours.into_iter().any(|&neighbour| origin.keys.same(row, neighbour)) {
+            return Err(Error::duplicate_key());
+        }
+        origin.signer.sign(&Bookmark::past(origin.keys.position(row)?, Travel::Forward))
+    }
+
+    /// Each item with its [`token`](Self::token), signed as the iterator reaches it.
+    pub fn iter_with_tokens(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = Result<(&R, Token)>> + ExactSizeIterator {
+        self.items.iter().enumerate().map(|(index, item)| Ok((item, self.token(index)?)))
+    }
+
+    /// The typed cursor of the item at `index`, whatever the item's type.
+    ///
+    /// # Errors
+    /// `unsupported_query` if `C` is of another ordering, or as for [`token`](Self::token).
+    pub fn cursor<C: Cursor>(&self, index: usize) -> Result<C> {
+        let (origin, row) = self.row(index)?;
+        let cursor = origin.keys.position(row)?.to_cursor().filter(|_| origin.ordering == ordering_of::<C>());
+        cursor.ok_or_else(|| {
+            Error::unsupported(format!(
+                "`{}` is not a cursor of this page's ordering",
+                std::any::type_name::<C>()
+            ))
+        })
+    }
+
+    /// Signs a token that leads to the list's last page, as [`PageRequest::last`](crate::PageRequest::last) does.
+    ///
+    /// # Errors
+    /// `unsupported_query` on a page that was deserialized.
+    pub fn last_cursor(&self) -> Result<Token> {
+        self.origin()?.signer.sign(&Bookmark::whole(Travel::Backward))
+    }
+
+    /// The links of this page: `url` with another `cursor`.
+    ///
+    /// `url` is the request's path and query. Put your public origin in front for absolute links.
+    /// A page that was deserialized has no `last` link.
+    #[cfg(feature = "http")]
+    pub fn links(&self, url: impl std::fmt::Display) -> super::Links {
+        let tokens = [self.prev_cursor.clone(), self.next_cursor.clone(), self.last_cursor().ok()];
+        super::Links::new(&url.to_string(), "cursor", tokens.map(|token| token.map(String::from)))
+    }
+
+    fn origin(&self) -> Result<&Origin> {
+        self.origin.as_deref().ok_or_else(|| Error::unsupported("a deserialized page cannot sign tokens"))
+    }
+
+    fn row(&self, index: usize) -> Result<(&Origin, usize)> {
+        let origin = self.origin()?;
+        if self.rows.len() != self.items.len() {
+            return Err(Error::unsupported(
+                "the page's items no longer match its rows; drop items with `filter_map`",
+            ));
+        }
+        let row =
+            self.rows.get(index).ok_or_else(|| Error::unsupported("the page has no item at that index"))?;
+        Ok((origin, *row))
+    }
+}
+
+impl<R: fmt::Debug> fmt::Debug for Page<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Page")
+            .field("items", &self.items)
+            .field("next_cursor", &self.next_cursor)
+            .field("prev_cursor", &self.prev_cursor)
+            .field("total", &self.total)
+            .field("restarted", &self.restarted)
+            .field("truncated", &self.truncated)
+            .finish_non_exhaustive()
+    }
+}

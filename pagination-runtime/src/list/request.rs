@@ -1,0 +1,117 @@
+//! A request for a page by cursor.
+
+use serde::{Deserialize, Deserializer};
+
+use super::Anchor;
+use crate::error::{Deferred, Error, ErrorKind, Result};
+use crate::plan::Travel;
+use crate::request::Parameters;
+
+/// A request for one page of a list. The default is the first page at the default size.
+///
+/// It deserializes from `cursor` and `limit`, and ignores the handler's own parameters. A `page`
+/// is refused with `invalid_parameter`, since ignoring it would serve the first page for ever.
+///
+/// ```
+/// use pagination_runtime::PageRequest;
+///
+/// # let (token, other_token) = ("", "");
+/// let next = PageRequest::default().cursor(token).limit(50);
+/// let between = PageRequest::default().after(token).before(other_token);
+/// let last = PageRequest::last();
+/// ```
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[must_use]
+pub struct PageRequest {
+    pub(crate) size: u32,
+    pub(crate) cursor: Option<String>,
+    /// Each bound with whether it is inclusive.
+    pub(crate) after: Option<(Anchor, bool)>,
+    pub(crate) before: Option<(Anchor, bool)>,
+    pub(crate) around: Option<Anchor>,
+    pub(crate) travel: Option<Travel>,
+    fault: Option<Deferred>,
+    #[cfg(feature = "testing")]
+    pub(crate) probe: Option<super::probe::Probe>,
+}
+
+impl PageRequest {
+    /// The first rows of the list, or of the range if bounds are added.
+    pub fn first() -> Self {
+        Self { travel: Some(Travel::Forward), ..Self::default() }
+    }
+
+    /// The last rows of the list, or of the range if bounds are added.
+    pub fn last() -> Self {
+        Self { travel: Some(Travel::Backward), ..Self::default() }
+    }
+
+    /// Sets the page size. 0 is the default size.
+    pub fn limit(mut self, size: u32) -> Self {
+        self.size = size;
+        self
+    }
+
+    /// Continues from a page's `next_cursor` or `prev_cursor`. The token knows its direction. An
+    /// empty one is no cursor.
+    pub fn cursor(mut self, token: impl AsRef<str>) -> Self {
+        self.cursor = Some(token.as_ref()).filter(|token| !token.is_empty()).map(str::to_owned);
+        self
+    }
+
+    /// Only rows after a token or a typed cursor.
+    pub fn after(mut self, anchor: impl Into<Anchor>) -> Self {
+        self.after = anchor.into().unless_empty().map(|anchor| (anchor, false));
+        self
+    }
+
+    /// Only rows before a token or a typed cursor. Alone, it gives the nearest ones.
+    pub fn before(mut self, anchor: impl Into<Anchor>) -> Self {
+        self.before = anchor.into().unless_empty().map(|anchor| (anchor, false));
+        self
+    }
+
+    /// Like [`after`](Self::after), with the anchor's own row.
+    pub fn starting_at(mut self, anchor: impl Into<Anchor>) -> Self {
+        self.after = anchor.into().unless_empty().map(|anchor| (anchor, true));
+        self
+    }
+
+    /// Like [`before`](Self::before), with the anchor's own row.
+    pub fn ending_at(mut self, anchor: impl Into<Anchor>) -> Self {
+        self.before = anchor.into().unless_empty().map(|anchor| (anchor, true));
+        self
+    }
+
+    /// Centres the page on a token or a typed cursor, for a deep link. A
+    /// [`cursor`](Self::cursor) takes precedence, and bounds are refused beside it.
+    pub fn around(mut self, anchor: impl Into<Anchor>) -> Self {
+        self.around = anchor.into().unless_empty();
+        self
+    }
+
+    /// Returns the fault that a load would find in the parameters, without looking at any token.
+    ///
+    /// # Errors
+    /// `invalid_page_size`, `invalid_parameter` or `malformed_cursor`.
+    pub fn check(&self) -> Result<()> {
+        if self.around.is_some() && (self.after.is_some() || self.before.is_some()) {
+            return Err(Error::new(
+                ErrorKind::InvalidParameter,
+                "`around` cannot be combined with `after` or `before`",
+            ));
+        }
+        self.fault.clone().map_or(Ok(()), |fault| Err(fault.into()))
+    }
+}
+
+impl<'de> Deserialize<'de> for PageRequest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let parameters = Parameters::deserialize(deserializer, "PageRequest", &["cursor", "limit", "page"])?;
+        let read = || {
+            parameters.refuse("page", "this list is paged by `cursor`")?;
+            Result::<_>::Ok(Self::default().limit(parameters.size()?).cursor(parameters.cursor()?))
+        };
+        Ok(read().unwrap_or_else(|fault| Self { fault: Some(fault.into()), ..Self::default() }))
+    }
+}

@@ -1,0 +1,94 @@
+//! The rows of one page, and the bookmarks on either side of them.
+
+use crate::cursor::settle;
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::exec::{Executor, Reader, fetch};
+use crate::plan::Travel;
+use crate::sql::Relation;
+use crate::value::{Bookmark, KeyTable};
+
+/// A page before its tokens are signed.
+pub(super) struct Slice {
+    /// The number and the keys of every row that was read.
+    pub numbers: Vec<usize>,
+    pub keys: KeyTable,
+    /// Those of them that the page shows, in its order.
+    pub rows: Vec<usize>,
+    pub previous: Option<Bookmark>,
+    pub next: Option<Bookmark>,
+    pub truncated: bool,
+}
+
+/// The first `size` rows past `from`. `until` leads back from the far end of a range.
+pub(super) async fn past<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    mut from: Bookmark,
+    mut until: Option<Bookmark>,
+    size: usize,
+) -> Result<Slice> {
+    settle::respell(executor, relation, &mut from).await?;
+    if let Some(until) = &mut until {
+        settle::respell(executor, relation, until).await?;
+    }
+    let mut reader = Reader::new(&relation.ordering, size + 1);
+    let seek = relation.seek(&from, until.as_ref())?;
+    fetch::seek(executor, relation, &seek, size + 1, &mut reader).await?;
+    let more = reader.overflows(0, size)?;
+    let len = reader.len().min(size);
+
+    // A token was made from a row, so rows lay behind it. A typed cursor can lie anywhere.
+    let behind = match &from.position {
+        Some(position) if position.typed_only => {
+            let (read, seek) = (reader.len(), relation.seek(&from.clone().complement(), None)?);
+            fetch::seek(executor, relation, &seek, 1, &mut reader).await?;
+            reader.len() > read
+        }
+        position => position.is_some(),
+    };
+
+    let (numbers, keys) = reader.finish();
+    let travel = from.travel;
+    let onward = more.then(|| keys.position(len - 1).map(|last| Bookmark::past(last, travel))).transpose()?;
+    let back = match (behind, len) {
+        (false, _) => None,
+        (true, 0) => Some(from.complement()),
+        (true, _) => Some(Bookmark::past(keys.position(0)?, travel.reverse())),
+    };
+    let (rows, previous, next) = match travel {
+        Travel::Forward => ((0..len).collect(), back, onward),
+        Travel::Backward => ((0..len).rev().collect(), onward, back),
+    };
+    Ok(Slice { numbers, keys, rows, previous, next, truncated: more && until.is_some() })
+}
+
+/// A full page with `centre` as near its middle as the ends of the list allow.
+pub(super) async fn around<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    mut centre: Bookmark,
+    size: usize,
+) -> Result<Slice> {
+    settle::respell(executor, relation, &mut centre).await?;
+    let mut reader = Reader::new(&relation.ordering, 2 * size + 2);
+    let seek = relation.seek(&centre, None)?;
+    fetch::seek(executor, relation, &seek, size + 1, &mut reader).await?;
+    let ahead = reader.len();
+    let wanted_behind = ((size - 1) / 2).max(size.saturating_sub(ahead));
+    let seek = relation.seek(&centre.complement(), None)?;
+    fetch::seek(executor, relation, &seek, wanted_behind + 1, &mut reader).await?;
+
+    let before = (reader.len() - ahead).min(wanted_behind);
+    let after = ahead.min(size - before);
+    let has_previous = reader.overflows(ahead, before)?;
+    let has_next = ahead > after && reader.overflows(0, after)?;
+    let (numbers, keys) = reader.finish();
+    let rows: Vec<usize> = (ahead..ahead + before).rev().chain(0..after).collect();
+    let past = |row: Option<&usize>, travel| {
+        row.map(|&row| keys.position(row).map(|at| Bookmark::past(at, travel))).transpose()
+    };
+    let previous = past(rows.first().filter(|_| has_previous), Travel::Backward)?;
+    let next = past(rows.last().filter(|_| has_next), Travel::Forward)?;
+    Ok(Slice { numbers, keys, rows, previous, next, truncated: false })
+}

@@ -1,0 +1,51 @@
+//! A model and a tenant with their Rust types erased.
+//!
+//! Everything after this point is generic over the database alone, so it is compiled once, however
+//! many models a program has.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use diesel::backend::Backend;
+
+use super::{Column, ModelInfo};
+use crate::dialect::Dialect;
+use crate::memo;
+use crate::tree::{Bind, Fragment};
+
+/// A model, as SQL for the database `DB`.
+pub struct Model<DB: Backend> {
+    pub(crate) id: TypeId,
+    pub(crate) info: &'static ModelInfo,
+    /// In the order of [`ModelInfo::fields`].
+    pub(crate) fields: Arc<[Column<'static, DB>]>,
+    pub(crate) table: fn() -> Fragment<'static, DB>,
+}
+
+impl<DB: Dialect> Model<DB> {
+    /// `list` appends the model's columns.
+    pub(super) fn new(
+        id: TypeId,
+        info: &'static ModelInfo,
+        list: fn(&mut Vec<Column<'static, DB>>),
+        table: fn() -> Fragment<'static, DB>,
+    ) -> Self {
+        let fresh = || {
+            let mut columns = Vec::with_capacity(info.fields.len());
+            list(&mut columns);
+            columns
+        };
+        // Plain columns are kept. A `select_expression` is code, which may give another value each time.
+        let named = || memo::keep::<Option<Arc<[_]>>>(id, fresh().iter().map(Column::named).collect());
+        let fields = memo::get(id).unwrap_or_else(named).unwrap_or_else(|| fresh().into());
+        Self { id, info, fields, table }
+    }
+}
+
+/// The value of a `.scope(..)`.
+pub struct Tenant<DB: Backend> {
+    /// As one MessagePack value, which is what a token is bound to.
+    pub(crate) packed: Vec<u8>,
+    /// The value of each tenant column. `None` is NULL.
+    pub(crate) values: Vec<Option<Bind<DB>>>,
+}

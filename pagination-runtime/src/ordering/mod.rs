@@ -1,0 +1,216 @@
+//! From a declared or composed ordering to a total one, for one database.
+
+mod key;
+
+use std::any::TypeId;
+use std::borrow::Cow;
+
+use diesel::backend::Backend;
+
+pub use key::{Key, ModelKey, SortsQuery};
+
+use crate::dialect::Dialect;
+use crate::error::{Error, Result};
+use crate::model::{Column, Model, ModelInfo};
+use crate::plan::{self, Direction, Nulls, Step, Travel};
+use crate::scan::Rendered;
+use crate::tree::{Bind, Edge, KeySql};
+use crate::value::{NIL, Position, Stored, decode};
+
+/// Where a key's values come from.
+pub enum KeyOrigin<'a, DB: Backend> {
+    /// An index into [`ModelInfo::fields`].
+    Field(usize),
+    /// An expression that was given to `.by(..)`.
+    Expression(Column<'a, DB>),
+}
+
+/// The ordering that a listing was given.
+pub(crate) enum Choice<'a, DB: Backend> {
+    /// An index into [`ModelInfo::orderings`].
+    Declared(usize),
+    Composed(Vec<(KeyOrigin<'a, DB>, Direction)>),
+}
+
+pub(crate) struct SortKey<'a, DB: Backend> {
+    pub column: Column<'a, DB>,
+    pub sql: Rendered,
+    pub is_column: bool,
+    /// The model's field, unless the key is an expression.
+    pub field: Option<usize>,
+    pub direction: Direction,
+    /// Whether it is one of the keys that identify a row.
+    pub identifies: bool,
+}
+
+/// Which ordering of which model, so that a typed cursor of another can be refused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct OrderingId {
+    pub model: TypeId,
+    /// An index into [`ModelInfo::orderings`]. A composed ordering has none.
+    pub declared: Option<usize>,
+}
+
+/// A list of keys on which no two rows tie.
+pub(crate) struct Ordering<'a, DB: Backend> {
+    pub id: OrderingId,
+    pub info: &'static ModelInfo,
+    pub keys: Vec<SortKey<'a, DB>>,
+    /// Whether the keys have been flipped from how they were given.
+    pub reversed: bool,
+}
+
+impl<'a, DB: Dialect> Ordering<'a, DB> {
+    pub(crate) fn new(model: &Model<DB>, choice: Choice<'a, DB>) -> Result<Self> {
+        let (info, fields) = (model.info, &*model.fields);
+        let declared = if let Choice::Declared(index) = choice { Some(index) } else { None };
+        let mut ordering = Self {
+            id: OrderingId { model: model.id, declared },
+            info,
+            keys: Vec::with_capacity(4),
+            reversed: false,
+        };
+        match choice {
+            Choice::Declared(index) => {
+                for key in info.orderings[index] {
+                    ordering.push(fields, KeyOrigin::Field(key.field), key.direction)?;
+                }
+            }
+            Choice::Composed(keys) => {
+                let last_descending = keys.last().is_some_and(|(_, direction)| direction.descending);
+                for (origin, direction) in keys {
+                    ordering.push(fields, origin, direction)?;
+                }
+                if !info.tiebreak_is_unique {
+                    // Part of the primary key is among the default ordering's sort keys.
+                    for key in info.orderings[0] {
+                        ordering.push(fields, KeyOrigin::Field(key.field), key.direction)?;
+                    }
+                }
+                for tiebreak in info.tiebreaks {
+                    let descending = tiebreak.descending.unwrap_or(last_descending);
+                    ordering.push(
+                        fields,
+                        KeyOrigin::Field(tiebreak.field),
+                        Direction { descending, nulls_first: None },
+                    )?;
+                }
+            }
+        }
+        Ok(ordering)
+    }
+
+    /// Adds a key. One that is there already keeps its place and direction.
+    fn push(
+        &mut self,
+        fields: &[Column<'static, DB>],
+        origin: KeyOrigin<'a, DB>,
+        direction: Direction,
+    ) -> Result<()> {
+        let (column, field) = match origin {
+            KeyOrigin::Field(field) => (fields[field].clone(), Some(field)),
+            KeyOrigin::Expression(column) => (column, None),
+        };
+        let identifies = field.is_some_and(|field| {
+            !self.info.tiebreak_is_unique
+                || self.info.tiebreaks.iter().any(|tiebreak| tiebreak.field == field)
+        });
+        let sql = column.name.clone().map_or_else(|| Rendered::of(&*column.expression), Ok)?;
+        let key = SortKey {
+            is_column: column.name.is_some() || sql.is_column(),
+            sql,
+            column,
+            field,
+            direction,
+            identifies,
+        };
+        match self.keys.iter_mut().find(|known| known.sql == key.sql) {
+            Some(known) if known.field.is_none() => *known = SortKey { direction: known.direction, ..key },
+            Some(known) if key.field.is_none() || known.field == key.field => {}
+            _ => self.keys.push(key),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn reverse_if(mut self, reverse: bool) -> Self {
+        self.reversed = reverse;
+        for key in &mut self.keys {
+            key.direction = key.direction.reverse_if(reverse);
+        }
+        self
+    }
+
+    pub(crate) fn steps(&self, travel: Travel) -> Vec<Step> {
+        self.keys.iter().map(|key| key.step().travelling(travel)).collect()
+    }
+
+    /// The rows on the `travel` side of `position`.
+    pub(crate) fn edge(&self, position: &Position, travel: Travel, inclusive: bool) -> Result<Edge<DB>> {
+        let (steps, values) = (self.steps(travel), self.bind(position)?);
+        let nulls: Vec<bool> = values.iter().map(Option::is_none).collect();
+        let ranges = DB::merge(&steps, plan::ranges(&steps, &nulls, inclusive));
+        Ok(Edge { steps, values, nulls, ranges })
+    }
+
+    /// The keys for SQL that has no select list of ours.
+    pub(crate) fn unplaced_keys(&self) -> Vec<KeySql<'a, DB>> {
+        self.keys.iter().map(|key| key.at(None)).collect()
+    }
+
+    /// What messages call each key.
+    pub(crate) fn names(&self) -> Vec<Cow<'static, str>> {
+        self.keys.iter().map(|key| key.name(self.info)).collect()
+    }
+
+    /// The position's values as binds, with `None` for NULL.
+    ///
+    /// A position that does not fit the keys was signed before one of them changed.
+    pub(crate) fn bind(&self, position: &Position) -> Result<Vec<Option<Bind<DB>>>> {
+        if position.values.len() != self.keys.len() {
+            return Err(Error::query_changed());
+        }
+        let binds = self.keys.iter().zip(&position.values).map(|(key, value)| {
+            let typed = match &key.column.codec {
+                Some(codec) => Some(codec.bind(&value.typed)?),
+                None => None,
+            };
+            match &value.stored {
+                _ if value.stored.as_ref().unwrap_or(&value.typed) == NIL => {
+                    key.column.sql_type.nullable.then_some(None)
+                }
+                Some(stored) => {
+                    DB::bind_stored(decode::<Stored<'_>>(stored)?, &key.column.sql_type).map(Some)
+                }
+                None => typed.map(Some),
+            }
+        });
+        binds.collect::<Option<_>>().ok_or_else(Error::query_changed)
+    }
+}
+
+impl<'a, DB: Dialect> SortKey<'a, DB> {
+    /// The key for a statement that selects it at `place`.
+    pub(crate) fn at(&self, place: Option<usize>) -> KeySql<'a, DB> {
+        let Self { is_column, identifies, .. } = *self;
+        KeySql { expression: self.column.expression.clone(), is_column, identifies, place }
+    }
+
+    fn step(&self) -> Step {
+        let descending = self.direction.descending;
+        let nulls = match self.direction.nulls_first {
+            _ if !self.column.sql_type.nullable => Nulls::Never,
+            Some(true) => Nulls::First,
+            Some(false) => Nulls::Last,
+            None => DB::native_nulls(descending),
+        };
+        Step { descending, nulls }
+    }
+
+    /// An expression is named by its SQL, which has placeholders where its values go.
+    pub(crate) fn name(&self, info: &ModelInfo) -> Cow<'static, str> {
+        match self.field {
+            Some(field) => info.fields[field].name.into(),
+            None => self.sql.text().to_owned().into(),
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Reads the user's SQL.
+//!
+//! Diesel hides a query's clauses, all the more once it is boxed, so they are found in the text
+//! that `diesel::debug_query` renders. That text is never edited: what runs is the user's whole
+//! query, with our clauses written after it.
+
+mod lexer;
+mod outline;
+mod rendered;
+mod scanner;
+
+pub(crate) use lexer::{Lexer, Piece};
+pub(crate) use outline::Outline;
+pub(crate) use rendered::Rendered;

@@ -1,0 +1,121 @@
+//! The user's query with its outline.
+//!
+//! A page renders the query twice: to scan it, and to run it. Where Diesel vouches that the query's
+//! type fixes its SQL, and it binds no value, both results are kept for the next page.
+
+use std::any::TypeId;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use diesel::QueryResult;
+use diesel::backend::Backend;
+use diesel::query_builder::{AstPass, QueryFragment};
+
+use super::{Confinable, Confinement, PageableQuery, Unconfined};
+use crate::dialect::Dialect;
+use crate::error::{Error, Result};
+use crate::memo;
+use crate::ordering::Ordering;
+use crate::scan::{Outline, Rendered};
+use crate::tree::{Fragment, Pieces};
+
+pub(crate) struct Scanned<'a, DB: Backend> {
+    pub outline: Rc<Outline>,
+    /// Whether the keys are the last columns of the select list.
+    pub selects_keys: bool,
+    form: Form<'a, DB>,
+}
+
+enum Form<'a, DB: Backend> {
+    Query(Box<dyn Unconfined<'a, DB> + 'a>),
+    Kept(Template),
+    Own(Pieces<DB>, Fragment<'static, DB>),
+}
+
+/// A query's SQL before and after the place of our condition.
+type Template = Arc<(String, String)>;
+
+/// Stands in that place while the template is rendered. No database takes it in a statement.
+const PLACE: &str = "\0";
+
+impl<'a, DB: Dialect> Scanned<'a, DB> {
+    /// Gives the query its final select list, and erases its type.
+    pub(crate) fn new<Q: PageableQuery<'a, DB>>(query: Q, ordering: &Ordering<'a, DB>) -> Result<Self> {
+        let statement =
+            query.into_statement(&mut ordering.keys.iter().map(|key| key.column.expression.clone()));
+        Self::erased(
+            statement.erase(),
+            <Q::Statement as diesel::query_builder::QueryId>::query_id(),
+            Q::SELECTS_KEYS,
+        )
+    }
+
+    fn erased(
+        query: Box<dyn Unconfined<'a, DB> + 'a>,
+        id: Option<TypeId>,
+        selects_keys: bool,
+    ) -> Result<Self> {
+        if !DB::keeps_parentheses() {
+            return Err(Error::unsupported(
+                "this version of Diesel groups a query's filters in another way, so the tenant's filter \
+                 might not hold; use the version of Diesel that pagination-runtime requires",
+            ));
+        }
+        let kept =
+            |Kept::<DB>(outline, template, _)| Self { outline, selects_keys, form: Form::Kept(template) };
+        if let Some(known) = id.and_then(memo::get) {
+            return Ok(kept(known));
+        }
+        let outline = Rc::new(Outline::of(&query)?);
+        let Some(id) = id.filter(|_| !outline.has_values()) else {
+            return Ok(Self { outline, selects_keys, form: Form::Query(query) });
+        };
+        let sql = Rendered::of(&query.confine(Confinement(Pieces::new(PLACE).shared())))?;
+        let Some((before, after)) = sql.text().split_once(PLACE).filter(|(_, after)| !after.contains(PLACE))
+        else {
+            return Err(Error::unsupported(
+                "the query's raw SQL has a NUL character; bind that value instead",
+            ));
+        };
+        Ok(kept(memo::keep(
+            id,
+            Kept(outline, Arc::new((before.to_owned(), after.to_owned())), Default::default()),
+        )))
+    }
+
+    /// A statement of our own, which selects the keys last. `filter` is more conditions, each of
+    /// which starts with ` AND `.
+    pub(crate) fn own(select: Pieces<DB>, filter: Fragment<'static, DB>) -> Result<Self> {
+        let outline = Rc::new(Outline::of(&select)?);
+        Ok(Self { outline, selects_keys: true, form: Form::Own(select, filter) })
+    }
+
+    pub(super) fn confine(self, condition: Fragment<'static, DB>) -> Box<dyn QueryFragment<DB> + Send + 'a> {
+        match self.form {
+            Form::Query(query) => query.confine(Confinement(condition)),
+            Form::Kept(template) => Box::new(Filled(template, condition)),
+            Form::Own(select, filter) => Box::new(select.text(" WHERE ").then(&condition).then(&filter)),
+        }
+    }
+}
+
+/// What is kept of a query. It names the database, as one query renders differently on each.
+struct Kept<DB>(Rc<Outline>, Template, std::marker::PhantomData<DB>);
+
+impl<DB> Clone for Kept<DB> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), self.1.clone(), self.2)
+    }
+}
+
+struct Filled<DB: Backend>(Template, Fragment<'static, DB>);
+
+impl<DB: Backend> QueryFragment<DB> for Filled<DB> {
+    fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        let (before, after) = &*self.0;
+        out.push_sql(before);
+        self.1.walk_ast(out.reborrow())?;
+        out.push_sql(after);
+        Ok(())
+    }
+}

@@ -1,0 +1,26 @@
+//! The nodes of a `CREATE INDEX`.
+
+use crate::plan::Step;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Index {
+    pub parts: Vec<IndexPart>,
+    /// The condition that a row is not soft-deleted, for a partial index.
+    pub live: Option<String>,
+}
+
+/// A key that depends on nothing but one row of the table.
+#[derive(Debug, Clone)]
+pub(crate) struct IndexPart {
+    /// Without the table's name.
+    pub sql: String,
+    pub is_column: bool,
+    pub step: Step,
+}
+
+impl IndexPart {
+    /// The SQL, in parentheses unless it is a column.
+    pub(crate) fn operand(&self) -> String {
+        if self.is_column { self.sql.clone() } else { format!("({})", self.sql) }
+    }
+}

@@ -1,0 +1,15 @@
+//! A statement as a tree, before any database has printed it.
+//!
+//! `sql/` builds these, a dialect reshapes them into what its planner seeks on, and the printer
+//! writes them out. A tree holds no SQL of its own. It refers to the user's query as
+//! [`Rows::Query`], and to the keys by their index in the [`Source`].
+
+mod fragment;
+mod index;
+mod seek;
+mod select;
+
+pub(crate) use fragment::{Bind, Fragment, Out, Pieces, bind, expression_node};
+pub(crate) use index::{Index, IndexPart};
+pub(crate) use seek::{Edge, KeySql, Seek, Source};
+pub(crate) use select::{Condition, Rows, Scan, Select, Term};

@@ -1,0 +1,60 @@
+//! What is read, and from where.
+
+use diesel::backend::Backend;
+
+use super::{Bind, Fragment};
+use crate::plan::{Range, Step, Travel};
+
+/// What every statement on one query has in common.
+pub(crate) struct Source<'a, DB: Backend> {
+    pub keys: Vec<KeySql<'a, DB>>,
+    /// The length of the select list.
+    pub width: usize,
+    /// Whether the query has groups or windows. It is then read as a derived table, because a seek
+    /// in its own `WHERE` would hide rows from `sum(..)` or `rank() OVER (..)`.
+    pub aggregated: bool,
+    /// The tenant columns that may head the `ORDER BY`, for a planner that needs them there to use
+    /// the index: `WHERE org >= ? AND org <= ? .. ORDER BY org, score, id`.
+    pub tenants: Vec<Fragment<'static, DB>>,
+    /// Whether the keys have been flipped from how they were declared, and so from their index.
+    pub reversed: bool,
+    /// Whether a page locks its rows.
+    pub lock: bool,
+}
+
+/// A key, as a statement refers to it.
+pub(crate) struct KeySql<'a, DB: Backend> {
+    pub expression: Fragment<'a, DB>,
+    /// Whether it is a plain column, which needs no parentheses.
+    pub is_column: bool,
+    /// Whether it is one of the keys that identify a row.
+    pub identifies: bool,
+    /// Its place in the select list, from 0. A filter for the user's own query has none.
+    pub place: Option<usize>,
+}
+
+/// The rows to one side of a position.
+pub(crate) struct Edge<DB: Backend> {
+    /// Each key's direction, leading away from the position.
+    pub steps: Vec<Step>,
+    /// The position's values. `None` is NULL.
+    pub values: Vec<Option<Bind<DB>>>,
+    /// Which of the values are NULL.
+    pub nulls: Vec<bool>,
+    pub ranges: Vec<Range>,
+}
+
+impl<DB: Backend> Edge<DB> {
+    /// Every row.
+    pub(crate) fn open(steps: Vec<Step>) -> Self {
+        Self { steps, values: Vec::new(), nulls: Vec::new(), ranges: vec![Range::ALL] }
+    }
+}
+
+/// One read in one direction.
+pub(crate) struct Seek<DB: Backend> {
+    pub travel: Travel,
+    pub from: Edge<DB>,
+    /// The far bound of a request for a range. It faces back, towards `from`.
+    pub until: Option<Edge<DB>>,
+}

@@ -1,0 +1,99 @@
+//! The nodes of a `SELECT`.
+
+use diesel::backend::Backend;
+
+use super::{Bind, Edge, Seek};
+use crate::plan::{Range, Step};
+
+/// `from AND conditions ORDER BY order LIMIT limit OFFSET offset FOR UPDATE`.
+///
+/// Counts are bound, so that a page size makes no new prepared statement.
+pub(crate) struct Select<'s, DB: Backend> {
+    pub from: Rows<'s, DB>,
+    pub conditions: Vec<Condition<'s, DB>>,
+    pub order: Vec<Term>,
+    pub limit: Option<Bind<DB>>,
+    pub offset: Option<Bind<DB>>,
+    pub lock: bool,
+}
+
+pub(crate) enum Rows<'s, DB: Backend> {
+    /// The user's query, confined to its tenant. Unless it is aggregated it ends in its `WHERE`
+    /// clause, so a condition is ` AND ..` written after it.
+    Query,
+    /// `WITH pagination_rows (c0, c1) AS (..) SELECT * FROM pagination_rows WHERE 1 = 1`. The
+    /// columns are named by their places, as their own names may be missing or repeated.
+    Derived(Box<Select<'s, DB>>),
+    /// The same, with `COUNT(*)` for `*`.
+    Counted(Box<Select<'s, DB>>),
+    /// `(..) UNION ALL (..)`. It takes no conditions.
+    Union(Vec<Select<'s, DB>>),
+}
+
+pub(crate) enum Condition<'s, DB: Backend> {
+    /// The row lies in any of these ranges of the edge.
+    Within(&'s Edge<DB>, &'s [Range]),
+    /// The key has the edge's value.
+    Equal(&'s Edge<DB>, usize),
+    /// The key lies at the edge's value or past it.
+    Reaches(&'s Edge<DB>, usize),
+    NotNull(usize),
+}
+
+/// One entry of an `ORDER BY`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Term {
+    /// One of [`Source::tenants`](super::Source::tenants).
+    Tenant { tenant: usize, descending: bool },
+    /// `has_nulls` is false where the rows are known to have none, so that their place need not be
+    /// stated: `due ASC` can use an index where `due ASC NULLS LAST` cannot.
+    Key { key: usize, step: Step, has_nulls: bool },
+}
+
+impl Term {
+    /// Every key, in order.
+    pub(crate) fn all(steps: &[Step]) -> Vec<Self> {
+        steps.iter().enumerate().map(|(key, &step)| Self::Key { key, step, has_nulls: true }).collect()
+    }
+}
+
+impl<'s, DB: Backend> Select<'s, DB> {
+    /// Every row of `from`, in no order.
+    pub(crate) fn all(from: Rows<'s, DB>) -> Self {
+        Self { from, conditions: Vec::new(), order: Vec::new(), limit: None, offset: None, lock: false }
+    }
+
+    /// This statement as a table to select from.
+    pub(crate) fn derived(self) -> Rows<'s, DB> {
+        Rows::Derived(Box::new(self))
+    }
+}
+
+/// The first rows of some ranges. It is the part of a page that each dialect gives its own shape.
+pub(crate) struct Scan<'s, DB: Backend> {
+    pub seek: &'s Seek<DB>,
+    pub ranges: &'s [Range],
+    pub limit: Bind<DB>,
+}
+
+impl<'s, DB: Backend> Scan<'s, DB> {
+    /// The plain shape: `from AND (range OR range) ORDER BY order LIMIT ?`.
+    pub(crate) fn select(&self, from: Rows<'s, DB>, order: Vec<Term>) -> Select<'s, DB> {
+        Select {
+            conditions: vec![Condition::Within(&self.seek.from, self.ranges)],
+            order,
+            limit: Some(self.limit.clone()),
+            ..Select::all(from)
+        }
+    }
+
+    /// The terms of the keys that `needed` keeps. It is told each key, and whether that key is NULL
+    /// in every row.
+    pub(crate) fn terms(&self, needed: impl Fn(usize, bool) -> bool) -> impl Iterator<Item = Term> {
+        let Edge { steps, nulls, .. } = &self.seek.from;
+        steps.iter().enumerate().filter_map(move |(key, &step)| {
+            let all = |null| self.ranges.iter().all(|range| range.is_null(key, nulls) == Some(null));
+            needed(key, all(true)).then(|| Term::Key { key, step, has_nulls: !all(false) })
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! The payload of a list's token.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Position, decode, encode};
+use crate::error::Result;
+use crate::plan::Travel;
+
+const BACKWARD: u8 = 1;
+const INCLUSIVE: u8 = 2;
+const TYPED_ONLY: u8 = 4;
+
+/// Where a page starts and which way it runs: the content of a token.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Bookmark {
+    pub travel: Travel,
+    /// Whether a row at the position belongs to the page.
+    pub inclusive: bool,
+    /// `None` is the end of the list that `travel` leads away from.
+    pub position: Option<Position>,
+}
+
+impl Bookmark {
+    /// The rows past `position`.
+    pub(crate) fn past(position: Position, travel: Travel) -> Self {
+        Self { travel, inclusive: false, position: Some(position) }
+    }
+
+    /// The whole list, from the end that `travel` leads away from.
+    pub(crate) fn whole(travel: Travel) -> Self {
+        Self { travel, inclusive: false, position: None }
+    }
+
+    /// Exactly the rows that this bookmark leaves out.
+    pub(crate) fn complement(self) -> Self {
+        Self { travel: self.travel.reverse(), inclusive: !self.inclusive, ..self }
+    }
+
+    pub(crate) fn to_payload(&self) -> Vec<u8> {
+        let typed_only = self.position.as_ref().is_some_and(|position| position.typed_only);
+        let mut payload = Vec::with_capacity(64);
+        payload.push(
+            (u8::from(self.travel == Travel::Backward) * BACKWARD)
+                | (u8::from(self.inclusive) * INCLUSIVE)
+                | (u8::from(typed_only) * TYPED_ONLY),
+        );
+        if let Some(position) = &self.position {
+            position.write(&mut payload);
+        }
+        payload
+    }
+
+    pub(crate) fn from_payload(payload: &[u8]) -> Option<Self> {
+        let (&mode, rest) = payload.split_first()?;
+        if mode & !(BACKWARD | INCLUSIVE | TYPED_ONLY) != 0 {
+            return None;
+        }
+        let position = match rest {
+            [] => None,
+            _ => Some(Position { typed_only: mode & TYPED_ONLY != 0, ..Position::read(rest)? }),
+        };
+        let travel = if mode & BACKWARD == 0 { Travel::Forward } else { Travel::Backward };
+        Some(Self { travel, inclusive: mode & INCLUSIVE != 0, position })
+    }
+
+    /// The payload for the rows after a typed cursor, without taking the cursor apart.
+    pub(crate) fn typed_payload(cursor: &impl Serialize) -> Result<Vec<u8>> {
+        let mut payload = Vec::with_capacity(64);
+        payload.push(TYPED_ONLY);
+        encode(cursor, &mut payload)?;
+        Ok(payload)
+    }
+
+    /// The typed cursor in a payload.
+    pub(crate) fn typed_cursor<C: for<'de> Deserialize<'de>>(payload: &[u8]) -> Option<C> {
+        decode(payload.get(1..)?)
+    }
+}

@@ -1,0 +1,93 @@
+//! The keys of a page's rows, kept until a token is wanted.
+//!
+//! Most pages need two tokens, so a row costs only a copy of its keys here. Serializing and
+//! signing wait for the rows that are asked for.
+
+use super::{NIL, Position, Stored, Value};
+use crate::error::Result;
+
+/// One key's Rust values, a row each.
+pub(crate) trait TypedColumn: Send + Sync {
+    /// Appends the value of `row` as MessagePack.
+    fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<()>;
+}
+
+pub(crate) struct KeyTable {
+    /// The number of keys.
+    width: usize,
+    /// The stored forms, row after row.
+    cells: Vec<Cell>,
+    /// The text and the bytes of all cells.
+    bytes: Vec<u8>,
+    /// One entry for each key; `None` for a key that has no Rust type.
+    pub(crate) typed: Vec<Option<Box<dyn TypedColumn>>>,
+}
+
+struct Cell {
+    /// Without its text or bytes.
+    stored: Stored<'static>,
+    /// Where those end in [`KeyTable::bytes`].
+    end: usize,
+    typed_is_exact: bool,
+}
+
+impl KeyTable {
+    pub(crate) fn with_capacity(rows: usize, width: usize) -> Self {
+        Self { width, cells: Vec::with_capacity(rows * width), bytes: Vec::new(), typed: Vec::new() }
+    }
+
+    /// Adds the next key of the row. `typed_is_exact` says that its typed form binds back to it.
+    #[inline]
+    pub(crate) fn push(&mut self, stored: Stored<'_>, typed_is_exact: bool) {
+        let (stored, bytes) = stored.split();
+        if !bytes.is_empty() {
+            if self.bytes.is_empty() {
+                self.bytes.reserve(self.cells.capacity() * bytes.len().min(32));
+            }
+            self.bytes.extend_from_slice(bytes);
+        }
+        self.cells.push(Cell { stored, end: self.bytes.len(), typed_is_exact });
+    }
+
+    fn cell(&self, row: usize, key: usize) -> (&Cell, &[u8]) {
+        let at = row * self.width + key;
+        let start = at.checked_sub(1).map_or(0, |previous| self.cells[previous].end);
+        (&self.cells[at], &self.bytes[start..self.cells[at].end])
+    }
+
+    /// Keeps the first `rows` rows.
+    pub(crate) fn truncate(&mut self, rows: usize) {
+        self.cells.truncate(rows * self.width);
+        self.bytes.truncate(self.cells.last().map_or(0, |cell| cell.end));
+    }
+
+    /// Whether any key, from the row `first` on, has `length` bytes or more.
+    pub(crate) fn has_long_value(&self, first: usize, length: usize) -> bool {
+        let rows = first..self.cells.len() / self.width;
+        let is_long = |row| (0..self.width).any(|key| self.cell(row, key).1.len() >= length);
+        self.bytes.len() >= length && rows.into_iter().any(is_long)
+    }
+
+    /// Whether two rows agree in every key.
+    pub(crate) fn same(&self, a: usize, b: usize) -> bool {
+        (0..self.width).all(|key| {
+            let ((a, a_bytes), (b, b_bytes)) = (self.cell(a, key), self.cell(b, key));
+            a.stored == b.stored && a_bytes == b_bytes
+        })
+    }
+
+    pub(crate) fn position(&self, row: usize) -> Result<Position> {
+        let mut values = Vec::with_capacity(self.width);
+        for (key, column) in self.typed.iter().enumerate() {
+            let mut typed = Vec::with_capacity(32);
+            match column {
+                Some(column) => column.write(row, &mut typed)?,
+                None => typed.extend_from_slice(NIL),
+            }
+            let (cell, bytes) = self.cell(row, key);
+            let stored = (!cell.typed_is_exact).then(|| cell.stored.encode(bytes));
+            values.push(Value { typed, stored });
+        }
+        Ok(Position { values, typed_only: false })
+    }
+}
