@@ -7,6 +7,8 @@
 //! A part is `tokens` or a database's name, and the default is all of them. `cells` prints every
 //! measurement, and `quick` leaves out the slow alternatives.
 
+#![allow(clippy::duplicate_mod, reason = "the benchmark is written once, and compiled for each database")]
+
 #[path = "../../tests/support/events.rs"]
 mod events;
 #[path = "../../tests/support/mod.rs"]
@@ -20,7 +22,36 @@ mod other_crate;
 mod report;
 mod tokens;
 
-support::on_every_database!();
+#[path = "."]
+mod sqlite {
+    use crate::support::sqlite as db;
+
+    pub mod every;
+}
+
+#[cfg(feature = "postgres")]
+#[path = "."]
+mod postgres {
+    use crate::support::postgres as db;
+
+    pub mod every;
+}
+
+#[cfg(feature = "mysql")]
+#[path = "."]
+mod mysql {
+    use crate::support::mysql as db;
+
+    pub mod every;
+}
+
+#[cfg(feature = "mariadb")]
+#[path = "."]
+mod mariadb {
+    use crate::support::mariadb as db;
+
+    pub mod every;
+}
 
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).collect();

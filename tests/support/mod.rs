@@ -252,26 +252,3 @@ pub mod mariadb {
 
     server_database!("MARIADB_URL", "SET lock_wait_timeout = 2; DROP DATABASE {}");
 }
-
-/// Compiles the folder `every` once for each backend. Inside it, `super::db` is that backend's
-/// module.
-macro_rules! on_every_database {
-    () => {
-        $crate::support::on_every_database!(sqlite, all());
-        $crate::support::on_every_database!(postgres, feature = "postgres");
-        $crate::support::on_every_database!(mysql, feature = "mysql");
-        $crate::support::on_every_database!(mariadb, feature = "mariadb");
-    };
-    ($backend:ident, $condition:meta) => {
-        #[cfg($condition)]
-        #[path = "."]
-        mod $backend {
-            use $crate::support::$backend as db;
-
-            #[allow(clippy::duplicate_mod)]
-            pub mod every;
-        }
-    };
-}
-
-pub(crate) use on_every_database;

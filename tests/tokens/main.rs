@@ -3,6 +3,7 @@
 //! Only the stored forms depend on the database, so the rest runs on SQLite.
 
 #![allow(dead_code, reason = "a model has fields that only the database reads")]
+#![allow(clippy::duplicate_mod, reason = "a test is written once, and compiled for each database")]
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -17,4 +18,33 @@ mod refusals;
 mod rotation;
 mod verifier;
 
-support::on_every_database!();
+#[path = "."]
+mod sqlite {
+    use crate::support::sqlite as db;
+
+    mod every;
+}
+
+#[cfg(feature = "postgres")]
+#[path = "."]
+mod postgres {
+    use crate::support::postgres as db;
+
+    mod every;
+}
+
+#[cfg(feature = "mysql")]
+#[path = "."]
+mod mysql {
+    use crate::support::mysql as db;
+
+    mod every;
+}
+
+#[cfg(feature = "mariadb")]
+#[path = "."]
+mod mariadb {
+    use crate::support::mariadb as db;
+
+    mod every;
+}
