@@ -3,6 +3,8 @@
 #![allow(dead_code, reason = "a model has its tenant as a field, read or not")]
 #![allow(clippy::duplicate_mod, reason = "a test is written once, and compiled for each database")]
 
+#[path = "../support/saved.rs"]
+mod saved;
 #[path = "../support/mod.rs"]
 mod support;
 

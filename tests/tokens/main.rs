@@ -5,6 +5,8 @@
 #![allow(dead_code, reason = "a model has fields that only the database reads")]
 #![allow(clippy::duplicate_mod, reason = "a test is written once, and compiled for each database")]
 
+#[path = "../support/saved.rs"]
+mod saved;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -12,6 +14,7 @@ mod encryption;
 mod expiry;
 mod feeds;
 mod format;
+mod golden;
 mod messages;
 mod posts;
 mod refusals;
@@ -23,6 +26,8 @@ mod sqlite {
     use crate::support::sqlite as db;
 
     mod every;
+    #[path = "golden/sqlite.rs"]
+    mod own_keys;
 }
 
 #[cfg(feature = "postgres")]
@@ -31,6 +36,8 @@ mod postgres {
     use crate::support::postgres as db;
 
     mod every;
+    #[path = "golden/postgres.rs"]
+    pub mod own_keys;
 }
 
 #[cfg(feature = "mysql")]
@@ -39,6 +46,8 @@ mod mysql {
     use crate::support::mysql as db;
 
     mod every;
+    #[path = "golden/mysql.rs"]
+    mod own_keys;
 }
 
 #[cfg(feature = "mariadb")]
@@ -47,4 +56,6 @@ mod mariadb {
     use crate::support::mariadb as db;
 
     mod every;
+    #[path = "golden/mysql.rs"]
+    mod own_keys;
 }

@@ -3,6 +3,7 @@
 mod access;
 mod by_time;
 mod operations;
+mod release;
 mod removals;
 mod schemas;
 mod tokens;

@@ -1,5 +1,8 @@
 //! What each database puts in a position, against docs/token-format.md.
 
+mod golden_keys;
+mod golden_walks;
+
 use diesel::prelude::*;
 use pagination_runtime::prelude::*;
 use rmpv::Value;

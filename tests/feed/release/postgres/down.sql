@@ -1,0 +1,11 @@
+DROP TRIGGER IF EXISTS "__sync_orders_stamp" ON "orders";
+DROP TRIGGER IF EXISTS "__sync_orders_move" ON "orders";
+DROP TRIGGER IF EXISTS "__sync_orders_delete" ON "orders";
+DROP TRIGGER IF EXISTS "__sync_orders_truncate" ON "orders";
+DROP FUNCTION "__sync_orders_stamp"();
+DROP FUNCTION "__sync_orders_remove"();
+DROP FUNCTION "__sync_orders_reset"();
+DROP TABLE "__sync_orders_state";
+DROP TABLE "__sync_orders_removals";
+DROP TABLE "__sync_orders_purged";
+DROP INDEX "__sync_orders_index";
