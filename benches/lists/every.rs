@@ -10,7 +10,8 @@ use pagination_runtime::prelude::*;
 use super::db::{Conn, Database, Db, KIND, analyze, run};
 use crate::by_hand::{Statement, Writer};
 use crate::events::{Event, EventSort, events, indexes, is_hard, table};
-use crate::report::{Cell, Contender, Depth, ROWS};
+use crate::plan::Plan;
+use crate::report::{Cell, Contender, Depth};
 use crate::support::{Kind, paginator};
 use crate::timing::medians;
 
@@ -18,11 +19,13 @@ const SIZE: usize = 50;
 
 /// One page, as each contender asks for it.
 struct Spot {
-    /// An index into [`ROWS`].
+    /// An index into [`Plan::rows`].
     table: usize,
     depth: Depth,
     anchor: Event,
     request: PageRequest,
+    #[cfg(feature = "release")]
+    release: crate::release::Request,
     best: Vec<Statement>,
     plain_binds: Vec<Statement>,
     or_chain: Statement,
@@ -75,6 +78,8 @@ fn spots(conns: &mut [Conn], sort: EventSort, back: bool) -> Vec<Spot> {
             spots.push(Spot {
                 table,
                 depth,
+                #[cfg(feature = "release")]
+                release: crate::release::Request::new(sort, back, SIZE as u32, &token),
                 request: if back { request.before(token) } else { request.after(token) },
                 best: writer.seek(&anchor, true),
                 plain_binds: writer.seek(&anchor, false),
@@ -86,6 +91,16 @@ fn spots(conns: &mut [Conn], sort: EventSort, back: bool) -> Vec<Spot> {
         }
     }
     spots
+}
+
+#[cfg(feature = "release")]
+fn load_by_release(conn: &mut Conn, request: &crate::release::Request) -> Vec<Event> {
+    use crate::release::Event as Released;
+    let query = events::table.select(Released::as_select());
+    let listing =
+        pagination_release::PaginateDsl::paginate::<Released>(query, &request.paginator, &request.page);
+    let page = listing.scope(1).sort(request.sort).load::<Released, _>(conn).unwrap();
+    page.items.into_iter().map(Event::from).collect()
 }
 
 /// `None` if the contender has no such page.
@@ -101,6 +116,10 @@ fn load(
         Contender::Ours => {
             query.paginate::<Event>(paginator, &spot.request).scope(1).sort(sort).load(conn).unwrap().items
         }
+        #[cfg(feature = "release")]
+        Contender::Release => load_by_release(conn, &spot.release),
+        #[cfg(not(feature = "release"))]
+        Contender::Release => return None,
         Contender::Boxed => {
             query
                 .into_boxed()
@@ -119,22 +138,26 @@ fn load(
     })
 }
 
-fn compare(conns: &mut [Conn], sort: EventSort, back: bool, quick: bool) -> Vec<Cell> {
+fn compare(conns: &mut [Conn], sort: EventSort, back: bool, plan: Plan) -> Vec<Cell> {
+    // Beside pages that sort the whole table, a quick page gets too few rounds for a steady median.
+    // So where pages sort, each is timed apart.
+    let sorts = is_hard(KIND, sort) && KIND != Kind::Sqlite;
+    if sorts && plan == Plan::Short {
+        return Vec::new();
+    }
     let (spots, paginator) = (spots(conns, sort, back), paginator());
     let mut load =
         |spot: &Spot, contender| load(&mut conns[spot.table], &paginator, (sort, back), spot, contender);
     let hard = is_hard(KIND, sort) || (KIND == Kind::Mysql && matches!(sort, EventSort::C | EventSort::G));
     let mut cells = Vec::new();
-    // Beside pages that sort the whole table, a quick page gets too few rounds for a steady median.
-    // So where pages sort, each is timed apart.
-    let sorts = is_hard(KIND, sort) && KIND != Kind::Sqlite;
     // The slow contenders take their turns apart, and only three.
     let groups = spots
         .chunks(if sorts { 1 } else { spots.len() })
-        .flat_map(|spots| [(spots, false, 15, Duration::from_secs(2)), (spots, true, 3, Duration::ZERO)]);
+        .flat_map(|spots| [(spots, false, 15, plan.budget()), (spots, true, 3, Duration::ZERO)]);
     for (spots, slow, rounds, budget) in groups {
-        let contenders =
-            Contender::ALL.into_iter().filter(|contender| contender.is_slow() == slow && !(slow && quick));
+        let contenders = Contender::ALL
+            .into_iter()
+            .filter(|&contender| contender.is_slow() == slow && plan.includes(contender));
         let mut turns: Vec<_> =
             contenders.flat_map(|contender| spots.iter().map(move |spot| (spot, contender))).collect();
         turns.retain(|&(spot, contender)| {
@@ -157,7 +180,7 @@ fn compare(conns: &mut [Conn], sort: EventSort, back: bool, quick: bool) -> Vec<
     cells
 }
 
-pub fn measure(quick: bool) -> Vec<Cell> {
+pub fn measure(plan: Plan) -> Vec<Cell> {
     let create = |rows| {
         let (database, mut conn) = Database::with(&format!("{}; {}", table(KIND, rows), indexes::<Db>()));
         match KIND {
@@ -169,7 +192,7 @@ pub fn measure(quick: bool) -> Vec<Cell> {
         analyze(&mut conn, "events");
         (database, conn)
     };
-    let (_databases, mut conns): (Vec<_>, Vec<_>) = ROWS.map(create).into_iter().unzip();
+    let (_databases, mut conns): (Vec<_>, Vec<_>) = plan.rows().iter().copied().map(create).unzip();
     let walks = EventSort::ALL.iter().flat_map(|&sort| [(sort, false), (sort, true)]);
-    walks.flat_map(|(sort, back)| compare(&mut conns, sort, back, quick)).collect()
+    walks.flat_map(|(sort, back)| compare(&mut conns, sort, back, plan)).collect()
 }

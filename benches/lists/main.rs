@@ -5,7 +5,10 @@
 //! ```
 //!
 //! A part is `tokens` or a database's name, and the default is all of them. `cells` prints every
-//! measurement, and `quick` leaves out the slow alternatives.
+//! measurement, and `quick` leaves out the slow alternatives. `short` takes about six minutes: it has
+//! only the library and the best query by hand, on the small table, and no ordering that sorts it.
+//!
+//! `scripts/bench-release` runs this with a release of the library as one more contender.
 
 #![allow(clippy::duplicate_mod, reason = "the benchmark is written once, and compiled for each database")]
 
@@ -19,6 +22,9 @@ mod timing;
 mod by_hand;
 #[cfg(feature = "postgres")]
 mod other_crate;
+mod plan;
+#[cfg(feature = "release")]
+mod release;
 mod report;
 mod tokens;
 
@@ -65,8 +71,15 @@ fn main() {
     if wanted("tokens") {
         tokens::run();
     }
+    let plan = if has("short") {
+        plan::Plan::Short
+    } else if has("quick") {
+        plan::Plan::Quick
+    } else {
+        plan::Plan::Full
+    };
     let databases = [
-        ("sqlite", sqlite::every::measure as fn(bool) -> Vec<report::Cell>),
+        ("sqlite", sqlite::every::measure as fn(plan::Plan) -> Vec<report::Cell>),
         #[cfg(feature = "postgres")]
         ("postgres", postgres::every::measure),
         #[cfg(feature = "mysql")]
@@ -75,7 +88,7 @@ fn main() {
         ("mariadb", mariadb::every::measure),
     ];
     for (name, measure) in databases.into_iter().filter(|(name, _)| wanted(name)) {
-        let cells = measure(has("quick"));
+        let cells = measure(plan);
         println!("\n## {name}\n");
         if has("cells") {
             report::print_cells(&cells);

@@ -17,6 +17,8 @@ pub enum Depth {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Contender {
     Ours,
+    /// A release of the library, in a build that `scripts/bench-release` made.
+    Release,
     Boxed,
     ByHand,
     PlainBinds,
@@ -26,8 +28,9 @@ pub enum Contender {
 }
 
 impl Contender {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Ours,
+        Self::Release,
         Self::Boxed,
         Self::ByHand,
         Self::PlainBinds,
@@ -41,7 +44,8 @@ impl Contender {
     }
 
     fn name(self) -> &'static str {
-        ["Ours", "Boxed", "By hand", "Plain binds", "i-love-jesus", "OR chain", "OFFSET"][self as usize]
+        ["Ours", "Release", "Boxed", "By hand", "Plain binds", "i-love-jesus", "OR chain", "OFFSET"]
+            [self as usize]
     }
 }
 
@@ -82,15 +86,19 @@ pub fn print_cells(cells: &[Cell]) {
     println!();
 }
 
-/// Each time is the slowest of an ordering's pages in the large table. Each ratio is the worst of
-/// its pages in both.
+/// Each time is the slowest of an ordering's pages in the largest table. Each ratio is the worst of
+/// its pages in every table. Two equal contenders have a worst ratio above 1 by noise alone, so the
+/// ratio over the release is the geometric mean of the pages, with the worst in brackets.
 pub fn print_summary(cells: &[Cell]) {
     let mut contenders = Contender::ALL.to_vec();
     contenders.retain(|&contender| cells.iter().any(|cell| cell.contender == contender));
     let names: Vec<&str> = contenders.iter().map(|contender| contender.name()).collect();
-    println!("| Ordering | {} | Depth | Growth | Overhead |", names.join(" | "));
-    println!("|---|{}", "--:|".repeat(names.len() + 3));
-    for &sort in EventSort::ALL {
+    let largest = cells.iter().map(|cell| cell.table).max().unwrap_or(0);
+    let has_release = contenders.contains(&Contender::Release);
+    let last = if has_release { " Over the release |" } else { "" };
+    println!("| Ordering | {} | Depth | Growth | Overhead |{last}", names.join(" | "));
+    println!("|---|{}", "--:|".repeat(names.len() + 3 + usize::from(has_release)));
+    for &sort in EventSort::ALL.iter().filter(|&&sort| cells.iter().any(|cell| cell.sort == sort)) {
         let ours = || cells.iter().filter(|cell| cell.sort == sort && cell.contender == Contender::Ours);
         let time = |contender, back, table, depth| {
             let wanted = (sort, contender, back, table, depth);
@@ -102,13 +110,20 @@ pub fn print_summary(cells: &[Cell]) {
         let worst = |figure: &dyn Fn(&Cell) -> Option<f64>| ours().filter_map(figure).reduce(f64::max);
         let times = contenders
             .iter()
-            .map(|&contender| show(worst(&|cell| time(contender, cell.back, 1, cell.depth)), 0));
+            .map(|&contender| show(worst(&|cell| time(contender, cell.back, largest, cell.depth)), 0));
         let ratios = [
             worst(&|cell| Some(cell.time / time(Contender::Ours, cell.back, cell.table, Depth::Second)?)),
-            worst(&|cell| Some(cell.time / time(Contender::Ours, cell.back, 0, cell.depth)?)),
+            worst(&|cell| Some(cell.time / time(Contender::Ours, cell.back, 0, cell.depth)?))
+                .filter(|_| largest > 0),
             worst(&|cell| Some(cell.time / time(Contender::ByHand, cell.back, cell.table, cell.depth)?)),
         ];
-        let figures: Vec<String> = times.chain(ratios.map(|ratio| show(ratio, 2))).collect();
+        let mut figures: Vec<String> = times.chain(ratios.map(|ratio| show(ratio, 2))).collect();
+        if has_release {
+            let ratio =
+                |cell: &Cell| Some(cell.time / time(Contender::Release, cell.back, cell.table, cell.depth)?);
+            let mean = ours().filter_map(ratio).map(f64::ln).sum::<f64>() / ours().count() as f64;
+            figures.push(format!("{:.2} ({})", mean.exp(), show(worst(&ratio), 2)));
+        }
         println!(
             "| {}{} | {} |",
             name(sort),
