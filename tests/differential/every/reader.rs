@@ -1,0 +1,157 @@
+//! The ways to declare a key to the library, with their types erased.
+//!
+//! A key is either in the query's own select list, where the driver reads it as its declared type,
+//! or added unseen by the listing's `select`. Each reader does one for pages and the other for
+//! batches, which covers both and compiles each surface once.
+
+use std::sync::LazyLock;
+
+use diesel::QueryResult;
+use pagination_runtime::{Anchor, Paginator, Result};
+
+use super::link::Link;
+use crate::case::Case;
+use crate::plan::Order;
+use crate::walk::{Loaded, Step};
+
+/// Its tokens have room for the longest key of any case.
+pub static PAGINATOR: LazyLock<Paginator> =
+    LazyLock::new(|| crate::support::paginator().max_token_len(1 << 20));
+
+/// Each row's id and typed cursor, as plain Diesel loads them.
+pub type LoadCursors = fn(&mut Link<'_>) -> QueryResult<Vec<(i32, Anchor)>>;
+
+#[derive(Clone, Copy)]
+pub struct Reader {
+    pub name: &'static str,
+    pub load: fn(&mut Link<'_>, &Case, Order, Step) -> Result<Loaded>,
+    /// Only a model's key has them.
+    pub cursors: Option<LoadCursors>,
+}
+
+/// A reader of a bare expression. `$query` gives the query for a case.
+macro_rules! expression {
+    ($sql_type:ty, $query:expr) => {{
+        use diesel::QueryDsl;
+        use pagination_runtime::{Key, PaginateDsl};
+        use $crate::models::bare::Model;
+        use $crate::models::bare::samples::{grp, id};
+        use $crate::walk::Step;
+
+        Reader {
+            name: "expression",
+            cursors: None,
+            load: |link, case, order, step| {
+                let key = || $crate::written::Written::<$sql_type>::key(case);
+                let (query, lead, sorted) = ($query(case), Key::asc(grp), order.apply(Key::asc(key())));
+                match step {
+                    Step::Page(request) => {
+                        let list = query.paginate::<Model>(&PAGINATOR, &request);
+                        link.page(list.by_if(order.led, lead).by(sorted).select((id, grp, grp)))
+                    }
+                    Step::Numbered(request) => {
+                        let list = query.paginate_numbered::<Model>(&request);
+                        link.numbered(list.by_if(order.led, lead).by(sorted).select((id, grp, grp)))
+                    }
+                    Step::Batch(size, checkpoint) => {
+                        let list = query.select((id, grp, key())).in_batches::<Model>(size);
+                        link.batch(list.by_if(order.led, lead).by(sorted).resume(checkpoint.as_ref()))
+                    }
+                }
+            },
+        }
+    }};
+}
+
+/// A reader of an expression over `samples`.
+macro_rules! bare {
+    ($sql_type:ty) => {
+        expression!($sql_type, filtered)
+    };
+}
+
+/// A reader of an aggregate over each sample's parts.
+macro_rules! grouped {
+    ($sql_type:ty) => {
+        expression!($sql_type, |_| {
+            use diesel::{ExpressionMethods, JoinOnDsl};
+            use $crate::models::bare::{parts, samples};
+            samples::table.inner_join(parts::table.on(parts::sample_id.eq(samples::id))).group_by(samples::id)
+        })
+    };
+}
+
+/// A reader of a model's field.
+macro_rules! model {
+    ($table:ident :: $model:ident) => {{
+        use diesel::QueryDsl;
+        use pagination_runtime::{Anchor, Key, PaginateDsl};
+        use $crate::walk::Step;
+        use $table::samples::{grp, id, table, val};
+        use $table::$model::{Model, ModelCursor, ModelSortKey};
+
+        Reader {
+            name: concat!(stringify!($table), "::", stringify!($model)),
+            load: |link, _, order, step| {
+                let (lead, sorted) = (Key::asc(grp), order.apply(ModelSortKey::Val.asc()));
+                match step {
+                    Step::Page(request) => {
+                        let list = table.select((id, grp, val)).paginate::<Model>(&PAGINATOR, &request);
+                        // A typed cursor belongs to the declared ordering.
+                        link.page(match order.is_declared() {
+                            true => list.reverse_if(order.descending),
+                            false => list.by_if(order.led, lead).by(sorted),
+                        })
+                    }
+                    Step::Numbered(request) => {
+                        let list = table.select((id, grp, val)).paginate_numbered::<Model>(&request);
+                        link.numbered(list.by_if(order.led, lead).by(sorted))
+                    }
+                    Step::Batch(size, checkpoint) => {
+                        let list = table.in_batches::<Model>(size).by_if(order.led, lead).by(sorted);
+                        link.batch(list.resume(checkpoint.as_ref()).select((id, grp, grp)))
+                    }
+                }
+            },
+            cursors: Some(|link| {
+                let query = table.select((id, val));
+                let models: Vec<Model> = match link {
+                    Link::Blocking(conn) => diesel::RunQueryDsl::load(query, conn),
+                    Link::Async(conn, runtime) => {
+                        runtime.block_on(diesel_async::RunQueryDsl::load(query, conn))
+                    }
+                }?;
+                Ok(models.iter().map(|model| (model.id, Anchor::from(&ModelCursor::from(model)))).collect())
+            }),
+        }
+    }};
+}
+
+/// The readers of a nullable column: bare, and then each model.
+macro_rules! nullable {
+    ($sql_type:ty $(, $table:ident :: $model:ident)*) => {
+        vec![bare!(Nullable<$sql_type>) $(, model!($table::$model))*]
+    };
+}
+
+pub(crate) use {bare, expression, grouped, model, nullable};
+
+/// What a list of readers needs in scope.
+pub mod prelude {
+    pub use diesel::sql_types::*;
+
+    pub use super::super::link::Link;
+    pub use super::{PAGINATOR, Reader, filtered};
+    pub(crate) use super::{bare, expression, grouped, model, nullable};
+    pub use crate::case::Declared;
+    pub use crate::models::common::*;
+}
+
+pub fn filtered(case: &Case) -> crate::models::bare::samples::BoxedQuery<'static, super::db::Db> {
+    use diesel::QueryDsl;
+    let query = crate::models::bare::samples::table.into_boxed();
+    match case.filter {
+        Some(filter) => query.filter(diesel::dsl::sql::<diesel::sql_types::Bool>(filter)),
+        None => query,
+    }
+}

@@ -1,0 +1,130 @@
+//! Which combinations a run tries.
+
+use std::fmt;
+
+use pagination_runtime::Key;
+
+pub struct Settings {
+    pub all: bool,
+    pub seed: u64,
+    pub only: String,
+    pub verdicts: Option<String>,
+}
+
+impl Settings {
+    pub fn from_environment() -> Self {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        Self {
+            all: variable("DIFFERENTIAL_ALL").is_some_and(|value| value != "0"),
+            seed: variable("DIFFERENTIAL_SEED").map_or(1, |seed| seed.parse().expect("a seed is a number")),
+            only: variable("DIFFERENTIAL_ONLY").unwrap_or_default(),
+            verdicts: variable("DIFFERENTIAL_VERDICTS"),
+        }
+    }
+
+    /// Chance that depends on the seed and a name alone. A case then gets the same rows and ways
+    /// whichever others run, and two runs can be compared line by line.
+    pub fn random(&self, name: &str) -> fastrand::Rng {
+        let mix = |seed, byte| fastrand::Rng::with_seed(seed ^ u64::from(byte)).u64(..);
+        fastrand::Rng::with_seed(name.bytes().fold(self.seed, mix))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Nulls {
+    Native,
+    First,
+    Last,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Order {
+    /// Whether `grp`, which has two values, goes before the key.
+    pub led: bool,
+    pub descending: bool,
+    pub nulls: Nulls,
+}
+
+impl Order {
+    const PLAIN: Self = Self { led: false, descending: false, nulls: Nulls::Native };
+
+    /// Whether it is the ordering that the models declare, or its reverse.
+    pub fn is_declared(self) -> bool {
+        !self.led && self.nulls == Nulls::Native
+    }
+
+    pub fn apply<E>(self, ascending: Key<E>) -> Key<E> {
+        let key = ascending.reverse_if(self.descending);
+        match self.nulls {
+            Nulls::Native => key,
+            Nulls::First => key.nulls_first(),
+            Nulls::Last => key.nulls_last(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Surface {
+    Forwards,
+    Backwards,
+    Batches,
+    Numbered,
+    /// The pages after and before each row's typed cursor.
+    Cursors,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Driver {
+    Blocking,
+    Async,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Way {
+    pub order: Order,
+    pub surface: Surface,
+    pub size: u32,
+    pub driver: Driver,
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { order: Order { led, descending, nulls }, surface, size, driver } = self;
+        let (lead, direction) = (if *led { "grp, " } else { "" }, if *descending { "desc" } else { "asc" });
+        write!(f, "{lead}key {direction} nulls {nulls:?}\t{surface:?} by {size}\t{driver:?}")
+    }
+}
+
+/// The ways to walk one case with one reader. A quick run's are among those of a full run.
+pub fn ways(settings: &Settings, name: &str, has_cursors: bool, indexed: bool) -> Vec<Way> {
+    let mut random = settings.random(name);
+    let mut surfaces = vec![Surface::Forwards, Surface::Backwards, Surface::Batches, Surface::Numbered];
+    surfaces.extend(has_cursors.then_some(Surface::Cursors));
+
+    // At size 1 every value is a page's edge, so these ways do not depend on chance.
+    let mut ways = Vec::new();
+    for driver in [Driver::Blocking, Driver::Async] {
+        let certain = surfaces.iter().filter(|&&surface| surface != Surface::Numbered);
+        ways.extend(certain.map(|&surface| Way { order: Order::PLAIN, surface, size: 1, driver }));
+    }
+    for led in [false, true] {
+        for descending in [false, true] {
+            for nulls in [Nulls::Native, Nulls::First, Nulls::Last] {
+                let order = Order { led, descending, nulls };
+                for &surface in &surfaces {
+                    let size = [1, 2, 2, 3, 3, 5, 7][random.usize(..7)];
+                    let driver = if random.u8(..5) == 0 { Driver::Async } else { Driver::Blocking };
+                    let way = Way { order, surface, size, driver };
+                    // The longer orderings each get half of the surfaces, to keep a full run short.
+                    let wanted = order.is_declared() || (surface != Surface::Cursors && random.bool());
+                    if wanted && !ways.contains(&way) {
+                        ways.push(way);
+                    }
+                }
+            }
+        }
+    }
+    let first = ways[0];
+    ways.retain(|&way| settings.all || (way == first && !indexed) || random.u8(..24) == 0);
+    ways
+}

@@ -1,0 +1,11 @@
+//! MariaDB's readers: those of MySQL, and its own UUID.
+
+use super::every::reader::prelude::*;
+use crate::models::uuids::uuids;
+
+pub fn of(declared: Declared) -> Vec<Reader> {
+    match declared {
+        Declared::Uuid => nullable!(Uuid, uuids::plain),
+        _ => super::shared_readers::of(declared),
+    }
+}

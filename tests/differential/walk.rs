@@ -1,0 +1,95 @@
+//! Walks a list through one surface, and compares what came back with the oracle's ids.
+
+use pagination_runtime::{Anchor, Checkpoint, Error, NumberedRequest, PageRequest, Result};
+
+use crate::plan::{Surface, Way};
+
+/// One call of the library.
+pub enum Step {
+    Page(PageRequest),
+    Numbered(NumberedRequest),
+    Batch(u32, Option<Checkpoint>),
+}
+
+/// A step's ids, and the text that leads on in each direction.
+#[derive(Default)]
+pub struct Loaded {
+    pub ids: Vec<i32>,
+    pub next: Option<String>,
+    pub previous: Option<String>,
+}
+
+pub enum Stop {
+    Wrong(String),
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+type Load<'l> = &'l mut dyn FnMut(Step) -> Result<Loaded>;
+
+/// Each page is judged as it comes, so a wrong page counts even if a later one is refused, and a
+/// walk that would never end stops at its first repeated row.
+pub fn walk(way: Way, expected: &[i32], load: Load<'_>) -> Result<(), Stop> {
+    let backwards = way.surface == Surface::Backwards;
+    let size = way.size as usize;
+    let pages: Vec<_> =
+        if backwards { expected.rchunks(size).collect() } else { expected.chunks(size).collect() };
+    let mut onward: Option<String> = None;
+    for (number, &page) in (1..).zip(&pages) {
+        let loaded = load(match way.surface {
+            Surface::Batches => Step::Batch(way.size, onward.map(|text| text.parse()).transpose()?),
+            Surface::Numbered => Step::Numbered(NumberedRequest::default().page(number).limit(way.size)),
+            _ => {
+                let start = if backwards { PageRequest::last() } else { PageRequest::first() };
+                Step::Page(onward.iter().fold(start.limit(way.size), PageRequest::cursor))
+            }
+        })?;
+        compare(&format!("page {number}"), &loaded.ids, page, expected)?;
+        onward = if backwards { loaded.previous } else { loaded.next };
+        if onward.is_none() && (number as usize) < pages.len() {
+            return Err(Stop::Wrong(format!("the walk ends after page {number} of {}", pages.len())));
+        }
+    }
+    match onward {
+        // A batch always has a checkpoint, and nothing may follow the last one.
+        Some(text) if way.surface == Surface::Batches => {
+            let rest = load(Step::Batch(way.size, Some(text.parse()?)))?;
+            compare("the batch past the end", &rest.ids, &[], expected)
+        }
+        Some(_) => Err(Stop::Wrong("the walk goes on past its last row".into())),
+        None => Ok(()),
+    }
+}
+
+/// Loads the page on each side of every row's typed cursor.
+pub fn from_cursors(
+    way: Way,
+    expected: &[i32],
+    cursors: &[(i32, Anchor)],
+    load: Load<'_>,
+) -> Result<(), Stop> {
+    let size = way.size as usize;
+    for (at, id) in expected.iter().enumerate() {
+        let (_, cursor) = cursors.iter().find(|(row, _)| row == id).expect("every row has a cursor");
+        let request = || PageRequest::default().limit(way.size);
+        let after = load(Step::Page(request().after(cursor.clone())))?;
+        let following = &expected[at + 1..expected.len().min(at + 1 + size)];
+        compare(&format!("the page after row {id}"), &after.ids, following, expected)?;
+        let before = load(Step::Page(request().before(cursor.clone())))?;
+        let preceding = &expected[at.saturating_sub(size)..at];
+        compare(&format!("the page before row {id}"), &before.ids, preceding, expected)?;
+    }
+    Ok(())
+}
+
+fn compare(what: &str, got: &[i32], page: &[i32], all: &[i32]) -> Result<(), Stop> {
+    if got == page {
+        return Ok(());
+    }
+    Err(Stop::Wrong(format!("{what} is {got:?} and should be {page:?}, of {all:?}")))
+}
