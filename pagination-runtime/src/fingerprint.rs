@@ -41,7 +41,7 @@ fn write_key(source: &str, sql_type: &str, direction: Direction, out: &mut Vec<u
 pub(crate) fn of_ordering<DB: Dialect>(ordering: &Ordering<'_, DB>) -> Vec<u8> {
     let mut out = start(ordering.keys.len());
     for key in &ordering.keys {
-        let source = key.field.map_or(key.sql.with_binds(), |field| ordering.info.fields[field].source);
+        let source = key.field.map_or(&**key.sql.with_binds(), |field| ordering.info.fields[field].source);
         write_key(source, key.column.sql_type.name, key.direction, &mut out);
     }
     out

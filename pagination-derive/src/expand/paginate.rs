@@ -98,7 +98,8 @@ fn info(context: &Context<'_>) -> TokenStream {
             // Without its spacing, which differs between compilers.
             expression.to_string().split_whitespace().collect::<String>().to_token_stream()
         };
-        quote!(#private::FieldInfo { name: #name, source: #source, sql_type: #private::sql_type_name::<#sql_type> })
+        let is_column = field.is_column();
+        quote!(#private::FieldInfo { name: #name, source: #source, is_column: #is_column, sql_type: #private::sql_type_name::<#sql_type> })
     });
     let orderings = model.orderings.iter().map(|ordering| {
         let keys = ordering.keys.iter().map(|key| {

@@ -5,15 +5,16 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Executor, fetch};
 use crate::plan::Travel;
 use crate::sql::Relation;
-use crate::tree::{Condition, Edge};
+use crate::tree::{Condition, Edge, Trust};
 use crate::value::{Bookmark, Position};
 
-/// Finds out how a typed cursor's values are stored, where binding them as they are could compare
+/// Finds out how a typed cursor's values are stored, since binding them as they are could compare
 /// differently. SQLite may hold `2024-03-01T10:00:00Z` for a date that Diesel binds as
-/// `2024-03-01 10:00:00`, and compares the two as text.
+/// `2024-03-01 10:00:00`, and a type of the user's own may round what it reads.
 ///
-/// The cursor's own row has the answer. Without that row, the typed values are used if another row
-/// shows that the column is stored as Diesel would bind it.
+/// The cursor's own row has the answer. Without that row the cursor is the place that its values
+/// state, provided that another row shows a doubtful column to be stored as Diesel would bind it.
+/// A cursor that is found at its row, and leaves that row out, is then as good as a token.
 pub(crate) async fn respell<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
@@ -24,20 +25,31 @@ pub(crate) async fn respell<DB: Dialect>(
     };
     let edge = relation.ordering.edge(position, Travel::Forward, false)?;
     let keys = &relation.ordering.keys;
-    let (doubtful, certain): (Vec<_>, Vec<_>) = (0..keys.len()).partition(|&i| {
-        !edge.nulls[i] && DB::may_respell(&position.values[i].typed, &keys[i].column.sql_type)
-    });
-    if doubtful.is_empty() {
+    let is_doubtful = |key: usize| {
+        !edge.nulls[key] && DB::may_respell(&position.values[key].typed, &keys[key].column.sql_type)
+    };
+    let doubtful: Vec<_> = (0..keys.len()).map(is_doubtful).collect();
+    let is_id = |key: usize| {
+        keys[key].identifies && !doubtful[key] && !edge.doubts.contains(&(key, Trust::Incomparable))
+    };
+    if (0..keys.len()).all(is_id) {
         return Ok(());
     }
-    let identity = equal(&edge, certain.into_iter().filter(|&i| keys[i].identifies));
+    let identity = equal(&edge, (0..keys.len()).filter(|&key| is_id(key)));
     let own_row = fetch::find(executor, relation, identity).await?;
-    for key in doubtful {
+    let mut found = true;
+    for (key, value) in position.values.iter_mut().enumerate() {
         match own_row.as_ref().map(|row| &row.values[key]) {
-            Some(value) if value.typed == position.values[key].typed => position.values[key] = value.clone(),
-            _ => check_spelling(executor, relation, key).await?,
+            Some(own) if own.typed == value.typed => *value = own.clone(),
+            _ => {
+                found = false;
+                if doubtful[key] {
+                    check_spelling(executor, relation, key).await?;
+                }
+            }
         }
     }
+    position.typed_only = !found || bookmark.inclusive;
     Ok(())
 }
 
@@ -79,7 +91,8 @@ pub(crate) async fn locate<DB: Dialect>(
     for (tiebreak, value) in ordering.info.tiebreaks.iter().zip(&id.values) {
         for (i, key) in ordering.keys.iter().enumerate().filter(|(_, key)| key.field == Some(tiebreak.field))
         {
-            edge.values[i] = key.column.codec.as_ref().and_then(|codec| codec.bind(&value.typed));
+            edge.values[i] =
+                key.column.codec.as_ref().and_then(|codec| codec.bind(&value.typed)).map(DB::bind_typed);
             tiebreaks.push(i);
         }
     }

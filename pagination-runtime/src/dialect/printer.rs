@@ -6,7 +6,7 @@ use diesel::query_builder::{AstPass, QueryFragment};
 
 use super::Syntax;
 use crate::plan::{Range, Step, Test};
-use crate::tree::{Bind, Condition, Edge, KeySql, Rows, Select, Source, Term};
+use crate::tree::{Bind, Condition, Edge, KeySql, Rows, Select, Source, Term, Trust};
 
 /// A tree together with the query that it reads, ready to run.
 ///
@@ -38,6 +38,12 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
             Rows::Query => self.query.walk_ast(printer.out.reborrow()).map(|()| Naming::Expression)?,
             Rows::Derived(inner) => self.print_derived(inner, "*", printer)?,
             Rows::Counted(inner) => self.print_derived(inner, "COUNT(*)", printer)?,
+            Rows::Repeated(inner, columns) => {
+                let naming = self.print_derived(inner, "1", printer)?;
+                let columns: Vec<_> = (0..*columns).map(|column| format!("c{column}")).collect();
+                printer.sql(&format!(" GROUP BY {} HAVING COUNT(*) > 1", columns.join(", ")));
+                naming
+            }
             Rows::Union(branches) => {
                 for (i, branch) in branches.iter().enumerate() {
                     printer.sql(if i == 0 { "(" } else { " UNION ALL (" });
@@ -48,9 +54,14 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
             }
         };
         for condition in &select.conditions {
-            if !matches!(condition, Condition::Within(_, [Range::ALL])) {
-                printer.sql(" AND ");
-                printer.condition(condition)?;
+            match condition {
+                Condition::Within(_, [Range::ALL]) => {}
+                Condition::Proviso(seek) => DB::print_proviso(printer, seek)?,
+                Condition::Unmoved => self.print_unmoved(printer)?,
+                _ => {
+                    printer.sql(" AND ");
+                    printer.condition(condition)?;
+                }
             }
         }
         for (i, &term) in select.order.iter().enumerate() {
@@ -63,13 +74,45 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
                 }
             }
         }
-        for (keyword, count) in [(" LIMIT ", &select.limit), (" OFFSET ", &select.offset)] {
-            if let Some(count) = count {
-                printer.sql(keyword);
-                printer.value(count)?;
-            }
-        }
+        DB::print_limit(printer, select)?;
         printer.sql(if select.lock { " FOR UPDATE" } else { "" });
+        Ok(())
+    }
+
+    /// The inner query reads the statement's snapshot, while the outer row is as it is now:
+    ///
+    /// ```sql
+    /// AND EXISTS (SELECT FROM (SELECT score AS k0, id AS k1) pagination_row
+    ///     WHERE EXISTS (query AND score = pagination_row.k0 AND id = pagination_row.k1))
+    /// ```
+    ///
+    /// `OFFSET 0` keeps the planner from turning these into a join, which would change the scan.
+    fn print_unmoved<'b>(&'b self, printer: &mut Printer<'_, 'b, DB>) -> QueryResult<()> {
+        let keys = printer.keys;
+        for key in 0..keys.len() {
+            printer.sql(if key == 0 { " AND (EXISTS (SELECT FROM (SELECT " } else { ", " });
+            printer.key(key)?;
+            printer.sql(&format!(" AS k{key}"));
+        }
+        printer.sql(" OFFSET 0) pagination_row WHERE EXISTS (");
+        self.query.walk_ast(printer.out.reborrow())?;
+        for (key, KeySql { nullable, .. }) in keys.iter().enumerate() {
+            printer.sql(" AND ");
+            printer.key(key)?;
+            printer.sql(&format!(
+                " {} pagination_row.k{key}",
+                if *nullable { "IS NOT DISTINCT FROM" } else { "=" }
+            ));
+        }
+        printer.sql(" OFFSET 0) OFFSET 0)");
+        // A key such as `random()` never equals itself, and must not empty the list.
+        for key in (0..keys.len()).filter(|&key| !keys[key].is_column) {
+            printer.sql(" OR ");
+            printer.key(key)?;
+            printer.sql(" IS DISTINCT FROM ");
+            printer.key(key)?;
+        }
+        printer.sql(")");
         Ok(())
     }
 
@@ -119,7 +162,17 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
         self.out.push_sql(sql);
     }
 
-    fn value(&mut self, value: &'b Bind<DB>) -> QueryResult<()> {
+    pub(super) fn limit_and_offset(&mut self, select: &'b Select<'b, DB>) -> QueryResult<()> {
+        for (keyword, count) in [(" LIMIT ", &select.limit), (" OFFSET ", &select.offset)] {
+            if let Some(count) = count {
+                self.sql(keyword);
+                self.value(count)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn value(&mut self, value: &'b Bind<DB>) -> QueryResult<()> {
         DB::print_value(value, &mut self.out)
     }
 
@@ -139,13 +192,17 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
 
     /// Writes `key < ?`, or `key IS NULL` if that is the edge's value.
     pub(super) fn compare(&mut self, key: usize, operator: &str, edge: &'b Edge<DB>) -> QueryResult<()> {
-        self.key(key)?;
+        if edge.doubts.contains(&(key, Trust::AsShown)) {
+            DB::print_as_shown(self, key)?;
+        } else {
+            self.key(key)?;
+        }
         match &edge.values[key] {
             Some(value) => {
                 self.sql(operator);
                 self.value(value)?;
             }
-            None => self.sql(" IS NULL"),
+            None => self.sql(DB::null_test(true)),
         }
         Ok(())
     }
@@ -164,8 +221,10 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
             Condition::Reaches(edge, key) => self.compare(key, beyond(edge.steps[key], true), edge)?,
             Condition::NotNull(key) => {
                 self.key(key)?;
-                self.sql(" IS NOT NULL");
+                self.sql(DB::null_test(false));
             }
+            // These need the whole statement, which prints them.
+            Condition::Proviso(_) | Condition::Unmoved => self.sql(DB::TRUE),
         }
         Ok(())
     }
@@ -181,7 +240,7 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
             Test::Any => self.sql("1 = 1"),
             Test::IsNull | Test::NotNull => {
                 self.key(pinned)?;
-                self.sql(if test == Test::IsNull { " IS NULL" } else { " IS NOT NULL" });
+                self.sql(DB::null_test(test == Test::IsNull));
             }
             Test::Beyond { keys: 1, inclusive } => {
                 self.compare(pinned, beyond(edge.steps[pinned], inclusive), edge)?;

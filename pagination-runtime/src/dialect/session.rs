@@ -24,8 +24,10 @@ impl TextRow {
 pub(crate) struct Setting {
     /// A query for how things stand.
     pub ask: &'static str,
-    /// What to run, given that query's rows. `None` if the setting is fine as it is.
-    pub change: fn(&[TextRow]) -> Result<Option<Adjustment>>,
+    /// The value that is needed, for a setting that has a number.
+    pub wanted: u64,
+    /// What to run, given that query's rows and that value. `None` if the setting is fine as it is.
+    pub change: fn(&[TextRow], u64) -> Result<Option<Adjustment>>,
 }
 
 pub(crate) struct Adjustment {

@@ -7,10 +7,11 @@ use diesel::QueryResult;
 use diesel::backend::Backend;
 use diesel::query_builder::QueryFragment;
 
-use super::{KeyType, Lexicon, Printer};
-use crate::error::Result;
+use super::{KeyType, Lexicon, Printer, Setting};
+use crate::error::{Error, Result};
 use crate::plan::{self, Nulls, Range, Step};
-use crate::tree::{Bind, Edge, Fragment, Out, Scan, Select, Source};
+use crate::tree::{Bind, Edge, Fragment, Out, Scan, Seek, Select, Source};
+use crate::value::KeyTable;
 
 pub(crate) trait Syntax: Backend {
     const LEXICON: &'static Lexicon;
@@ -46,6 +47,47 @@ pub(crate) trait Syntax: Backend {
 
     /// The statement for the ranges of one of those turns.
     fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self>;
+
+    /// Writes [`Condition::Proviso`](crate::tree::Condition::Proviso), with its ` AND `. A database
+    /// whose values speak for themselves needs none.
+    fn print_proviso<'b>(_printer: &mut Printer<'_, 'b, Self>, _seek: &'b Seek<Self>) -> QueryResult<()> {
+        Ok(())
+    }
+
+    /// Whether a statement failed because its proviso does not hold.
+    fn broke_proviso(_error: &Error) -> bool {
+        false
+    }
+
+    /// Whether a statement that found no row may not have evaluated its proviso.
+    fn proviso_needs_a_row(_source: &Source<'_, Self>, _seek: &Seek<Self>) -> bool {
+        false
+    }
+
+    /// The setting to read the rows from `first` on again under, if their sort may have cut them short.
+    fn doubt_sort(_keys: &KeyTable, _first: usize) -> Option<Setting> {
+        None
+    }
+
+    /// The setting under which no sort by these keys cuts a value short, whatever its collation.
+    fn sort_whole(_source: &Source<'_, Self>) -> Option<Setting> {
+        None
+    }
+
+    /// Writes the `LIMIT` and the `OFFSET`.
+    fn print_limit<'b>(printer: &mut Printer<'_, 'b, Self>, select: &'b Select<'b, Self>) -> QueryResult<()> {
+        printer.limit_and_offset(select)
+    }
+
+    /// What follows a key to say that it is NULL, or that it is not.
+    fn null_test(is_null: bool) -> &'static str {
+        if is_null { " IS NULL" } else { " IS NOT NULL" }
+    }
+
+    /// Writes a key whose value has [`Trust::AsShown`](crate::tree::Trust::AsShown).
+    fn print_as_shown(printer: &mut Printer<'_, '_, Self>, key: usize) -> QueryResult<()> {
+        printer.key(key)
+    }
 
     /// Writes a value that we bind.
     fn print_value<'b>(value: &'b Bind<Self>, out: Out<'_, '_, 'b, Self>) -> QueryResult<()> {

@@ -3,14 +3,16 @@
 use diesel::backend::Backend;
 use diesel::sql_types::HasSqlType;
 
-use super::Setting;
-use crate::tree::Bind;
+use crate::tree::{Bind, Trust};
 use crate::value::{KeyTable, Stored};
 
 pub(crate) trait Values: Backend {
     /// Whether a key's Rust value is copied from the loaded model, and not parsed a second time.
     /// That is safe only where a token always carries the stored form too.
     const COPIES_TYPED_KEYS: bool;
+
+    /// What to do about a key that does not compare as it sorts.
+    const REMEDY: &'static str = "sort by a plain number or text that is cast from it, or kept in a column";
 
     /// Adds the stored form of a key's value to `out`.
     fn store(
@@ -21,6 +23,23 @@ pub(crate) trait Values: Backend {
 
     /// `None` if this database never returns such a value.
     fn bind_stored(value: Stored<'_>, key: &KeyType<Self>) -> Option<Bind<Self>>;
+
+    /// Binds a Rust value, for a key that has no stored form.
+    fn bind_typed(value: Bind<Self>) -> Bind<Self> {
+        value
+    }
+
+    /// Whether a key's value compares as it sorted. `stored` is `None` if its typed form is bound.
+    /// `expression` is the key's SQL, unless it is a plain column.
+    fn trust(stored: Option<Stored<'_>>, key: &KeyType<Self>, expression: Option<&str>) -> Trust;
+
+    /// The number of the SQL type `ST`, where types have numbers and that one's is fixed.
+    fn type_number<ST>() -> Option<u32>
+    where
+        Self: HasSqlType<ST>,
+    {
+        None
+    }
 
     /// Binds bytes in the wire format as `ST`.
     fn bind_wire<ST: 'static>(_bytes: &[u8]) -> Option<Bind<Self>>
@@ -34,11 +53,6 @@ pub(crate) trait Values: Backend {
     /// `2024-03-01 10:00:00` may be stored as the text `2024-03-01T10:00:00Z`.
     fn may_respell(_typed: &[u8], _key: &KeyType<Self>) -> bool {
         false
-    }
-
-    /// The setting to read the rows from `first` on again under, if their sort may have been wrong.
-    fn doubt_sort(_keys: &KeyTable, _first: usize) -> Option<Setting> {
-        None
     }
 
     /// Binds a row count or a stamp.
@@ -58,6 +72,9 @@ pub(crate) struct KeyType<DB: Backend> {
     /// Binds bytes in the wire format as the SQL type.
     #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub bind_wire: fn(&[u8]) -> Option<Bind<DB>>,
+    /// See [`Values::type_number`].
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    pub number: Option<u32>,
 }
 
 impl<DB: Backend> Clone for KeyType<DB> {

@@ -61,7 +61,6 @@ pub(crate) async fn count<DB: Dialect>(
     relation: &mut Relation<'_, DB>,
     mode: Option<CountMode>,
 ) -> Result<Option<Total>> {
-    let unreadable = || Error::unreadable("the database's answer holds no row count".into());
     let cap = match (mode, DB::ESTIMATOR) {
         (None, _) => return Ok(None),
         (Some(CountMode::Estimate), Some(estimator)) => {
@@ -75,10 +74,23 @@ pub(crate) async fn count<DB: Dialect>(
         (Some(_), _) => None,
     };
     let select = lower::count(cap.map(|cap| i64::from(cap) + 1));
-    let rows = executor.text_rows(&mut relation.statement(&select).0).await?;
-    let count: u64 = rows.first().and_then(|row| row.number(0)).ok_or_else(unreadable)?;
+    let count = run(executor, relation, &select).await?;
     Ok(Some(match cap.map(u64::from) {
         Some(cap) if count > cap => Total::MoreThan(cap),
         _ => Total::Exact(count),
     }))
+}
+
+/// Runs a statement that returns one count.
+pub(super) async fn run<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    select: &Select<'_, DB>,
+) -> Result<u64> {
+    let rows = executor.text_rows(&mut relation.statement(select).0).await?;
+    rows.first().and_then(|row| row.number(0)).ok_or_else(unreadable)
+}
+
+fn unreadable() -> Error {
+    Error::unreadable("the database's answer holds no row count".into())
 }

@@ -1,15 +1,74 @@
-//! Runs the statements that read a relation's rows.
+//! Reads a relation's rows.
+//!
+//! A seek is right only if the cursor's values compare as they sorted. Where the dialect knows that
+//! they do, a page is its statements and nothing more. Otherwise it takes the [`checked`] way.
 
-use super::setting::Restore;
-use super::{Executor, Reader};
+use super::run::{self, Manner};
+use super::{Executor, Reader, checked};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::plan::{Range, Travel};
 use crate::sql::{Relation, lower};
-use crate::tree::{Condition, Seek, Select};
+use crate::tree::{Care, Condition, Seek, Select, Trust};
 use crate::value::{Bookmark, Position};
 
-/// Adds up to `limit` rows to `reader`.
+/// What to read: up to `limit` rows past `from`. `until` leads back from the far end of a range.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'s> {
+    pub from: &'s Bookmark,
+    pub until: Option<&'s Bookmark>,
+    pub limit: usize,
+}
+
+/// Adds the span's rows to `reader`.
+pub(crate) async fn span<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    span: Span<'_>,
+    reader: &mut Reader<'_, DB>,
+) -> Result<()> {
+    let lock = relation.source.lock;
+    read(executor, relation, span, lock, reader).await
+}
+
+/// Whether any row lies past `from` and short of `until`. It locks nothing and loads nothing.
+pub(crate) async fn any<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    from: &Bookmark,
+    until: Option<&Bookmark>,
+) -> Result<bool> {
+    let mut reader = Reader::of_keys(&relation.ordering, 1);
+    read(executor, relation, Span { from, until, limit: 1 }, false, &mut reader).await?;
+    Ok(reader.len() > 0)
+}
+
+async fn read<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    span: Span<'_>,
+    lock: bool,
+    reader: &mut Reader<'_, DB>,
+) -> Result<()> {
+    let (seek, first) = (relation.seek(span.from, span.until)?, reader.len());
+    if seek.trust() == Trust::Proven {
+        let mut read =
+            run::ranges(executor, relation, &seek, span.limit, Manner { lock, care: Care::Proviso }, reader)
+                .await;
+        if read.is_ok() && reader.len() == first && DB::proviso_needs_a_row(&relation.source, &seek) {
+            read = find(executor, relation, vec![Condition::Proviso(&seek)]).await.map(drop);
+        }
+        match read {
+            Ok(()) if reader.passes(span.from, first) => return Ok(()),
+            Err(error) if !DB::broke_proviso(&error) => return Err(error),
+            _ => reader.truncate(first),
+        }
+    }
+    // Boxed, so that an ordinary page's future stays small.
+    Box::pin(checked::read(executor, relation, span, lock, reader)).await
+}
+
+/// Adds up to `limit` rows to `reader`, from a seek whose values are numbers of our own.
 pub(crate) async fn seek<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
@@ -17,15 +76,7 @@ pub(crate) async fn seek<DB: Dialect>(
     limit: usize,
     reader: &mut Reader<'_, DB>,
 ) -> Result<()> {
-    let full = reader.len() + limit;
-    for ranges in relation.turns(seek) {
-        let select = lower::page(&relation.source, seek, &ranges, full - reader.len());
-        run_sorted(executor, relation, &select, reader).await?;
-        if reader.len() >= full {
-            break;
-        }
-    }
-    Ok(())
+    run::ranges(executor, relation, seek, limit, Manner::PLAIN, reader).await
 }
 
 /// Adds up to `limit` rows to `reader`, after skipping the relation's first `offset`.
@@ -36,9 +87,20 @@ pub(crate) async fn at_offset<DB: Dialect>(
     limit: usize,
     reader: &mut Reader<'_, DB>,
 ) -> Result<()> {
-    let seek = relation.seek(&Bookmark::whole(Travel::Forward), None)?;
-    let page = lower::page(&relation.source, &seek, &[Range::ALL], limit);
-    run_sorted(executor, relation, &Select { offset: Some(DB::bind_count(offset)), ..page }, reader).await
+    let (seek, first) = (relation.seek(&Bookmark::whole(Travel::Forward), None)?, reader.len());
+    let page = |relation: &Relation<'_, DB>, care| {
+        let page = lower::page(&relation.source, &seek, &[Range::ALL], limit, relation.source.lock, care);
+        Select { offset: Some(DB::bind_count(offset)), ..page }
+    };
+    let select = page(relation, Care::Proviso);
+    match run::sorted(executor, relation, &select, reader).await {
+        Err(error) if DB::broke_proviso(&error) => reader.truncate(first),
+        read => return read,
+    }
+    let (restore, care) = checked::sort_whole(executor, relation).await?;
+    let select = page(relation, care);
+    let read = run::sorted(executor, relation, &select, reader).await;
+    restore.run(executor, read).await
 }
 
 /// The position of any one row that meets the conditions.
@@ -47,39 +109,8 @@ pub(crate) async fn find<DB: Dialect>(
     relation: &mut Relation<'_, DB>,
     conditions: Vec<Condition<'_, DB>>,
 ) -> Result<Option<Position>> {
-    let mut reader = Reader::new(&relation.ordering, 1);
+    let mut reader = Reader::of_keys(&relation.ordering, 1);
     let select = lower::find(&relation.source, conditions);
-    run(executor, relation, &select, &mut reader).await?;
-    let (rows, keys) = reader.finish();
-    rows.first().map(|_| keys.position(0)).transpose()
-}
-
-/// Runs one sorted statement, and runs it again if the dialect doubts its sort.
-async fn run_sorted<DB: Dialect>(
-    executor: &mut dyn Executor<DB>,
-    relation: &mut Relation<'_, DB>,
-    select: &Select<'_, DB>,
-    reader: &mut Reader<'_, DB>,
-) -> Result<()> {
-    let first = reader.len();
-    run(executor, relation, select, reader).await?;
-    if let Some(setting) = DB::doubt_sort(&reader.table, first)
-        && let Some(restore) = Restore::after(executor, setting).await?
-    {
-        reader.truncate(first);
-        let read = run(executor, relation, select, reader).await;
-        return restore.run(executor, read).await;
-    }
-    Ok(())
-}
-
-async fn run<DB: Dialect>(
-    executor: &mut dyn Executor<DB>,
-    relation: &mut Relation<'_, DB>,
-    select: &Select<'_, DB>,
-    reader: &mut Reader<'_, DB>,
-) -> Result<()> {
-    let (mut statement, ordering) = relation.statement(select);
-    let source = statement.source;
-    executor.rows(&mut statement, &mut |row| reader.read(ordering, source, row)).await
+    run::once(executor, relation, &select, &mut reader).await?;
+    reader.first_position()
 }

@@ -4,6 +4,8 @@
 //! connection's type nor the row's. On a blocking connection no future ever waits, so polling once
 //! runs it to the end. `connection` is the one place that knows both types.
 
+mod by_place;
+mod checked;
 mod connection;
 mod count;
 mod decode;
@@ -11,6 +13,7 @@ pub(crate) mod fetch;
 #[cfg(feature = "async")]
 mod loading;
 mod reader;
+mod run;
 mod setting;
 
 use std::any::Any;
@@ -30,7 +33,6 @@ pub use decode::{Decodes, Loads, RowLoader};
 #[cfg(feature = "async")]
 pub use loading::Loading;
 pub(crate) use reader::Reader;
-#[cfg(feature = "testing")]
 pub(crate) use setting::Restore;
 
 use crate::dialect::{Dialect, TextRow};

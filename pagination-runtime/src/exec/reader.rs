@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::model::ColumnReader;
 use crate::ordering::Ordering;
 use crate::tree::Source;
-use crate::value::{KeyTable, Stored, TypedColumn};
+use crate::value::{Bookmark, KeyTable, Position, Stored, TypedColumn, decode};
 
 /// Takes what its caller wants of a row besides the keys, and returns a number to know it by.
 type Keep<'k, DB> = Box<dyn FnMut(&mut dyn RawRow<DB>) -> Result<usize> + Send + 'k>;
@@ -29,6 +29,11 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
         Self::keeping(ordering, rows, Box::new(|row| row.load()))
     }
 
+    /// A reader that loads nothing but the keys.
+    pub(super) fn of_keys(ordering: &Ordering<'_, DB>, rows: usize) -> Self {
+        Self::keeping(ordering, rows, Box::new(|_| Ok(0)))
+    }
+
     pub(crate) fn keeping(ordering: &Ordering<'_, DB>, rows: usize, keep: Keep<'k, DB>) -> Self {
         // A huge page size is no promise of that many rows.
         let (rows, keys) = (rows.min(1024), &ordering.keys);
@@ -36,7 +41,12 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
             keep,
             numbers: Vec::with_capacity(rows),
             table: KeyTable::with_capacity(rows, keys.len()),
-            typed: keys.iter().map(|key| Some(key.column.codec.as_ref()?.reader(rows))).collect(),
+            typed: keys
+                .iter()
+                .map(|key| {
+                    Some(key.column.codec.as_ref()?.reader(ordering.info.fields[key.field?].name, rows))
+                })
+                .collect(),
         }
     }
 
@@ -106,6 +116,35 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
             return Err(Error::duplicate_key());
         }
         Ok(more)
+    }
+
+    /// The first row from `first` on that is at the position.
+    pub(super) fn find(&self, position: &Position, first: usize) -> Option<usize> {
+        let stored: Vec<_> =
+            position.values.iter().map(|value| decode::<Stored<'_>>(value.stored.as_ref()?)).collect();
+        let mut typed = Vec::new();
+        // From the last key, since ids seldom agree.
+        (first..self.len()).find(|&row| {
+            (0..stored.len()).rev().all(|key| match (stored[key], &self.typed[key]) {
+                (Some(stored), _) => self.table.holds(row, key, stored),
+                (None, Some(values)) => {
+                    typed.clear();
+                    values.write(row, &mut typed).is_ok() && typed == position.values[key].typed
+                }
+                (None, None) => false,
+            })
+        })
+    }
+
+    /// Whether the rows from `first` on leave out the row that `from` leaves out. A page that has
+    /// it again could be followed for ever.
+    pub(super) fn passes(&self, from: &Bookmark, first: usize) -> bool {
+        from.inclusive || from.position.as_ref().is_none_or(|position| self.find(position, first).is_none())
+    }
+
+    pub(super) fn first_position(self) -> Result<Option<Position>> {
+        let (rows, keys) = self.finish();
+        rows.first().map(|_| keys.position(0)).transpose()
     }
 
     /// Forgets all but the first `rows` rows.

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::exec::{Executor, Restore};
 use crate::plan::Travel;
 use crate::sql::{Relation, lower};
-use crate::tree::Rows;
+use crate::tree::{Care, Rows};
 use crate::value::{Bookmark, KeyTable};
 
 /// The first line of a plan that scans or sorts. `keys` are those of the whole list.
@@ -15,15 +15,9 @@ pub(crate) async fn find_scan_or_sort<DB: Dialect>(
     keys: &KeyTable,
     rows: usize,
 ) -> Result<Option<String>> {
-    let restore = match DB::PREFER_INDEXES {
-        Some(setting) => Restore::after(executor, setting).await?,
-        None => None,
-    };
+    let restore = Restore::after(executor, DB::PREFER_INDEXES).await?;
     let found = explain(executor, relation, keys, rows).await;
-    match restore {
-        Some(restore) => restore.run(executor, found).await,
-        None => found,
-    }
+    restore.run(executor, found).await
 }
 
 async fn explain<DB: Dialect>(
@@ -37,7 +31,7 @@ async fn explain<DB: Dialect>(
         let seek = relation.seek(&Bookmark::past(keys.position(row)?, travel), None)?;
         for ranges in relation.turns(&seek) {
             // One row is to a test's table what a page is to a real one.
-            let page = lower::page(&relation.source, &seek, &ranges, 1);
+            let page = lower::page(&relation.source, &seek, &ranges, 1, false, Care::Plain);
             // A union's branches are explained apart. Together they may sort a page's worth of rows.
             let selects =
                 if let Rows::Union(branches) = &page.from { branches } else { std::slice::from_ref(&page) };

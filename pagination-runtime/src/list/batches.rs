@@ -3,10 +3,12 @@
 //! Each batch is a page whose cursor never leaves the process, so nothing is signed. Only the last
 //! row's keys are kept between batches, and memory does not grow with the list.
 
+use super::distinct;
 use super::options::List;
 use crate::cursor::{Checkpoint, TypedAnchor, settle};
 use crate::dialect::Dialect;
 use crate::error::Result;
+use crate::exec::fetch::Span;
 use crate::exec::{Executor, Reader, fetch};
 use crate::ordering::OrderingId;
 use crate::plan::Travel;
@@ -58,10 +60,12 @@ impl<'a, DB: Dialect> Progress<'a, DB> {
 
     pub(super) async fn next(&mut self, executor: &mut dyn Executor<DB>) -> Result<Option<BatchRows>> {
         let Self { relation, size, digest, from: Some(from) } = self else { return Ok(None) };
+        if from.position.as_ref().is_none_or(|position| position.typed_only) {
+            distinct::check(executor, relation).await?;
+        }
         settle::respell(executor, relation, from).await?;
         let mut reader = Reader::new(&relation.ordering, *size + 1);
-        let seek = relation.seek(from, None)?;
-        fetch::seek(executor, relation, &seek, *size + 1, &mut reader).await?;
+        fetch::span(executor, relation, Span { from, until: None, limit: *size + 1 }, &mut reader).await?;
         let more = reader.overflows(0, *size)?;
         let (mut numbers, keys) = reader.finish();
         numbers.truncate(*size);

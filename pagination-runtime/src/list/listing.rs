@@ -212,15 +212,16 @@ impl<'a, Q, M: NarrowsOn<DB>, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, 
 }
 
 impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
-    /// Answers a token from another sort or filter with the first page, marked as
-    /// [`restarted`](Page::restarted), where the default is `query_changed`.
+    /// Drops a token from another sort or filter, where the default is `query_changed`. The rest of
+    /// the request holds, so a stale cursor gets the first page, marked as [`restarted`](Page::restarted).
     pub fn restart_on_change(mut self) -> Self {
         self.mode.restart = true;
         self
     }
 
     /// Unless the request has a cursor, centres the page on the row with this tiebreak, for a
-    /// deep link. If the list has no such row, the load fails with `row_not_found`.
+    /// deep link. The page stays within the request's bounds. If the list has no such row, the load
+    /// fails with `row_not_found`.
     pub fn around_id(mut self, id: &M::Id) -> Self
     where
         M::Id: Serialize,

@@ -6,6 +6,8 @@
 
 mod anchor;
 mod batches;
+mod bounds;
+mod distinct;
 #[cfg(feature = "http")]
 mod links;
 mod listing;

@@ -4,7 +4,7 @@
 //! the rows. That suits a small, quiet list, so there is a ceiling on how deep it goes.
 
 use super::options::List;
-use super::{NumberedPage, NumberedRequest};
+use super::{NumberedPage, NumberedRequest, distinct};
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Executor, Reader, count, fetch};
@@ -39,6 +39,7 @@ impl Numbered {
             return Err(Error::new(ErrorKind::PageTooDeep, message));
         }
         let (size, offset) = (limit as usize, i64::from(page - 1) * i64::from(limit));
+        distinct::check(executor, &mut relation).await?;
         let mut reader = Reader::new(&relation.ordering, size + 1);
         fetch::at_offset(executor, &mut relation, offset, size + 1, &mut reader).await?;
         let has_next = reader.overflows(0, size)?;

@@ -19,7 +19,9 @@ use crate::value::{Bookmark, KeyTable};
 /// only when they are set.
 ///
 /// The cursors belong to the rows that were read, so they stay right whatever is done to the
-/// items. Drop items through [`filter_map`](Self::filter_map) to keep each row's token right too.
+/// items. A row's own [`token`](Self::token) goes by its index, though. To keep those right, drop
+/// items through [`filter_map`](Self::filter_map), and take the tokens before you sort or reverse
+/// `items`, which the page cannot notice.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Page<R> {
     /// The rows, in the ordering's own direction, whichever way the page was reached.
@@ -116,7 +118,8 @@ impl<R> Page<R> {
         origin.signer.sign(&Bookmark::past(origin.keys.position(row)?, Travel::Forward))
     }
 
-    /// Each item with its [`token`](Self::token), signed as the iterator reaches it.
+    /// Each item with its [`token`](Self::token), signed as the iterator reaches it. For the other
+    /// order use `.rev()` on this: after `items.reverse()`, each item would get another's token.
     pub fn iter_with_tokens(
         &self,
     ) -> impl DoubleEndedIterator<Item = Result<(&R, Token)>> + ExactSizeIterator {

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::anchor::{Anchor, Mark};
+use super::bounds::Bounds;
 use super::options::List;
 use super::page::{Origin, Page};
-use super::{PageRequest, slice};
+use super::{PageRequest, distinct, slice};
 use crate::cursor::{Paginator, Signer, settle};
 use crate::dialect::Dialect;
 use crate::error::{Deferred, Error, ErrorKind, Result};
@@ -36,14 +37,14 @@ pub(crate) struct PageLoad<'a, DB: Dialect> {
     signer: Signer,
     size: usize,
     start: Start,
+    bounds: Bounds,
+    /// Whether the request has no token to continue from, and so begins a walk.
+    begins: bool,
     restarted: bool,
 }
 
 enum Start {
-    From {
-        from: Bookmark,
-        until: Option<Bookmark>,
-    },
+    From(Bookmark),
     Around(Bookmark),
     AroundId(Position),
     #[cfg(feature = "testing")]
@@ -60,13 +61,9 @@ impl<'a, DB: Dialect> PageLoad<'a, DB> {
         mode.request.check()?;
         let size = sizes.resolve(mode.request.size)? as usize;
         let signer = Signer { paginator: mode.paginator, binding, key_names: relation.ordering.names() };
-        let first_page = Start::From { from: Bookmark::whole(Travel::Forward), until: None };
-        let mut load = Self { relation, count, signer, size, start: first_page, restarted: false };
-        match load.resolve(&mode.request, mode.around_id) {
-            Ok(start) => load.start = start,
-            Err(error) if mode.restart && error.kind() == ErrorKind::QueryChanged => load.restarted = true,
-            Err(error) => return Err(error),
-        }
+        let (start, bounds) = (Start::From(Bookmark::whole(Travel::Forward)), Bounds::default());
+        let mut load = Self { relation, count, signer, size, start, bounds, begins: true, restarted: false };
+        load.resolve(&mode.request, mode.around_id, mode.restart)?;
         #[cfg(feature = "testing")]
         if let Some(probe) = mode.request.probe {
             let Relation { ordering, source, .. } = &load.relation;
@@ -79,7 +76,7 @@ impl<'a, DB: Dialect> PageLoad<'a, DB> {
     fn open(&self, token: &str) -> Result<Bookmark> {
         let bookmark = self.signer.open(token)?;
         if let Some(position) = &bookmark.position {
-            self.relation.ordering.bind(position)?;
+            self.relation.ordering.bind(position, &mut Vec::new())?;
         }
         Ok(bookmark)
     }
@@ -101,39 +98,78 @@ impl<'a, DB: Dialect> PageLoad<'a, DB> {
         Ok(Bookmark { travel, inclusive, ..bookmark })
     }
 
-    fn resolve(&self, request: &PageRequest, around_id: Option<Result<Position, Deferred>>) -> Result<Start> {
-        let side = |bound: &Option<(Anchor, bool)>, travel| {
-            bound.as_ref().map(|(anchor, inclusive)| self.side(anchor, travel, *inclusive)).transpose()
-        };
-        let cursor = request.cursor.as_deref().map(|token| self.open(token)).transpose()?;
-        let (after, before) =
-            (side(&request.after, Travel::Forward)?, side(&request.before, Travel::Backward)?);
-        match (&cursor, around_id, &request.around) {
-            (None, Some(id), _) => return Ok(Start::AroundId(id?)),
-            (None, None, Some(anchor)) => {
-                return Ok(Start::Around(self.side(anchor, Travel::Forward, true)?));
+    /// Under `restart`, a token of another sort or filter is dropped, and the rest of the request holds.
+    fn resolve(
+        &mut self,
+        request: &PageRequest,
+        around_id: Option<Result<Position, Deferred>>,
+        restart: bool,
+    ) -> Result<()> {
+        let mut restarted = false;
+        let mut unless_stale = |opened: Option<Result<Bookmark>>| match opened.transpose() {
+            Err(error) if restart && error.kind() == ErrorKind::QueryChanged => {
+                restarted = true;
+                Ok(None)
             }
-            _ => {}
-        }
-        let unstated = if before.is_some() && after.is_none() { Travel::Backward } else { Travel::Forward };
-        let travel = cursor.as_ref().map(|cursor| cursor.travel).or(request.travel).unwrap_or(unstated);
-        let (near, until) = if travel == Travel::Forward { (after, before) } else { (before, after) };
-        let from =
-            cursor.filter(|cursor| cursor.position.is_some()).or(near).unwrap_or(Bookmark::whole(travel));
-        Ok(Start::From { from, until })
+            opened => opened,
+        };
+        let cursor = unless_stale(request.cursor.as_deref().map(|token| self.open(token)))?;
+        let mut side = |anchor: &Option<Anchor>, travel, inclusive| {
+            unless_stale(anchor.as_ref().map(|anchor| self.side(anchor, travel, inclusive)))
+        };
+        let lower = [
+            side(&request.after, Travel::Forward, false)?,
+            side(&request.starting_at, Travel::Forward, true)?,
+        ];
+        let upper = [
+            side(&request.before, Travel::Backward, false)?,
+            side(&request.ending_at, Travel::Backward, true)?,
+        ];
+        let bounds = Bounds {
+            lower: lower.into_iter().flatten().collect(),
+            upper: upper.into_iter().flatten().collect(),
+        };
+
+        let begins =
+            cursor.as_ref().and_then(|cursor| cursor.position.as_ref()).is_none_or(|at| at.typed_only);
+        let start = match (cursor, around_id) {
+            (Some(cursor), _) => Start::From(cursor),
+            (None, Some(_)) if request.around.is_some() => {
+                return Err(Error::new(
+                    ErrorKind::InvalidParameter,
+                    "`around` cannot be combined with `around_id`",
+                ));
+            }
+            (None, Some(id)) => Start::AroundId(id?),
+            (None, None) => side(&request.around, Travel::Forward, true)?.map_or_else(
+                || {
+                    // An upper bound alone asks for the rows nearest to it.
+                    let backwards = bounds.lower.is_empty() && !bounds.upper.is_empty();
+                    let unstated = if backwards { Travel::Backward } else { Travel::Forward };
+                    Start::From(Bookmark::whole(request.travel.unwrap_or(unstated)))
+                },
+                Start::Around,
+            ),
+        };
+        (self.start, self.bounds, self.begins, self.restarted) = (start, bounds, begins, restarted);
+        Ok(())
     }
 
     /// The page, with the numbers of its rows for its items.
     pub(super) async fn run(self, executor: &mut dyn Executor<DB>) -> Result<Page<usize>> {
-        let Self { mut relation, count: mode, signer, size, start, restarted } = self;
+        let Self { mut relation, count: mode, signer, size, start, mut bounds, begins, restarted } = self;
         let relation = &mut relation;
+        if begins {
+            distinct::check(executor, relation).await?;
+        }
+        bounds.settle(executor, relation).await?;
         let slice = match start {
-            Start::From { from, until } => slice::past(executor, relation, from, until, size).await?,
-            Start::Around(centre) => slice::around(executor, relation, centre, size).await?,
+            Start::From(start) => slice::past(executor, relation, start, &bounds, size).await?,
+            Start::Around(centre) => slice::around(executor, relation, centre, &bounds, size).await?,
             Start::AroundId(id) => {
                 let position = Some(settle::locate(executor, relation, &id).await?);
                 let centre = Bookmark { travel: Travel::Forward, inclusive: true, position };
-                slice::around(executor, relation, centre, size).await?
+                slice::around(executor, relation, centre, &bounds, size).await?
             }
             #[cfg(feature = "testing")]
             Start::Probe { probe, max_size, advice } => {

@@ -25,9 +25,10 @@ use crate::request::Parameters;
 pub struct PageRequest {
     pub(crate) size: u32,
     pub(crate) cursor: Option<String>,
-    /// Each bound with whether it is inclusive.
-    pub(crate) after: Option<(Anchor, bool)>,
-    pub(crate) before: Option<(Anchor, bool)>,
+    pub(crate) after: Option<Anchor>,
+    pub(crate) starting_at: Option<Anchor>,
+    pub(crate) before: Option<Anchor>,
+    pub(crate) ending_at: Option<Anchor>,
     pub(crate) around: Option<Anchor>,
     pub(crate) travel: Option<Travel>,
     fault: Option<Deferred>,
@@ -53,7 +54,7 @@ impl PageRequest {
     }
 
     /// Continues from a page's `next_cursor` or `prev_cursor`. The token knows its direction. An
-    /// empty one is no cursor.
+    /// empty one is no cursor. Bounds still hold: a cursor outside them starts at the bound.
     pub fn cursor(mut self, token: impl AsRef<str>) -> Self {
         self.cursor = Some(token.as_ref()).filter(|token| !token.is_empty()).map(str::to_owned);
         self
@@ -61,30 +62,31 @@ impl PageRequest {
 
     /// Only rows after a token or a typed cursor.
     pub fn after(mut self, anchor: impl Into<Anchor>) -> Self {
-        self.after = anchor.into().unless_empty().map(|anchor| (anchor, false));
+        self.after = anchor.into().unless_empty();
         self
     }
 
     /// Only rows before a token or a typed cursor. Alone, it gives the nearest ones.
     pub fn before(mut self, anchor: impl Into<Anchor>) -> Self {
-        self.before = anchor.into().unless_empty().map(|anchor| (anchor, false));
+        self.before = anchor.into().unless_empty();
         self
     }
 
     /// Like [`after`](Self::after), with the anchor's own row.
     pub fn starting_at(mut self, anchor: impl Into<Anchor>) -> Self {
-        self.after = anchor.into().unless_empty().map(|anchor| (anchor, true));
+        self.starting_at = anchor.into().unless_empty();
         self
     }
 
     /// Like [`before`](Self::before), with the anchor's own row.
     pub fn ending_at(mut self, anchor: impl Into<Anchor>) -> Self {
-        self.before = anchor.into().unless_empty().map(|anchor| (anchor, true));
+        self.ending_at = anchor.into().unless_empty();
         self
     }
 
-    /// Centres the page on a token or a typed cursor, for a deep link. A
-    /// [`cursor`](Self::cursor) takes precedence, and bounds are refused beside it.
+    /// Centres the page on a token or a typed cursor, for a deep link. It takes the place of
+    /// [`first`](Self::first) or [`last`](Self::last), a [`cursor`](Self::cursor) takes its place, and
+    /// bounds are refused beside it.
     pub fn around(mut self, anchor: impl Into<Anchor>) -> Self {
         self.around = anchor.into().unless_empty();
         self
@@ -95,7 +97,11 @@ impl PageRequest {
     /// # Errors
     /// `invalid_page_size`, `invalid_parameter` or `malformed_cursor`.
     pub fn check(&self) -> Result<()> {
-        if self.around.is_some() && (self.after.is_some() || self.before.is_some()) {
+        if self.around.is_some()
+            && [&self.after, &self.starting_at, &self.before, &self.ending_at]
+                .into_iter()
+                .any(Option::is_some)
+        {
             return Err(Error::new(
                 ErrorKind::InvalidParameter,
                 "`around` cannot be combined with `after` or `before`",

@@ -1,8 +1,10 @@
 //! The rows of one page, and the bookmarks on either side of them.
 
+use super::bounds::Bounds;
 use crate::cursor::settle;
 use crate::dialect::Dialect;
 use crate::error::Result;
+use crate::exec::fetch::Span;
 use crate::exec::{Executor, Reader, fetch};
 use crate::plan::Travel;
 use crate::sql::Relation;
@@ -20,30 +22,25 @@ pub(super) struct Slice {
     pub truncated: bool,
 }
 
-/// The first `size` rows past `from`. `until` leads back from the far end of a range.
+/// The first `size` rows past `start` that are within the bounds.
 pub(super) async fn past<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
-    mut from: Bookmark,
-    mut until: Option<Bookmark>,
+    mut start: Bookmark,
+    bounds: &Bounds,
     size: usize,
 ) -> Result<Slice> {
-    settle::respell(executor, relation, &mut from).await?;
-    if let Some(until) = &mut until {
-        settle::respell(executor, relation, until).await?;
-    }
+    settle::respell(executor, relation, &mut start).await?;
+    let (from, until) = bounds.clip(executor, relation, start).await?;
     let mut reader = Reader::new(&relation.ordering, size + 1);
-    let seek = relation.seek(&from, until.as_ref())?;
-    fetch::seek(executor, relation, &seek, size + 1, &mut reader).await?;
+    fetch::span(executor, relation, Span { from: &from, until, limit: size + 1 }, &mut reader).await?;
     let more = reader.overflows(0, size)?;
     let len = reader.len().min(size);
 
     // A token was made from a row, so rows lay behind it. A typed cursor can lie anywhere.
     let behind = match &from.position {
         Some(position) if position.typed_only => {
-            let (read, seek) = (reader.len(), relation.seek(&from.clone().complement(), None)?);
-            fetch::seek(executor, relation, &seek, 1, &mut reader).await?;
-            reader.len() > read
+            fetch::any(executor, relation, &from.clone().complement(), None).await?
         }
         position => position.is_some(),
     };
@@ -63,21 +60,23 @@ pub(super) async fn past<DB: Dialect>(
     Ok(Slice { numbers, keys, rows, previous, next, truncated: more && until.is_some() })
 }
 
-/// A full page with `centre` as near its middle as the ends of the list allow.
+/// A full page with `centre` as near its middle as the bounds and the ends of the list allow.
 pub(super) async fn around<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
     mut centre: Bookmark,
+    bounds: &Bounds,
     size: usize,
 ) -> Result<Slice> {
     settle::respell(executor, relation, &mut centre).await?;
     let mut reader = Reader::new(&relation.ordering, 2 * size + 2);
-    let seek = relation.seek(&centre, None)?;
-    fetch::seek(executor, relation, &seek, size + 1, &mut reader).await?;
+    let (from, until) = bounds.clip(executor, relation, centre.clone()).await?;
+    fetch::span(executor, relation, Span { from: &from, until, limit: size + 1 }, &mut reader).await?;
     let ahead = reader.len();
     let wanted_behind = ((size - 1) / 2).max(size.saturating_sub(ahead));
-    let seek = relation.seek(&centre.complement(), None)?;
-    fetch::seek(executor, relation, &seek, wanted_behind + 1, &mut reader).await?;
+    let (from, until) = bounds.clip(executor, relation, centre.complement()).await?;
+    fetch::span(executor, relation, Span { from: &from, until, limit: wanted_behind + 1 }, &mut reader)
+        .await?;
 
     let before = (reader.len() - ahead).min(wanted_behind);
     let after = ahead.min(size - before);

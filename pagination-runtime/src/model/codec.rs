@@ -10,7 +10,7 @@ use diesel::serialize::ToSql;
 use diesel::sql_types::HasSqlType;
 
 use super::KeyValue;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::tree::{Bind, bind};
 use crate::value::{TypedColumn, decode, encode};
 
@@ -18,7 +18,8 @@ use crate::value::{TypedColumn, decode, encode};
 pub(crate) trait Codec<DB: Backend>: Send + Sync {
     /// `None` if `typed` is not a value of the key's type.
     fn bind(&self, typed: &[u8]) -> Option<Bind<DB>>;
-    fn reader(&self, rows: usize) -> Box<dyn ColumnReader<DB>>;
+    /// `name` is the field's, for a message.
+    fn reader(&self, name: &'static str, rows: usize) -> Box<dyn ColumnReader<DB>>;
 }
 
 /// Collects a key's Rust values from rows.
@@ -32,6 +33,7 @@ pub(crate) trait ColumnReader<DB: Backend>: TypedColumn {
 
 /// The values of one field of the model `M`. With none, it is that field's codec.
 pub(super) struct FieldValues<M, ST, T> {
+    pub name: &'static str,
     pub get: Option<fn(&M) -> &T>,
     pub values: Vec<T>,
     pub sql_type: PhantomData<fn() -> ST>,
@@ -46,8 +48,8 @@ where
         decode(typed).map(bind::<ST, T, DB>)
     }
 
-    fn reader(&self, rows: usize) -> Box<dyn ColumnReader<DB>> {
-        Box::new(Self { values: Vec::with_capacity(rows), ..*self })
+    fn reader(&self, name: &'static str, rows: usize) -> Box<dyn ColumnReader<DB>> {
+        Box::new(Self { name, values: Vec::with_capacity(rows), ..*self })
     }
 }
 
@@ -62,7 +64,7 @@ pub(super) fn is_trusted<T>() -> bool {
 
 impl<M, ST, T: KeyValue> TypedColumn for FieldValues<M, ST, T> {
     fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
-        encode(&self.values[row], out)
+        encode(&self.values[row], out).map_err(|_| unserializable(self.name))
     }
 }
 
@@ -84,4 +86,11 @@ where
     fn truncate(&mut self, rows: usize) {
         self.values.truncate(rows);
     }
+}
+
+fn unserializable(key: &str) -> Error {
+    Error::unsupported(format!(
+        "a value of the key `{key}` could not be serialized as its Rust type; give the field a type \
+         that takes every stored value, or sort by its column with `.by(..)`"
+    ))
 }

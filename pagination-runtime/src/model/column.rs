@@ -39,7 +39,13 @@ impl<'a, DB: Dialect> Column<'a, DB> {
         DB: HasSqlType<ST>,
     {
         let (name, bind_wire) = (sql_type_name::<ST>(), DB::bind_wire::<ST>);
-        let sql_type = KeyType { name, nullable: ST::NULLABLE, trusted: false, bind_wire };
+        let sql_type = KeyType {
+            name,
+            nullable: ST::NULLABLE,
+            trusted: false,
+            bind_wire,
+            number: DB::type_number::<ST>(),
+        };
         Self { expression: Arc::new(expression), sql_type, codec: None, name: None }
     }
 

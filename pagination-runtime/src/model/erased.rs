@@ -35,8 +35,12 @@ impl<DB: Dialect> Model<DB> {
             list(&mut columns);
             columns
         };
-        // Plain columns are kept. A `select_expression` is code, which may give another value each time.
-        let named = || memo::keep::<Option<Arc<[_]>>>(id, fresh().iter().map(Column::named).collect());
+        // Columns are kept. A `select_expression` is code, which may give other SQL each time.
+        let named = || {
+            let columns = fresh().into_iter().zip(info.fields);
+            let named = columns.map(|(column, field)| column.named().filter(|_| field.is_column));
+            memo::keep::<Option<Arc<[_]>>>(id, named.collect())
+        };
         let fields = memo::get(id).unwrap_or_else(named).unwrap_or_else(|| fresh().into());
         Self { id, info, fields, table }
     }

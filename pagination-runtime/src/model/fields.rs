@@ -46,7 +46,7 @@ where
 {
     fn erase(self, out: &mut Vec<Column<'static, DB>>) {
         let (KeyField(expression, get), rest) = self;
-        let codec = FieldValues::<M, ST, T> { get, values: Vec::new(), sql_type: PhantomData };
+        let codec = FieldValues::<M, ST, T> { name: "", get, values: Vec::new(), sql_type: PhantomData };
         let mut column = Column { codec: Some(Arc::new(codec)), ..Column::new::<ST>(expression) };
         column.sql_type.trusted = is_trusted::<T>();
         out.push(column);

@@ -27,6 +27,8 @@ pub struct FieldInfo {
     pub name: &'static str,
     /// The column's name, or the text of the `select_expression`.
     pub source: &'static str,
+    /// Whether it is a column of the table, and not a `select_expression`.
+    pub is_column: bool,
     /// The short name of the SQL type.
     pub sql_type: fn() -> &'static str,
 }

@@ -9,12 +9,12 @@ use diesel::backend::Backend;
 
 pub use key::{Key, ModelKey, SortsQuery};
 
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, KeyType};
 use crate::error::{Error, Result};
 use crate::model::{Column, Model, ModelInfo};
 use crate::plan::{self, Direction, Nulls, Step, Travel};
 use crate::scan::Rendered;
-use crate::tree::{Bind, Edge, KeySql};
+use crate::tree::{Bind, Edge, KeySql, Trust};
 use crate::value::{NIL, Position, Stored, decode};
 
 /// Where a key's values come from.
@@ -146,10 +146,11 @@ impl<'a, DB: Dialect> Ordering<'a, DB> {
 
     /// The rows on the `travel` side of `position`.
     pub(crate) fn edge(&self, position: &Position, travel: Travel, inclusive: bool) -> Result<Edge<DB>> {
-        let (steps, values) = (self.steps(travel), self.bind(position)?);
+        let (steps, mut doubts) = (self.steps(travel), Vec::new());
+        let values = self.bind(position, &mut doubts)?;
         let nulls: Vec<bool> = values.iter().map(Option::is_none).collect();
         let ranges = DB::merge(&steps, plan::ranges(&steps, &nulls, inclusive));
-        Ok(Edge { steps, values, nulls, ranges })
+        Ok(Edge { steps, values, nulls, doubts, ranges })
     }
 
     /// The keys for SQL that has no select list of ours.
@@ -162,27 +163,35 @@ impl<'a, DB: Dialect> Ordering<'a, DB> {
         self.keys.iter().map(|key| key.name(self.info)).collect()
     }
 
-    /// The position's values as binds, with `None` for NULL.
+    /// The position's values as binds, with `None` for NULL. Those that are not proven go in `doubts`.
     ///
     /// A position that does not fit the keys was signed before one of them changed.
-    pub(crate) fn bind(&self, position: &Position) -> Result<Vec<Option<Bind<DB>>>> {
+    pub(crate) fn bind(
+        &self,
+        position: &Position,
+        doubts: &mut Vec<(usize, Trust)>,
+    ) -> Result<Vec<Option<Bind<DB>>>> {
         if position.values.len() != self.keys.len() {
             return Err(Error::query_changed());
         }
-        let binds = self.keys.iter().zip(&position.values).map(|(key, value)| {
+        let binds = self.keys.iter().zip(&position.values).enumerate().map(|(i, (key, value))| {
+            let sql_type = &key.column.sql_type;
             let typed = match &key.column.codec {
                 Some(codec) => Some(codec.bind(&value.typed)?),
                 None => None,
             };
-            match &value.stored {
-                _ if value.stored.as_ref().unwrap_or(&value.typed) == NIL => {
-                    key.column.sql_type.nullable.then_some(None)
-                }
-                Some(stored) => {
-                    DB::bind_stored(decode::<Stored<'_>>(stored)?, &key.column.sql_type).map(Some)
-                }
-                None => typed.map(Some),
+            if value.stored.as_ref().unwrap_or(&value.typed) == NIL {
+                return sql_type.nullable.then_some(None);
             }
+            let stored = match &value.stored {
+                Some(stored) => Some(decode::<Stored<'_>>(stored)?),
+                None => None,
+            };
+            let trust = DB::trust(stored, sql_type, (!key.is_column).then(|| key.sql.text()));
+            doubts.extend((trust != Trust::Proven).then_some((i, trust)));
+            stored
+                .map_or_else(|| typed.map(DB::bind_typed), |stored| DB::bind_stored(stored, sql_type))
+                .map(Some)
         });
         binds.collect::<Option<_>>().ok_or_else(Error::query_changed)
     }
@@ -192,7 +201,17 @@ impl<'a, DB: Dialect> SortKey<'a, DB> {
     /// The key for a statement that selects it at `place`.
     pub(crate) fn at(&self, place: Option<usize>) -> KeySql<'a, DB> {
         let Self { is_column, identifies, .. } = *self;
-        KeySql { expression: self.column.expression.clone(), is_column, identifies, place }
+        let (text, KeyType { name: sql_type, nullable, .. }) =
+            (self.sql.with_binds().clone(), self.column.sql_type);
+        KeySql {
+            expression: self.column.expression.clone(),
+            text,
+            sql_type,
+            nullable,
+            is_column,
+            identifies,
+            place,
+        }
     }
 
     fn step(&self) -> Step {

@@ -37,6 +37,10 @@ impl Outline {
         !bind_list(&self.full[self.clauses.binds_at..]).is_empty() || self.clauses.placeholders > 0
     }
 
+    pub(crate) fn placeholders(&self) -> usize {
+        self.clauses.placeholders
+    }
+
     pub(crate) fn is_distinct(&self) -> bool {
         self.clauses.distinct
     }

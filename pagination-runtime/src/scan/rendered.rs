@@ -52,7 +52,7 @@ impl Rendered {
         self.full[..self.binds_at].trim()
     }
 
-    pub(crate) fn with_binds(&self) -> &str {
+    pub(crate) fn with_binds(&self) -> &Arc<str> {
         &self.full
     }
 

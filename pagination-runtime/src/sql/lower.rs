@@ -2,7 +2,7 @@
 
 use crate::dialect::Dialect;
 use crate::plan::Range;
-use crate::tree::{Condition, Rows, Scan, Seek, Select, Source, Term};
+use crate::tree::{Care, Condition, Rows, Scan, Seek, Select, Source, Term};
 
 /// The first `limit` rows of some of a seek's ranges.
 pub(crate) fn page<'s, DB: Dialect>(
@@ -10,26 +10,32 @@ pub(crate) fn page<'s, DB: Dialect>(
     seek: &'s Seek<DB>,
     ranges: &'s [Range],
     limit: usize,
+    lock: bool,
+    care: Care,
 ) -> Select<'s, DB> {
-    let scan = Scan { seek, ranges, limit: DB::bind_count(limit as i64) };
-    let order = || Term::all(&seek.from.steps);
-    let until = seek.until.as_ref().map(|until| Condition::Within(until, &until.ranges));
+    let scan = Scan { seek, ranges, limit: DB::bind_count(limit as i64), lock };
+    let (order, whole_sort) = (|| Term::all(&seek.from.steps), care == Care::WholeSort);
+    let mut select =
+        if source.aggregated { scan.select(rows(source), order()) } else { DB::shape(source, &scan) };
+    select.whole_sort = whole_sort;
+    if care == Care::Proviso {
+        // First, so that it is evaluated even for rows that the seek would wrongly drop.
+        select.conditions.insert(0, Condition::Proviso(seek));
+    }
+    let Some(until) = &seek.until else { return select };
+    let until = Condition::Within(until, &until.ranges);
     if source.aggregated {
-        let mut select = scan.select(rows(source), order());
-        select.conditions.extend(until);
+        select.conditions.push(until);
         return select;
     }
-    let select = Select { lock: source.lock, ..DB::shape(source, &scan) };
-    match until {
-        None => select,
-        // The far bound is applied to one page of rows. In the seek itself it would not stop the
-        // scan, which would go on to the end of the list looking for a full page.
-        Some(until) => Select {
-            conditions: vec![until],
-            order: order(),
-            limit: Some(scan.limit),
-            ..Select::all(select.derived())
-        },
+    // The far bound is applied to one page of rows. In the seek itself it would not stop the scan,
+    // which would go on to the end of the list looking for a full page.
+    Select {
+        conditions: vec![until],
+        order: order(),
+        limit: Some(scan.limit),
+        whole_sort,
+        ..Select::all(select.derived())
     }
 }
 
@@ -45,6 +51,28 @@ pub(crate) fn find<'s, DB: Dialect>(
 pub(crate) fn count<'s, DB: Dialect>(cap: Option<i64>) -> Select<'s, DB> {
     let rows = Select { limit: cap.map(DB::bind_count), ..Select::all(Rows::Query) };
     Select::all(Rows::Counted(Box::new(rows)))
+}
+
+/// The number of rows that meet a condition.
+pub(crate) fn count_where<'s, DB: Dialect>(
+    source: &Source<'_, DB>,
+    condition: Condition<'s, DB>,
+) -> Select<'s, DB> {
+    match source.aggregated {
+        true => Select { conditions: vec![condition], ..count(None) },
+        false => Select::all(Rows::Counted(Box::new(Select {
+            conditions: vec![condition],
+            ..Select::all(Rows::Query)
+        }))),
+    }
+}
+
+/// One row if any two agree in their first `columns` columns.
+pub(crate) fn repeated<'s, DB: Dialect>(columns: usize) -> Select<'s, DB> {
+    Select {
+        limit: Some(DB::bind_count(1)),
+        ..Select::all(Rows::Repeated(Box::new(Select::all(Rows::Query)), columns))
+    }
 }
 
 /// The relation's rows, in a form that takes conditions.

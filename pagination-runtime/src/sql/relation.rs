@@ -6,7 +6,7 @@ use diesel::query_builder::QueryFragment;
 use super::{Confine, Scanned};
 use crate::dialect::{Dialect, Statement};
 use crate::error::{Error, Result};
-use crate::ordering::Ordering;
+use crate::ordering::{Ordering, SortKey};
 use crate::plan::{Range, Travel};
 use crate::tree::{Edge, Seek, Select, Source};
 use crate::value::Bookmark;
@@ -16,6 +16,9 @@ pub(crate) struct Relation<'a, DB: Backend> {
     query: Box<dyn QueryFragment<DB> + Send + 'a>,
     pub ordering: Ordering<'a, DB>,
     pub source: Source<'a, DB>,
+    /// How many columns the user selected, if the query is `DISTINCT` and the keys that we added
+    /// might tell equal rows apart.
+    pub distinct_on_fewer: Option<usize>,
 }
 
 impl<'a, DB: Dialect> Relation<'a, DB> {
@@ -53,8 +56,17 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
         let heads_order = !aggregated && !query.outline.is_distinct();
         let tenants = confine.tenants.iter().filter(|(_, value)| heads_order && value.is_some());
         let tenants = tenants.map(|(column, _)| column.clone()).collect();
-        let source = Source { keys, width, aggregated, tenants, reversed: ordering.reversed, lock };
-        Ok(Self { query: query.confine(confine.condition(heads_order)), ordering, source })
+        let condition = confine.condition(heads_order);
+        // A branch also has a limit, and compares each key at most twice, with the key's own values.
+        let compared = ordering
+            .keys
+            .iter()
+            .map(|key| key.column.expression.count_binds(&DB::default()).map(|own| 2 * own + 2));
+        let ours = compared.sum::<diesel::QueryResult<usize>>()? + condition.count_binds(&DB::default())? + 2;
+        let binds = query.outline.placeholders() + ours;
+        let source = Source { keys, width, aggregated, tenants, reversed: ordering.reversed, lock, binds };
+        let distinct_on_fewer = distinct_on_fewer(&query, &ordering);
+        Ok(Self { query: query.confine(condition), ordering, source, distinct_on_fewer })
     }
 
     /// The rows past `from`. `until` leads back from the far end of a range.
@@ -88,4 +100,19 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
     ) -> (Statement<'s, 'a, DB>, &'s Ordering<'a, DB>) {
         (Statement { explain: None, query: &mut *self.query, source: &self.source, select }, &self.ordering)
     }
+}
+
+fn distinct_on_fewer<DB: Dialect>(query: &Scanned<'_, DB>, ordering: &Ordering<'_, DB>) -> Option<usize> {
+    if !(query.selects_keys && query.outline.is_distinct()) {
+        return None;
+    }
+    let selected = query.outline.width() - ordering.keys.len();
+    let is_selected =
+        |key: &SortKey<'_, DB>| query.outline.column_of(&key.sql).is_some_and(|place| place < selected);
+    // Rows with one id agree in every column of its table.
+    let has_id = ordering.keys.iter().filter(|key| key.identifies).all(is_selected);
+    let follows = |key: &SortKey<'_, DB>| {
+        has_id && key.field.is_some_and(|field| ordering.info.fields[field].is_column)
+    };
+    (!ordering.keys.iter().all(|key| is_selected(key) || follows(key))).then_some(selected)
 }

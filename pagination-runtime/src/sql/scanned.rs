@@ -1,7 +1,7 @@
 //! The user's query with its outline.
 //!
 //! A page renders the query twice: to scan it, and to run it. Where Diesel vouches that the query's
-//! type fixes its SQL, and it binds no value, both results are kept for the next page.
+//! type fixes its SQL, and it binds no value and may be cached, both results are kept for the next page.
 
 use std::any::TypeId;
 use std::rc::Rc;
@@ -67,7 +67,10 @@ impl<'a, DB: Dialect> Scanned<'a, DB> {
             return Ok(kept(known));
         }
         let outline = Rc::new(Outline::of(&query)?);
-        let Some(id) = id.filter(|_| !outline.has_values()) else {
+        // SQL that has a value written into it says so by refusing to be cached.
+        let is_fixed =
+            || !outline.has_values() && query.is_safe_to_cache_prepared(&DB::default()).unwrap_or(false);
+        let Some(id) = id.filter(|_| is_fixed()) else {
             return Ok(Self { outline, selects_keys, form: Form::Query(query) });
         };
         let sql = Rendered::of(&query.confine(Confinement(Pieces::new(PLACE).shared())))?;

@@ -1,5 +1,7 @@
 //! What is read, and from where.
 
+use std::sync::Arc;
+
 use diesel::backend::Backend;
 
 use super::{Bind, Fragment};
@@ -20,17 +22,40 @@ pub(crate) struct Source<'a, DB: Backend> {
     pub reversed: bool,
     /// Whether a page locks its rows.
     pub lock: bool,
+    /// How many values the query binds each time that a statement has it.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    pub binds: usize,
 }
 
 /// A key, as a statement refers to it.
+#[allow(dead_code, reason = "each database needs some of the fields")]
 pub(crate) struct KeySql<'a, DB: Backend> {
     pub expression: Fragment<'a, DB>,
+    /// The expression as `diesel::debug_query` shows it.
+    pub text: Arc<str>,
+    /// The short name of the SQL type that Diesel was told it has.
+    pub sql_type: &'static str,
+    pub nullable: bool,
     /// Whether it is a plain column, which needs no parentheses.
     pub is_column: bool,
     /// Whether it is one of the keys that identify a row.
     pub identifies: bool,
     /// Its place in the select list, from 0. A filter for the user's own query has none.
     pub place: Option<usize>,
+}
+
+/// How far a value from a row can be relied on to compare as it sorted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(dead_code, reason = "not every database has each")]
+pub(crate) enum Trust {
+    /// It does, wherever the statement's [`Condition::Proviso`](super::Condition::Proviso) holds.
+    Proven,
+    /// It should if the key is compared as it is shown, without its hidden digits. That is checked.
+    AsShown,
+    /// It has to be checked.
+    Doubtful,
+    /// The database cannot even be given it.
+    Incomparable,
 }
 
 /// The rows to one side of a position.
@@ -41,13 +66,20 @@ pub(crate) struct Edge<DB: Backend> {
     pub values: Vec<Option<Bind<DB>>>,
     /// Which of the values are NULL.
     pub nulls: Vec<bool>,
+    /// The keys whose values are not [`Trust::Proven`].
+    pub doubts: Vec<(usize, Trust)>,
     pub ranges: Vec<Range>,
 }
 
 impl<DB: Backend> Edge<DB> {
     /// Every row.
     pub(crate) fn open(steps: Vec<Step>) -> Self {
-        Self { steps, values: Vec::new(), nulls: Vec::new(), ranges: vec![Range::ALL] }
+        Self { steps, values: Vec::new(), nulls: Vec::new(), doubts: Vec::new(), ranges: vec![Range::ALL] }
+    }
+
+    /// That of its least trusted value.
+    pub(crate) fn trust(&self) -> Trust {
+        self.doubts.iter().map(|&(_, trust)| trust).max().unwrap_or(Trust::Proven)
     }
 }
 
@@ -57,4 +89,10 @@ pub(crate) struct Seek<DB: Backend> {
     pub from: Edge<DB>,
     /// The far bound of a request for a range. It faces back, towards `from`.
     pub until: Option<Edge<DB>>,
+}
+
+impl<DB: Backend> Seek<DB> {
+    pub(crate) fn trust(&self) -> Trust {
+        self.from.trust().max(self.until.as_ref().map_or(Trust::Proven, Edge::trust))
+    }
 }

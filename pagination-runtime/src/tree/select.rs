@@ -15,6 +15,18 @@ pub(crate) struct Select<'s, DB: Backend> {
     pub limit: Option<Bind<DB>>,
     pub offset: Option<Bind<DB>>,
     pub lock: bool,
+    /// Whether the sort has to compare long values whole, even if that makes it slower.
+    pub whole_sort: bool,
+}
+
+/// What a page's statement does about keys that may not be ordinary.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Care {
+    Plain,
+    /// It has a [`Condition::Proviso`].
+    Proviso,
+    /// It has [`Select::whole_sort`].
+    WholeSort,
 }
 
 pub(crate) enum Rows<'s, DB: Backend> {
@@ -26,7 +38,9 @@ pub(crate) enum Rows<'s, DB: Backend> {
     Derived(Box<Select<'s, DB>>),
     /// The same, with `COUNT(*)` for `*`.
     Counted(Box<Select<'s, DB>>),
-    /// `(..) UNION ALL (..)`. It takes no conditions.
+    /// The same, with one row for each value that the first so many columns have more than once.
+    Repeated(Box<Select<'s, DB>>, usize),
+    /// `(..) UNION ALL (..)`. It takes no conditions, and only a database without provisos has it.
     Union(Vec<Select<'s, DB>>),
 }
 
@@ -38,6 +52,11 @@ pub(crate) enum Condition<'s, DB: Backend> {
     /// The key lies at the edge's value or past it.
     Reaches(&'s Edge<DB>, usize),
     NotNull(usize),
+    /// True if the database can tell that the seek's keys are ordinary. If not, it fails the statement.
+    Proviso(&'s Seek<DB>),
+    /// The query had this row, with these keys, when the statement began.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    Unmoved,
 }
 
 /// One entry of an `ORDER BY`.
@@ -60,7 +79,15 @@ impl Term {
 impl<'s, DB: Backend> Select<'s, DB> {
     /// Every row of `from`, in no order.
     pub(crate) fn all(from: Rows<'s, DB>) -> Self {
-        Self { from, conditions: Vec::new(), order: Vec::new(), limit: None, offset: None, lock: false }
+        Self {
+            from,
+            conditions: Vec::new(),
+            order: Vec::new(),
+            limit: None,
+            offset: None,
+            lock: false,
+            whole_sort: false,
+        }
     }
 
     /// This statement as a table to select from.
@@ -74,6 +101,7 @@ pub(crate) struct Scan<'s, DB: Backend> {
     pub seek: &'s Seek<DB>,
     pub ranges: &'s [Range],
     pub limit: Bind<DB>,
+    pub lock: bool,
 }
 
 impl<'s, DB: Backend> Scan<'s, DB> {
@@ -83,6 +111,7 @@ impl<'s, DB: Backend> Scan<'s, DB> {
             conditions: vec![Condition::Within(&self.seek.from, self.ranges)],
             order,
             limit: Some(self.limit.clone()),
+            lock: self.lock,
             ..Select::all(from)
         }
     }

@@ -42,6 +42,14 @@ impl Position {
         decode(&bytes)
     }
 
+    /// Whether the two are one place. Where either lacks a stored form, the typed forms decide.
+    pub(crate) fn is_at(&self, other: &Self) -> bool {
+        self.values.iter().zip(&other.values).all(|(a, b)| match (&a.stored, &b.stored) {
+            (Some(a), Some(b)) => a == b,
+            _ => a.typed == b.typed,
+        })
+    }
+
     /// The index of the key that takes the most room.
     pub(crate) fn largest(&self) -> usize {
         let size = |value: &Value| value.typed.len() + value.stored.as_ref().map_or(0, Vec::len);

@@ -36,6 +36,19 @@ impl<'v> Stored<'v> {
         }
     }
 
+    /// Whether the two are one value. Unlike `==`, it holds for NaN, and for an integer of either sign.
+    #[inline]
+    pub(super) fn is(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Int(int), Self::Uint(uint)) | (Self::Uint(uint), Self::Int(int)) => {
+                u64::try_from(int) == Ok(uint)
+            }
+            (Self::Float(a), Self::Float(b)) => a == b || (a.is_nan() && b.is_nan()),
+            (Self::Double(a), Self::Double(b)) => a == b || (a.is_nan() && b.is_nan()),
+            _ => self == other,
+        }
+    }
+
     /// What [`split`](Self::split) gave, as one MessagePack value.
     pub(super) fn encode(self, bytes: &[u8]) -> Vec<u8> {
         let mut buffer = Vec::with_capacity(bytes.len() + 12);

@@ -61,18 +61,24 @@ impl KeyTable {
         self.bytes.truncate(self.cells.last().map_or(0, |cell| cell.end));
     }
 
-    /// Whether any key, from the row `first` on, has `length` bytes or more.
-    pub(crate) fn has_long_value(&self, first: usize, length: usize) -> bool {
-        let rows = first..self.cells.len() / self.width;
-        let is_long = |row| (0..self.width).any(|key| self.cell(row, key).1.len() >= length);
-        self.bytes.len() >= length && rows.into_iter().any(is_long)
+    /// The text or bytes of every key, from the row `first` on. It is empty if no key has any.
+    #[cfg_attr(not(any(feature = "mysql", feature = "mariadb")), allow(dead_code))]
+    pub(crate) fn bytes_from(&self, first: usize) -> impl Iterator<Item = &[u8]> {
+        let rows = if self.bytes.is_empty() { 0 } else { self.cells.len() / self.width };
+        (first..rows).flat_map(move |row| (0..self.width).map(move |key| self.cell(row, key).1))
+    }
+
+    /// Whether a key of a row is stored as `value`.
+    pub(crate) fn holds(&self, row: usize, key: usize, value: Stored<'_>) -> bool {
+        let ((cell, bytes), (value, value_bytes)) = (self.cell(row, key), value.split());
+        cell.stored.is(value) && bytes == value_bytes
     }
 
     /// Whether two rows agree in every key.
     pub(crate) fn same(&self, a: usize, b: usize) -> bool {
         (0..self.width).all(|key| {
             let ((a, a_bytes), (b, b_bytes)) = (self.cell(a, key), self.cell(b, key));
-            a.stored == b.stored && a_bytes == b_bytes
+            a.stored.is(b.stored) && a_bytes == b_bytes
         })
     }
 

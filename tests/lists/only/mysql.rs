@@ -101,6 +101,50 @@ macro_rules! tests {
                 assert_eq!(statements.lock().unwrap().len(), 1);
             }
 
+            /// The page after the first two rows by label, once the second has been deleted.
+            fn past_a_deleted_row(column: &str, labels: [&str; 4]) -> pagination_runtime::Result<Vec<i64>> {
+                let schema = SCHEMA.replace("label STRING", &format!("label {column}"));
+                let rows: Vec<_> = (1..).zip(labels).map(|(id, label)| format!("({id}, {label})")).collect();
+                let (_database, mut conn) = Database::with(&format!("{schema} INSERT INTO items (id, label) VALUES {}", rows.join(", ")));
+                let list = |request: &PageRequest| {
+                    items::table.paginate::<Item>(&paginator(), request).scope(1).select(items::id).by(ItemSortKey::Label.asc())
+                };
+                let first = list(&PageRequest::default().limit(2)).load::<i64, _>(&mut conn).unwrap();
+                assert_eq!(first.items, [1, 2]);
+                run(&mut conn, "DELETE FROM items WHERE id = 2");
+                Ok(list(&PageRequest::default().cursor(first.next_cursor.unwrap())).load::<i64, _>(&mut conn)?.items)
+            }
+
+            #[test]
+            fn a_checked_key_goes_on_without_its_row_only_if_it_compares_as_it_sorts() {
+                let sound = past_a_deleted_row("VARCHAR(9) CHARACTER SET cp932", ["'a'", "'b'", "'c'", "'d'"]);
+                assert_eq!(sound.unwrap(), [3, 4]);
+                // None of these bytes has a form in Unicode, so each comes back as a question mark.
+                let lossy = ["_cp1250 x'81'", "_cp1250 x'83'", "_cp1250 x'88'", "_cp1250 x'90'"];
+                let error = past_a_deleted_row("VARCHAR(9) CHARACTER SET cp1250 COLLATE cp1250_bin", lossy).unwrap_err();
+                assert!(error.code() == "unsupported_query" && error.to_string().contains("`label`"), "{error}");
+            }
+
+            #[test]
+            fn a_range_holds_on_a_key_that_no_comparison_serves() {
+                let schema = SCHEMA.replace("label STRING", "label VARCHAR(9) CHARACTER SET cp1250 COLLATE cp1250_bin");
+                let labels = ["61", "81", "83", "88", "90", "e9"];
+                let rows: Vec<_> = (1..).zip(labels).map(|(id, label)| format!("({id}, _cp1250 x'{label}')")).collect();
+                let (_database, mut conn) = Database::with(&format!("{schema} INSERT INTO items (id, label) VALUES {}", rows.join(", ")));
+                let mut load = |request: PageRequest| {
+                    let list = items::table.paginate::<Item>(&paginator(), &request).scope(1).select(items::id);
+                    list.by(ItemSortKey::Label.asc()).load::<i64, _>(&mut conn).unwrap()
+                };
+                let all = load(PageRequest::default());
+                assert_eq!(all.items, [1, 2, 3, 4, 5, 6]);
+                for (from, to) in (0..6).flat_map(|from| (0..6).map(move |to| (from, to))) {
+                    let within = |request: PageRequest| request.after(all.token(from).unwrap()).ending_at(all.token(to).unwrap());
+                    let inside = all.items.get(from + 1..=to).unwrap_or_default();
+                    assert_eq!(load(within(PageRequest::first())).items, inside, "{from} to {to}");
+                    assert_eq!(load(within(PageRequest::last().limit(2))).items, inside[inside.len().saturating_sub(2)..]);
+                }
+            }
+
             #[test]
             fn durations_sort_past_a_day_and_below_zero() {
                 let schema = SCHEMA.replace("label STRING", "label TIME(6)");

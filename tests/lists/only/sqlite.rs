@@ -98,3 +98,33 @@ fn a_date_that_diesel_cannot_read_is_named() {
         assert!(error.code() == "database_error" && error.to_string().contains("`created`"), "{error}");
     }
 }
+
+#[test]
+fn a_page_that_cannot_pass_its_cursor_is_an_error() {
+    let database = Database::new();
+    let conn = &mut database.connect();
+    // Every value is greater than every other, and than itself.
+    conn.register_collation("endless", |_, _| std::cmp::Ordering::Greater).unwrap();
+    run(conn, &SCHEMA.replace("label STRING", "label TEXT COLLATE endless"));
+    run(conn, "INSERT INTO items (id, label) VALUES (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd')");
+    let (mut request, mut seen) = (PageRequest::default().limit(2), Vec::new());
+    let end = loop {
+        let list =
+            items::table.paginate::<Item>(&paginator(), &request).scope(1).by(ItemSortKey::Label.asc());
+        let page: Page<Item> = match list.load(conn) {
+            Ok(page) => page,
+            Err(error) => break Err((error.code(), error.to_string().contains("`label`"))),
+        };
+        seen.extend(ids(&page));
+        assert!(seen.len() <= 4, "the walk repeats itself: {seen:?}");
+        match page.next_cursor {
+            Some(token) => request = request.cursor(token),
+            None => break Ok(()),
+        }
+    };
+    seen.sort_unstable();
+    assert!(
+        end == Err(("unsupported_query", true)) || (end.is_ok() && seen == [1, 2, 3, 4]),
+        "{end:?} after {seen:?}"
+    );
+}

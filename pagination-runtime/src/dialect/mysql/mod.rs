@@ -1,26 +1,28 @@
 //! MySQL and MariaDB, which Diesel treats as two backends and which seek alike.
 
-mod long_text;
 mod planner;
+mod proviso;
+mod sorting;
 mod syntax;
 mod values;
 
 use super::{Family, Rules};
 
-/// Expands the macro `$impls` for each of the two backends that the build has.
+/// Expands the macro `$impls` for each of the two backends that the build has, with whether it is
+/// MariaDB.
 macro_rules! for_both {
     ($impls:ident) => {
         #[cfg(feature = "mysql")]
-        $impls!(diesel::mysql::Mysql);
+        $impls!(diesel::mysql::Mysql, false);
         #[cfg(feature = "mariadb")]
-        $impls!(diesel::mariadb::Mariadb);
+        $impls!(diesel::mariadb::Mariadb, true);
     };
 }
 
 use for_both;
 
 macro_rules! rules {
-    ($backend:ty) => {
+    ($backend:ty, $is_mariadb:literal) => {
         impl Rules for $backend {
             const FAMILY: Family = Family::Mysql;
         }

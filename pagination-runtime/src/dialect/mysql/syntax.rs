@@ -8,15 +8,18 @@
 
 use diesel::QueryResult;
 
-use super::for_both;
+use super::proviso::{self, Kind};
+use super::{for_both, sorting};
 use crate::dialect::parentheses::check_parentheses;
 use crate::dialect::syntax::with_nulls_apart;
-use crate::dialect::{Lexicon, Printer, Syntax};
+use crate::dialect::{Lexicon, Printer, Setting, Syntax};
+use crate::error::Error;
 use crate::plan::{Nulls, Range, Step, Travel};
 use crate::tree::{Edge, Rows, Scan, Seek, Select, Source, Term};
+use crate::value::KeyTable;
 
 macro_rules! syntax {
-    ($backend:ty) => {
+    ($backend:ty, $is_mariadb:literal) => {
         impl Syntax for $backend {
             const LEXICON: &'static Lexicon = &Lexicon::MYSQL;
 
@@ -28,6 +31,59 @@ macro_rules! syntax {
 
             fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self> {
                 shape(source, scan)
+            }
+
+            fn print_proviso<'b>(
+                printer: &mut Printer<'_, 'b, Self>,
+                seek: &'b Seek<Self>,
+            ) -> QueryResult<()> {
+                proviso::print(printer, seek, $is_mariadb)
+            }
+
+            fn broke_proviso(error: &Error) -> bool {
+                proviso::is_broken(error)
+            }
+
+            /// MySQL evaluates `CHARSET(name)` for each row, and a wrong string can seek past them all.
+            /// A number or a date that is really a string cannot seek, so then rows are read.
+            fn proviso_needs_a_row(source: &Source<'_, Self>, seek: &Seek<Self>) -> bool {
+                !$is_mariadb && has_strings(source) && (!seek.from.values.is_empty() || seek.until.is_some())
+            }
+
+            fn doubt_sort(keys: &KeyTable, first: usize) -> Option<Setting> {
+                sorting::doubt(keys, first)
+            }
+
+            fn sort_whole(source: &Source<'_, Self>) -> Option<Setting> {
+                has_strings(source).then(|| sorting::whole(0))
+            }
+
+            /// Under a plain `LIMIT`, MariaDB sorts by keys of a fixed size, with no room for a `TEXT`'s
+            /// accents and case. `WITH TIES` turns that off, and adds no row, since none tie.
+            fn print_limit<'b>(
+                printer: &mut Printer<'_, 'b, Self>,
+                select: &'b Select<'b, Self>,
+            ) -> QueryResult<()> {
+                let Some(limit) = select.limit.as_ref().filter(|_| $is_mariadb && select.whole_sort) else {
+                    return printer.limit_and_offset(select);
+                };
+                if let Some(offset) = &select.offset {
+                    printer.sql(" OFFSET ");
+                    printer.value(offset)?;
+                    printer.sql(" ROWS");
+                }
+                printer.sql(" FETCH FIRST ");
+                printer.value(limit)?;
+                printer.sql(" ROWS WITH TIES");
+                Ok(())
+            }
+
+            /// `avg(stars)` is sorted and returned as 1.3333, but compared as 1.333333333.
+            fn print_as_shown(printer: &mut Printer<'_, '_, Self>, key: usize) -> QueryResult<()> {
+                printer.sql("CAST(CONCAT(");
+                printer.key(key)?;
+                printer.sql(") AS DECIMAL(65, 30))");
+                Ok(())
             }
 
             fn tenant_operators(heads_order: bool) -> &'static [&'static str] {
@@ -49,6 +105,10 @@ macro_rules! syntax {
 }
 
 for_both!(syntax);
+
+fn has_strings<DB: Syntax>(source: &Source<'_, DB>) -> bool {
+    source.keys.iter().any(|key| Kind::of(key.sql_type).is_string())
+}
 
 /// One statement, unless the first key's NULLs are wanted at the end where no index has them. They
 /// then get a statement of their own.

@@ -9,9 +9,10 @@ use diesel::mysql_like::{MysqlLikeBackend, MysqlType, MysqlValue};
 use diesel::serialize::{self, IsNull, Output, ToSql};
 use diesel::sql_types::{BigInt, Binary, Double, Float, Numeric, Text};
 
-use super::{for_both, long_text};
-use crate::dialect::{KeyType, Setting, Unsortable, Values};
-use crate::tree::{Bind, bind};
+use super::for_both;
+use super::proviso::Kind;
+use crate::dialect::{KeyType, Unsortable, Values};
+use crate::tree::{Bind, Pieces, Trust, bind};
 use crate::value::{KeyTable, Stored};
 
 /// The protocol's number for DECIMAL, whose wire format is its digits.
@@ -28,9 +29,11 @@ impl<DB: MysqlLikeBackend> ToSql<Numeric, DB> for Digits {
 }
 
 macro_rules! values {
-    ($backend:ty) => {
+    ($backend:ty, $is_mariadb:literal) => {
         impl Values for $backend {
             const COPIES_TYPED_KEYS: bool = true;
+            const REMEDY: &'static str = "sort by a plain number or text that is cast from it or kept in a column, \
+                on a connection with `time_zone = '+00:00'`, the character set utf8mb4 and the default SQL mode";
 
             #[inline]
             fn store(value: &mut MysqlValue<'_>, _: &KeyType<Self>, out: &mut KeyTable) -> Result<(), Unsortable> {
@@ -45,15 +48,24 @@ macro_rules! values {
                     .ok_or(Unsortable("has a value that the client library cannot read"))
             }
 
-            fn bind_stored(value: Stored<'_>, _: &KeyType<Self>) -> Option<Bind<Self>> {
+            fn bind_stored(value: Stored<'_>, key: &KeyType<Self>) -> Option<Bind<Self>> {
                 Some(match value {
                     Stored::Int(value) => bind::<BigInt, _, _>(value),
                     Stored::Uint(value) => bind::<Unsigned<BigInt>, _, _>(value),
                     Stored::Float(value) => bind::<Float, _, _>(value),
                     Stored::Double(value) => bind::<Double, _, _>(value),
+                    // Compared with text, a JSON value is never the number or the array that it spells.
+                    Stored::Text(value) if key.name == "Json" && !$is_mariadb => {
+                        Pieces::new("CAST(").then(&bind::<Text, _, _>(value.to_owned())).text(" AS JSON)").shared()
+                    }
                     Stored::Text(value) => bind::<Text, _, _>(value.to_owned()),
                     Stored::Bytes(value) => bind::<Binary, _, _>(value.to_vec()),
                     Stored::Wire(DECIMAL, digits) => bind::<Numeric, _, _>(Digits(digits.to_vec())),
+                    // As a date, so that a column of text is not sought with it. A cast would turn a
+                    // date such as 0000-00-00 into NULL.
+                    Stored::Wire(DATETIME, bytes) if is_real_date(bytes) => {
+                        Pieces::new("CAST(").then(&bind::<Text, _, _>(unpack(DATETIME, bytes)?)).text(" AS DATETIME(6))").shared()
+                    }
                     Stored::Wire(kind @ (TIME | DATETIME), bytes) => bind::<Text, _, _>(unpack(kind, bytes)?),
                     _ => return None,
                 })
@@ -63,8 +75,14 @@ macro_rules! values {
                 bind::<BigInt, _, _>(count)
             }
 
-            fn doubt_sort(keys: &KeyTable, first: usize) -> Option<Setting> {
-                long_text::doubt_sort(keys, first)
+            /// Diesel caches a statement by its text alone, and MySQL keeps the types of its first
+            /// values. After a typed date, a token's date would lose its fraction.
+            fn bind_typed(value: Bind<Self>) -> Bind<Self> {
+                Pieces::new("(").then(&value).text(")").shared()
+            }
+
+            fn trust(stored: Option<Stored<'_>>, key: &KeyType<Self>, expression: Option<&str>) -> Trust {
+                trust(stored, Kind::of(key.name), expression)
             }
 
             fn display(value: MysqlValue<'_>) -> String {
@@ -84,6 +102,40 @@ macro_rules! values {
 }
 
 for_both!(values);
+
+/// A value is proven if it has the kind that was declared, which the proviso then confirms.
+fn trust(stored: Option<Stored<'_>>, declared: Kind, expression: Option<&str>) -> Trust {
+    // MariaDB sorts what a JSON function returns with its quotes, and compares it without.
+    let mentions_json = |sql: &str| sql.as_bytes().windows(5).any(|word| word.eq_ignore_ascii_case(b"json_"));
+    match (stored, declared) {
+        (Some(Stored::Wire(DECIMAL, _)), _) if expression.is_some() => Trust::AsShown,
+        (_, Kind::Other) => Trust::Doubtful,
+        (Some(Stored::Text(_)), _) if expression.is_some_and(mentions_json) => Trust::Doubtful,
+        (Some(Stored::Wire(DATETIME, bytes)), _) if !is_real_date(bytes) => Trust::Doubtful,
+        (None, _)
+        | (Some(Stored::Int(_) | Stored::Uint(_)), Kind::Integer)
+        | (Some(Stored::Float(_) | Stored::Double(_)), Kind::Float)
+        | (Some(Stored::Wire(DECIMAL, _)), Kind::Decimal)
+        | (Some(Stored::Wire(DATETIME, _)), Kind::Date | Kind::Instant)
+        | (Some(Stored::Wire(TIME, _)), Kind::Time)
+        | (Some(Stored::Text(_)), Kind::Text | Kind::Bytes)
+        | (Some(Stored::Bytes(_)), Kind::Bytes) => Trust::Proven,
+        _ => Trust::Doubtful,
+    }
+}
+
+/// Whether a packed date is in the calendar. These servers can store 2023-02-30 and 0000-00-00.
+fn is_real_date(packed: &[u8]) -> bool {
+    let [_, y0, y1, month, day, ..] = *packed else { return false };
+    let year = u16::from_be_bytes([y0, y1]);
+    let days = match month {
+        2 => 28 + u8::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+        4 | 6 | 9 | 11 => 30,
+        1..=12 => 31,
+        _ => 0,
+    };
+    year > 0 && (1..=days).contains(&day)
+}
 
 fn read<DB: MysqlLikeBackend, T>(value: &MysqlValue<'_>, then: impl FnOnce(Stored<'_>) -> T) -> Option<T> {
     let bytes = value.as_bytes();

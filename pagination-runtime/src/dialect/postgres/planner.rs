@@ -22,7 +22,8 @@ impl Planner for Pg {
         ask: "SELECT 'SELECT ' || string_agg(format('set_config(%L, %L, false)', name, setting), ', '), \
               count(set_config(name, 'off', false)) FROM pg_settings \
               WHERE name IN ('enable_seqscan', 'enable_sort', 'enable_incremental_sort', 'jit')",
-        change: |rows| {
+        wanted: 0,
+        change: |rows, _| {
             let undo = rows.first().and_then(|row| row.text(0));
             Ok(undo.map(|undo| Adjustment { apply: None, undo: undo.to_owned() }))
         },

@@ -9,7 +9,7 @@ use diesel::serialize::{self, IsNull, Output, ToSql};
 use diesel::sql_types::{BigInt, HasSqlType, Text};
 
 use crate::dialect::{KeyType, Unsortable, Values};
-use crate::tree::{Bind, bind};
+use crate::tree::{Bind, Trust, bind};
 use crate::value::{KeyTable, Stored, decode};
 
 const INT8: u32 = 20;
@@ -19,6 +19,15 @@ const VARCHAR: u32 = 1043;
 /// Stands for a type that is bound as Diesel declares it. The numbers of types that are not built
 /// in differ between databases, so they stay out of tokens.
 const AS_DECLARED: u32 = 0;
+/// The number of `unknown`. It stands for a type of the database's own that was declared as another.
+const UNKNOWN: u32 = 705;
+const RECORD: u32 = 2249;
+const RECORDS: u32 = 2287;
+/// Type numbers from here up are the database's own.
+const FIRST_OWN: u32 = 16384;
+const TIME: u32 = 1083;
+/// 24:00:00, in microseconds. Every Rust type reads it as midnight, which sorts first.
+const END_OF_DAY: [u8; 8] = 86_400_000_000_i64.to_be_bytes();
 
 /// The built-in types with fixed numbers: `number, number of its array => Diesel's name if the
 /// typed form is exact`.
@@ -30,7 +39,11 @@ macro_rules! built_in {
         }
 
         fn bind_built_in(oid: u32, bytes: &[u8]) -> Option<Bind<Pg>> {
-            match oid { $($oid => Pg::bind_wire::<BuiltIn<$oid, $array>>(bytes),)* _ => None }
+            match oid {
+                $($oid => Pg::bind_wire::<BuiltIn<$oid, $array>>(bytes),)*
+                // Given the type 0, the server takes that of the key which the value is compared with.
+                _ => Pg::bind_wire::<BuiltIn<0, 0>>(bytes),
+            }
         }
     };
 }
@@ -63,6 +76,15 @@ impl<const OID: u32, const ARRAY: u32> HasSqlType<BuiltIn<OID, ARRAY>> for Pg {
     }
 }
 
+/// Gives the number 0 for every type that only a connection could look up.
+struct NoLookup;
+
+impl PgMetadataLookup for NoLookup {
+    fn lookup_type(&mut self, _: &str, _: Option<&str>) -> PgTypeMetadata {
+        PgTypeMetadata::new(0, 0)
+    }
+}
+
 struct Wire<ST>(Vec<u8>, PhantomData<fn() -> ST>);
 
 impl<ST> std::fmt::Debug for Wire<ST> {
@@ -85,22 +107,32 @@ impl Values for Pg {
     fn store(value: &mut PgValue<'_>, key: &KeyType<Self>, out: &mut KeyTable) -> Result<(), Unsortable> {
         let (oid, bytes) = (value.get_oid().get(), value.as_bytes());
         if let Some(exact_as) = exact_as(oid) {
-            out.push(Stored::Wire(oid, bytes), key.trusted && exact_as == Some(key.name));
+            out.push(
+                Stored::Wire(oid, bytes),
+                key.trusted && exact_as == Some(key.name) && (oid, bytes) != (TIME, &END_OF_DAY),
+            );
             return Ok(());
         }
         if let (TEXT | VARCHAR, Ok(text)) = (oid, str::from_utf8(bytes)) {
             out.push(Stored::Text(text), key.trusted && key.name == "Text");
             return Ok(());
         }
-        // Type numbers from 16384 up are the database's own. The name `Text` also ends `Array<Text>`,
-        // whose number is built in.
-        if oid >= 16384 && key.name == "Text" {
+        if oid >= FIRST_OWN && key.name == "Text" {
             return Err(Unsortable(
                 "is declared as `Text` but has a type of its own, such as citext, which compares \
                  differently; declare that type, such as `Citext`, in `table!`",
             ));
         }
-        out.push(Stored::Wire(AS_DECLARED, bytes), false);
+        // A column need not have the type that was declared: `varchar[]` is read as `Array<Text>`,
+        // and cannot be compared with a `text[]`.
+        let bound_as = match (key.number, oid) {
+            (Some(record @ (RECORD | RECORDS)), _) | (_, record @ (RECORD | RECORDS)) => record,
+            (Some(declared), _) if declared == oid => AS_DECLARED,
+            (None, FIRST_OWN..) => AS_DECLARED,
+            (Some(_), FIRST_OWN..) => UNKNOWN,
+            _ => oid,
+        };
+        out.push(Stored::Wire(bound_as, bytes), false);
         Ok(())
     }
 
@@ -111,6 +143,20 @@ impl Values for Pg {
             Stored::Wire(oid, bytes) => bind_built_in(oid, bytes),
             _ => None,
         }
+    }
+
+    /// The server cannot read an anonymous composite.
+    fn trust(stored: Option<Stored<'_>>, key: &KeyType<Self>, _: Option<&str>) -> Trust {
+        let is_record = matches!(stored, Some(Stored::Wire(RECORD | RECORDS, _)))
+            || matches!(key.number, Some(RECORD | RECORDS));
+        if is_record { Trust::Incomparable } else { Trust::Proven }
+    }
+
+    fn type_number<ST>() -> Option<u32>
+    where
+        Self: HasSqlType<ST>,
+    {
+        <Self as HasSqlType<ST>>::metadata(&mut NoLookup).oid().ok().filter(|&oid| oid != 0)
     }
 
     fn bind_wire<ST: 'static>(bytes: &[u8]) -> Option<Bind<Self>>

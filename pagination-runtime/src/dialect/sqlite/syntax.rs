@@ -7,7 +7,7 @@ use diesel::sqlite::Sqlite;
 
 use crate::dialect::parentheses::check_parentheses;
 use crate::dialect::syntax::with_nulls_apart;
-use crate::dialect::{Lexicon, Lookup, Syntax};
+use crate::dialect::{Lexicon, Lookup, Printer, Syntax};
 use crate::error::{Error, Result};
 use crate::plan::Range;
 use crate::tree::{Bind, Edge, Out, Pieces, Rows, Scan, Select, Source};
@@ -40,6 +40,19 @@ impl Syntax for Sqlite {
     fn print_value<'b>(value: &'b Bind<Self>, out: Out<'_, '_, 'b, Self>) -> QueryResult<()> {
         out.push_sql("+");
         value.walk_ast(out.reborrow())
+    }
+
+    /// FTS5 takes `rank = ?` to choose its ranking function, and `rank IS ?` as a comparison. Other
+    /// keys keep `=`, from which the planner knows that a partial index on `IS NOT NULL` will do.
+    fn print_pin<'b>(
+        printer: &mut Printer<'_, 'b, Self>,
+        edge: &'b Edge<Self>,
+        _: Range,
+        key: usize,
+    ) -> QueryResult<()> {
+        let is_rank =
+            printer.keys[key].text.as_bytes().windows(4).any(|word| word.eq_ignore_ascii_case(b"rank"));
+        printer.compare(key, if is_rank { " IS " } else { " = " }, edge)
     }
 
     /// Dates are stored in any spelling and compared as text, so a date is bound as the cursor's

@@ -5,7 +5,7 @@ use diesel::sql_types::{BigInt, Binary, Double, Text};
 use diesel::sqlite::{Sqlite, SqliteType, SqliteValue};
 
 use crate::dialect::{KeyType, Unsortable, Values};
-use crate::tree::{Bind, bind};
+use crate::tree::{Bind, Trust, bind};
 use crate::value::{KeyTable, Stored};
 
 impl Values for Sqlite {
@@ -47,6 +47,12 @@ impl Values for Sqlite {
             Stored::Bytes(value) => bind::<Binary, _, _>(value.to_vec()),
             _ => return None,
         })
+    }
+
+    /// A sort and a comparison use one routine here. A column's affinity may convert the bound value,
+    /// but leaves one that came from that column as it is.
+    fn trust(_: Option<Stored<'_>>, _: &KeyType<Self>, _: Option<&str>) -> Trust {
+        Trust::Proven
     }
 
     fn may_respell(_: &[u8], key: &KeyType<Self>) -> bool {

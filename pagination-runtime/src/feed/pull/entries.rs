@@ -12,6 +12,7 @@
 use super::view::View;
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec::fetch::Span;
 use crate::exec::{Executor, RawRow, Reader, fetch};
 use crate::model::{Column, Model};
 use crate::ordering::{Choice, KeyOrigin, Ordering};
@@ -19,7 +20,7 @@ use crate::plan::{Direction, Range, Test, Travel};
 use crate::scan::Outline;
 use crate::sql::{Relation, Scanned};
 use crate::tree::{Edge, Fragment, Pieces, Seek};
-use crate::value::Position;
+use crate::value::{Bookmark, Position};
 
 const LIVE: &str = "0";
 const GONE: &str = "1";
@@ -64,17 +65,6 @@ pub(super) async fn read<DB: Dialect>(
     limit: usize,
 ) -> Result<Vec<Entry>> {
     let mut relation = relation(view, &wanted)?;
-    let from = match wanted.onset {
-        Onset::Beginning => relation.whole(Travel::Forward),
-        Onset::AtStamp(stamp) => Edge {
-            values: vec![Some(DB::bind_count(stamp))],
-            nulls: vec![false],
-            ranges: vec![Range { pinned: 0, test: Test::Beyond { keys: 1, inclusive: true } }],
-            ..relation.whole(Travel::Forward)
-        },
-        Onset::After(position) => relation.ordering.edge(&position, Travel::Forward, false)?,
-    };
-    let seek = Seek { travel: Travel::Forward, from, until: None };
     let verdict = relation.source.width - relation.source.keys.len() - 2;
     let time = view.feed.info.updated_at.map(|field| &view.feed.model.fields[field]);
 
@@ -84,7 +74,20 @@ pub(super) async fn read<DB: Dialect>(
         Ok(seen.len() - 1)
     };
     let mut reader = Reader::keeping(&relation.ordering, limit, Box::new(keep));
-    fetch::seek(executor, &mut relation, &seek, limit, &mut reader).await?;
+    if let Onset::AtStamp(stamp) = wanted.onset {
+        let from = Edge {
+            values: vec![Some(DB::bind_count(stamp))],
+            nulls: vec![false],
+            ranges: vec![Range { pinned: 0, test: Test::Beyond { keys: 1, inclusive: true } }],
+            ..relation.whole(Travel::Forward)
+        };
+        let seek = Seek { travel: Travel::Forward, from, until: None };
+        fetch::seek(executor, &mut relation, &seek, limit, &mut reader).await?;
+    } else {
+        let position = if let Onset::After(position) = wanted.onset { Some(position) } else { None };
+        let from = &Bookmark { travel: Travel::Forward, inclusive: false, position };
+        fetch::span(executor, &mut relation, Span { from, until: None, limit }, &mut reader).await?;
+    }
     let (numbers, keys) = reader.finish();
 
     let entries = numbers.into_iter().filter_map(|number| seen[number].take()).enumerate();
@@ -151,7 +154,7 @@ fn read_row<DB: Dialect>(
     })?;
     let mut packed = None;
     if let Some(codec) = time.and_then(|column| column.codec.as_ref()) {
-        let mut reader = codec.reader(1);
+        let mut reader = codec.reader("updated_at", 1);
         row.field(verdict + 1, &mut |value| reader.read(value).map_err(Error::unreadable))?;
         reader.write(0, packed.insert(Vec::new()))?;
     }

@@ -1,0 +1,47 @@
+//! Makes a sort compare text whole.
+//!
+//! A sort that no index serves compares only the first `max_sort_length` bytes of a value's
+//! weights, but a `WHERE` compares all of them. Rows that agree that far come out of order, and a
+//! cursor skips them. Under a [proviso](super::proviso) that holds, no row is misplaced unless one
+//! that was read is that long. So only then is a page read again, with the session's limit raised.
+
+use crate::dialect::{Adjustment, Setting, TextRow};
+use crate::error::{Error, Result};
+use crate::value::KeyTable;
+
+/// The default of `max_sort_length`.
+pub(super) const DEFAULT_LENGTH: usize = 1024;
+/// The least that it is raised to, which takes three levels of weights for a `TEXT` on MariaDB.
+const RAISED_LENGTH: u64 = 256 << 10;
+/// The most that the servers allow.
+const LONGEST: u64 = 8 << 20;
+
+/// The setting to read the rows from `first` on again under, if one of them may have been cut.
+pub(super) fn doubt(keys: &KeyTable, first: usize) -> Option<Setting> {
+    let longest = keys.bytes_from(first).map(weight).max()?;
+    (longest >= DEFAULT_LENGTH).then(|| whole(longest))
+}
+
+/// Room for weights of this length at each of a collation's levels.
+pub(super) fn whole(weight: usize) -> Setting {
+    let wanted = (weight as u64 * 4).next_power_of_two().clamp(RAISED_LENGTH, LONGEST);
+    Setting { ask: "SELECT @@max_sort_length, @@sort_buffer_size", wanted, change: raise }
+}
+
+/// The most bytes that a value takes in a sort. MariaDB reserves four for each character. A ligature
+/// such as U+FDFA, or a word in a square such as U+3316, weighs as much as all of its letters.
+fn weight(value: &[u8]) -> usize {
+    let spells_words = |pair: &&[u8]| matches!(pair, [0xef, 0xb7] | [0xe3, 0x88..=0x8f]);
+    4 * value.len() + if value.is_ascii() { 0 } else { 36 * value.windows(2).filter(spells_words).count() }
+}
+
+fn raise(rows: &[TextRow], wanted: u64) -> Result<Option<Adjustment>> {
+    let number = |column| rows.first()?.number::<u64>(column);
+    let (Some(length), Some(buffer)) = (number(0), number(1)) else {
+        return Err(Error::unsupported("a key is text, and `max_sort_length` is unknown"));
+    };
+    let set = |length, buffer| format!("SET max_sort_length = {length}, sort_buffer_size = {buffer}");
+    // A sort fails unless its buffer takes 15 rows' keys. This leaves room for four such keys a row.
+    let apply = Some(set(wanted, buffer.max(64 * wanted)));
+    Ok((length < wanted).then(|| Adjustment { apply, undo: set(length, buffer) }))
+}

@@ -1,0 +1,122 @@
+//! The last resort for a key that no comparison serves: find the cursor's row in the sorted list,
+//! and read on from there with `OFFSET`. It is right whenever `ORDER BY` is, but a page costs as
+//! much as the rows before it.
+
+use super::checked::Checks;
+use super::run::{self, Manner};
+use super::{RawRow, Reader};
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::plan::Range;
+use crate::sql::lower;
+use crate::tree::{Condition, Seek, Select, Source, Trust};
+use crate::value::{Bookmark, Position};
+
+/// How far from where the comparison puts it a row is looked for: near, and then far. The client
+/// holds twice as many rows while it looks.
+const REACHES: [usize; 3] = [128, 4_096, 65_536];
+
+/// How often other writers may move the row between finding it and reading on from it.
+const TRIES: usize = 8;
+
+pub(super) struct Bound {
+    pub bookmark: Bookmark,
+    /// Whether a seek from it is right.
+    pub seeks: bool,
+}
+
+/// The number of rows that the bound leaves out.
+pub(super) async fn rows_before<DB: Dialect>(
+    checks: &mut Checks<'_, '_, DB>,
+    bound: &Bound,
+) -> Result<usize> {
+    match &bound.bookmark.position {
+        None => Ok(0),
+        Some(_) if bound.seeks => count_behind(checks, &bound.bookmark).await,
+        Some(position) => {
+            Ok(place(checks, &bound.bookmark, position).await? + usize::from(!bound.bookmark.inclusive))
+        }
+    }
+}
+
+/// Adds up to `limit` rows past `from` to `reader`.
+pub(super) async fn read<DB: Dialect>(
+    checks: &mut Checks<'_, '_, DB>,
+    from: &Bookmark,
+    limit: usize,
+    manner: Manner,
+    reader: &mut Reader<'_, DB>,
+) -> Result<()> {
+    let (whole, first) = (checks.relation.seek(&Bookmark::whole(from.travel), None)?, reader.len());
+    let Some(position) = &from.position else {
+        return run::ranges(checks.executor, checks.relation, &whole, limit, manner, reader).await;
+    };
+    for _ in 0..TRIES {
+        // The statement starts at the cursor's own row, which shows that no write has shifted the list.
+        let offset = place(checks, from, position).await?;
+        let select =
+            window(&checks.relation.source, &whole, offset, limit + usize::from(!from.inclusive), manner);
+        let mut own = Reader::of_keys(&checks.relation.ordering, 1);
+        let (mut statement, ordering) = checks.relation.statement(&select);
+        let source = statement.source;
+        let sink = &mut |row: &mut dyn RawRow<DB>| match own.len() {
+            0 if from.inclusive => {
+                own.read(ordering, source, row).and_then(|()| reader.read(ordering, source, row))
+            }
+            0 => own.read(ordering, source, row),
+            _ => reader.read(ordering, source, row),
+        };
+        checks.executor.rows(&mut statement, sink).await?;
+        if own.find(position, 0).is_some() {
+            return Ok(());
+        }
+        reader.truncate(first);
+    }
+    Err(checks.refusal("writes keep moving the cursor's row in the list"))
+}
+
+/// The number of rows that sort before the position's own, in the bookmark's direction.
+async fn place<DB: Dialect>(
+    checks: &mut Checks<'_, '_, DB>,
+    bookmark: &Bookmark,
+    position: &Position,
+) -> Result<usize> {
+    let whole = checks.relation.seek(&Bookmark::whole(bookmark.travel), None)?;
+    let guess = match checks.relation.seek(bookmark, None)?.trust() {
+        Trust::Incomparable => 0,
+        _ => count_behind(checks, bookmark).await?,
+    };
+    for reach in REACHES {
+        let (offset, manner) = (guess.saturating_sub(reach), Manner { lock: false, care: checks.care });
+        let select = window(&checks.relation.source, &whole, offset, 2 * reach, manner);
+        let mut reader = Reader::of_keys(&checks.relation.ordering, 2 * reach);
+        run::sorted(checks.executor, checks.relation, &select, &mut reader).await?;
+        if let Some(row) = reader.find(position, 0) {
+            return Ok(offset + row);
+        }
+        if offset == 0 && reader.len() < 2 * reach {
+            return Err(
+                checks.refusal("the cursor's row, which would show its place, is gone or has changed")
+            );
+        }
+    }
+    Err(checks.refusal("the list is too long to search for the cursor's row"))
+}
+
+/// The number of rows that compare as behind the bookmark.
+async fn count_behind<DB: Dialect>(checks: &mut Checks<'_, '_, DB>, bookmark: &Bookmark) -> Result<usize> {
+    let behind = checks.relation.seek(&bookmark.clone().complement(), None)?.from;
+    let select = lower::count_where(&checks.relation.source, Condition::Within(&behind, &behind.ranges));
+    Ok(super::count::run(checks.executor, checks.relation, &select).await? as usize)
+}
+
+fn window<'s, DB: Dialect>(
+    source: &Source<'_, DB>,
+    whole: &'s Seek<DB>,
+    offset: usize,
+    limit: usize,
+    manner: Manner,
+) -> Select<'s, DB> {
+    let page = lower::page(source, whole, &[Range::ALL], limit, manner.lock, manner.care);
+    Select { offset: Some(DB::bind_count(offset as i64)), ..page }
+}

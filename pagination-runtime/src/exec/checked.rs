@@ -1,0 +1,155 @@
+//! Reads past a cursor whose values are not known to compare as they sorted.
+//!
+//! The cursor's own row is the test. Take the rows that compare at or past the cursor, and those
+//! that compare at or before it. If that row sorts first in the one and last in the other, no row is
+//! on the wrong side, and a seek is right. If not, the row is [found by its place](super::by_place).
+//! If the row is gone, a neighbour takes the test for it, and a key that fails is refused.
+
+use super::by_place::{self, Bound};
+use super::fetch::{Span, find};
+use super::run::{self, Manner};
+use super::{Executor, Reader, Restore};
+use crate::dialect::Dialect;
+use crate::error::{Error, Result};
+use crate::plan::Travel;
+use crate::sql::Relation;
+use crate::tree::{Care, Condition, Trust};
+use crate::value::{Bookmark, Position};
+
+/// Sets the session up so that no sort cuts a value short.
+pub(super) async fn sort_whole<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+) -> Result<(Restore, Care)> {
+    let setting = DB::sort_whole(&relation.source);
+    let care = if setting.is_some() { Care::WholeSort } else { Care::Plain };
+    Ok((Restore::after(executor, setting).await?, care))
+}
+
+/// Adds the span's rows to `reader`.
+pub(super) async fn read<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    span: Span<'_>,
+    lock: bool,
+    reader: &mut Reader<'_, DB>,
+) -> Result<()> {
+    let (restore, care) = sort_whole(executor, relation).await?;
+    let read = Checks { executor, relation, care }.read(span, lock, reader).await;
+    restore.run(executor, read).await
+}
+
+/// A relation, on a session that is ready for checks.
+pub(super) struct Checks<'c, 'a, DB: Dialect> {
+    pub executor: &'c mut dyn Executor<DB>,
+    pub relation: &'c mut Relation<'a, DB>,
+    pub care: Care,
+}
+
+impl<DB: Dialect> Checks<'_, '_, DB> {
+    async fn read(
+        &mut self,
+        Span { from, until, mut limit }: Span<'_>,
+        lock: bool,
+        reader: &mut Reader<'_, DB>,
+    ) -> Result<()> {
+        let (manner, first) = (Manner { lock, care: self.care }, reader.len());
+        let near = Bound { bookmark: from.clone(), seeks: self.can_seek(from).await? };
+        let mut far = until;
+        if let Some(until) = until {
+            let seeks = self.can_seek(until).await?;
+            if !(near.seeks && seeks) && until.position.is_some() {
+                // The far bound becomes a number of rows.
+                let end = by_place::rows_before(self, &Bound { bookmark: until.clone().complement(), seeks })
+                    .await?;
+                limit = limit.min(end.saturating_sub(by_place::rows_before(self, &near).await?));
+                far = None;
+            }
+        }
+        if limit == 0 {
+            return Ok(());
+        } else if near.seeks {
+            let seek = self.relation.seek(from, far)?;
+            run::ranges(self.executor, self.relation, &seek, limit, manner, reader).await?;
+        } else {
+            by_place::read(self, from, limit, manner, reader).await?;
+        }
+        if reader.passes(from, first) {
+            Ok(())
+        } else {
+            Err(self.refusal("a page does not get past its own cursor"))
+        }
+    }
+
+    /// Whether a seek from the bookmark is right. If not, its row is there to be found.
+    async fn can_seek(&mut self, bookmark: &Bookmark) -> Result<bool> {
+        let Some(position) = &bookmark.position else { return Ok(true) };
+        let edge = self.relation.ordering.edge(position, Travel::Forward, false)?;
+        if edge.trust() == Trust::Incomparable {
+            return Ok(false);
+        }
+        let neighbours = self.neighbours(position).await?;
+        if are_at(&neighbours, position) {
+            return Ok(true);
+        }
+        if self.still_has(position).await? {
+            return Ok(false);
+        }
+
+        let mut samples: Vec<_> = neighbours.into_iter().flatten().collect();
+        if samples.is_empty() {
+            samples.extend(find(self.executor, self.relation, Vec::new()).await?);
+        }
+        for sample in &samples {
+            // A sample that was deleted meanwhile proves nothing either way.
+            if !are_at(&self.neighbours(sample).await?, sample) && self.still_has(sample).await? {
+                return Err(
+                    self.refusal("the cursor's row, which would show its place, is gone or has changed")
+                );
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether the row with the position's ids is at the position.
+    async fn still_has(&mut self, position: &Position) -> Result<bool> {
+        let edge = self.relation.ordering.edge(position, Travel::Forward, false)?;
+        let keys = &self.relation.ordering.keys;
+        let identity =
+            (0..keys.len()).filter(|&key| keys[key].identifies).map(|key| Condition::Equal(&edge, key));
+        let identity = identity.collect();
+        Ok(find(self.executor, self.relation, identity).await?.is_some_and(|row| row.is_at(position)))
+    }
+
+    /// The first row that compares at or past the position, and the last that compares at or before it.
+    async fn neighbours(&mut self, position: &Position) -> Result<[Option<Position>; 2]> {
+        let mut found = [None, None];
+        for (travel, found) in [Travel::Forward, Travel::Backward].into_iter().zip(&mut found) {
+            let seek = self
+                .relation
+                .seek(&Bookmark { travel, inclusive: true, position: Some(position.clone()) }, None)?;
+            let (mut reader, manner) =
+                (Reader::of_keys(&self.relation.ordering, 1), Manner { lock: false, care: self.care });
+            run::ranges(self.executor, self.relation, &seek, 1, manner, &mut reader).await?;
+            *found = reader.first_position()?;
+        }
+        Ok(found)
+    }
+
+    /// Names the keys that can be at fault: those that sort, or the ids if there are no others.
+    pub(super) fn refusal(&self, symptom: &str) -> Error {
+        let ordering = &self.relation.ordering;
+        let only_ids = ordering.keys.iter().all(|key| key.identifies);
+        let suspects = ordering.keys.iter().filter(|key| only_ids || !key.identifies);
+        let names: Vec<_> = suspects.map(|key| format!("`{}`", key.name(ordering.info))).collect();
+        Error::unsupported(format!(
+            "the key {} does not compare as it sorts, and {symptom}; {}",
+            names.join(" or "),
+            DB::REMEDY
+        ))
+    }
+}
+
+fn are_at(neighbours: &[Option<Position>; 2], position: &Position) -> bool {
+    neighbours.iter().all(|row| row.as_ref().is_some_and(|row| row.is_at(position)))
+}

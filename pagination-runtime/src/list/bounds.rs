@@ -1,0 +1,66 @@
+//! The part of a list that a request's `after` and `before` leave.
+
+use crate::cursor::settle;
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::exec::{Executor, fetch};
+use crate::plan::Travel;
+use crate::sql::Relation;
+use crate::value::Bookmark;
+
+/// Each bound leads into the range: a lower one forwards, and an upper one backwards.
+#[derive(Default)]
+pub(super) struct Bounds {
+    pub lower: Vec<Bookmark>,
+    pub upper: Vec<Bookmark>,
+}
+
+impl Bounds {
+    /// Leaves only the narrowest bound on each side, with its values as they are stored.
+    pub(super) async fn settle<DB: Dialect>(
+        &mut self,
+        executor: &mut dyn Executor<DB>,
+        relation: &mut Relation<'_, DB>,
+    ) -> Result<()> {
+        for side in [&mut self.lower, &mut self.upper] {
+            let mut narrowest = None;
+            for mut bound in side.drain(..) {
+                settle::respell(executor, relation, &mut bound).await?;
+                narrowest = Some(narrower(executor, relation, bound, narrowest.as_ref()).await?);
+            }
+            side.extend(narrowest);
+        }
+        Ok(())
+    }
+
+    /// Where a read from `start` really starts, which is never outside the range, and the bound that
+    /// ends it.
+    pub(super) async fn clip<DB: Dialect>(
+        &self,
+        executor: &mut dyn Executor<DB>,
+        relation: &mut Relation<'_, DB>,
+        start: Bookmark,
+    ) -> Result<(Bookmark, Option<&Bookmark>)> {
+        let (near, far) = match start.travel {
+            Travel::Forward => (&self.lower, &self.upper),
+            Travel::Backward => (&self.upper, &self.lower),
+        };
+        Ok((narrower(executor, relation, start, near.first()).await?, far.first()))
+    }
+}
+
+/// Of two bookmarks that lead the same way, the one that leaves fewer rows.
+///
+/// Only the database can compare them. `a` is the narrower if some row is past `b` and not past `a`.
+/// With no such row the two leave the same rows, or `b` leaves fewer.
+async fn narrower<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    a: Bookmark,
+    b: Option<&Bookmark>,
+) -> Result<Bookmark> {
+    let Some(b) = b.filter(|b| b.position.is_some()) else { return Ok(a) };
+    let is_narrower =
+        a.position.is_some() && fetch::any(executor, relation, b, Some(&a.clone().complement())).await?;
+    Ok(if is_narrower { a } else { b.clone() })
+}
