@@ -17,6 +17,8 @@ pub enum Declared {
     Int4multirange, Int8multirange, Nummultirange, Datemultirange, Tsmultirange, Tstzmultirange,
     Record, Pair, Level, Positive, Timetz, Varbit, Tsvector,
     NotNullBigInt, NotNullDouble, NotNullText, NotNullTimestamp,
+    // These are read by the Rust types that are a user's own.
+    OwnDouble, OwnText, OwnTimestamp,
 }
 
 /// Where the key's value comes from.
@@ -30,6 +32,15 @@ pub enum Source {
     Aggregate(&'static str),
     /// An expression behind a view, so that the library takes it for a column.
     View(&'static str),
+}
+
+/// That the library is expected to refuse a case's key.
+#[derive(Debug, Clone, Copy)]
+pub struct Refusal {
+    /// What the docs call such a key.
+    pub as_documented: &'static str,
+    /// Whether tokens, checkpoints and numbers still have to work.
+    pub typed_cursors_only: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -46,12 +57,13 @@ pub struct Case {
     /// A statement that creates `samples`, in place of the usual one.
     pub table: Option<&'static str>,
     pub filter: Option<&'static str>,
+    /// What the oracle sorts by, where no setting makes the server sort the key itself whole.
+    pub stand_in: Option<&'static str>,
     /// What each connection runs before it reads.
     pub session: Option<&'static str>,
     /// Whether the case runs a second time, with indexes on `val`.
     pub indexable: bool,
-    /// What the docs call this key, if the library is expected to refuse it.
-    pub refusal: Option<&'static str>,
+    pub refusal: Option<Refusal>,
     note: Option<&'static str>,
 }
 
@@ -66,6 +78,7 @@ pub fn column(declared: Declared, column: impl Into<String>, values: &'static st
         binds: Vec::new(),
         table: None,
         filter: None,
+        stand_in: None,
         session: None,
         indexable: true,
         refusal: None,
@@ -115,6 +128,10 @@ impl Case {
         Self { filter: Some(filter), ..self }
     }
 
+    pub fn judged_by(self, stand_in: &'static str) -> Self {
+        Self { stand_in: Some(stand_in), ..self }
+    }
+
     pub fn session(self, session: &'static str) -> Self {
         Self { session: Some(session), ..self }
     }
@@ -125,7 +142,12 @@ impl Case {
 
     /// Allows `unsupported_query`. A run of every combination also fails if none gets it.
     pub fn refused(self, as_documented: &'static str) -> Self {
-        Self { refusal: Some(as_documented), ..self }
+        Self { refusal: Some(Refusal { as_documented, typed_cursors_only: false }), ..self }
+    }
+
+    /// Like [`refused`](Self::refused), but only for a page that starts from a typed cursor.
+    pub fn refused_from_typed_cursors(self, as_documented: &'static str) -> Self {
+        Self { refusal: Some(Refusal { as_documented, typed_cursors_only: true }), ..self }
     }
 
     pub fn has_nulls(&self) -> bool {

@@ -96,35 +96,48 @@ impl fmt::Display for Way {
 }
 
 /// The ways to walk one case with one reader. A quick run's are among those of a full run.
-pub fn ways(settings: &Settings, name: &str, has_cursors: bool, indexed: bool) -> Vec<Way> {
-    let mut random = settings.random(name);
-    let mut surfaces = vec![Surface::Forwards, Surface::Backwards, Surface::Batches, Surface::Numbered];
-    surfaces.extend(has_cursors.then_some(Surface::Cursors));
+///
+/// The whole product would take hours. An ordering's SQL does not depend on the key's Rust type,
+/// so a bare expression gets every ordering and a model gets a few. Another seed picks other ways.
+pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> Vec<Way> {
+    use Driver::{Async, Blocking};
+    use Surface::{Backwards, Batches, Cursors, Forwards, Numbered};
 
-    // At size 1 every value is a page's edge, so these ways do not depend on chance.
-    let mut ways = Vec::new();
-    for driver in [Driver::Blocking, Driver::Async] {
-        let certain = surfaces.iter().filter(|&&surface| surface != Surface::Numbered);
-        ways.extend(certain.map(|&surface| Way { order: Order::PLAIN, surface, size: 1, driver }));
+    // At size 1 every value is a page's edge, so what these ways find does not depend on chance.
+    let certain: &[_] = match (is_model, indexed) {
+        (false, false) => &[(Forwards, Blocking), (Backwards, Async), (Batches, Blocking)],
+        (true, false) => &[(Forwards, Blocking), (Backwards, Async), (Cursors, Blocking)],
+        (false, true) => &[(Forwards, Blocking), (Backwards, Blocking)],
+        (true, true) => &[(Backwards, Blocking)],
+    };
+    let plain = |&(surface, driver)| Way { order: Order::PLAIN, surface, size: 1, driver };
+    let mut ways: Vec<_> = certain.iter().map(plain).collect();
+
+    let mut random = settings.random(name);
+    let mut orders = Vec::new();
+    for (led, descending) in [(false, false), (false, true), (true, false), (true, true)] {
+        orders.extend([Nulls::Native, Nulls::First, Nulls::Last].map(|nulls| Order {
+            led,
+            descending,
+            nulls,
+        }));
     }
-    for led in [false, true] {
-        for descending in [false, true] {
-            for nulls in [Nulls::Native, Nulls::First, Nulls::Last] {
-                let order = Order { led, descending, nulls };
-                for &surface in &surfaces {
-                    let size = [1, 2, 2, 3, 3, 5, 7][random.usize(..7)];
-                    let driver = if random.u8(..5) == 0 { Driver::Async } else { Driver::Blocking };
-                    let way = Way { order, surface, size, driver };
-                    // The longer orderings each get half of the surfaces, to keep a full run short.
-                    let wanted = order.is_declared() || (surface != Surface::Cursors && random.bool());
-                    if wanted && !ways.contains(&way) {
-                        ways.push(way);
-                    }
-                }
+    random.shuffle(&mut orders);
+    orders.truncate(if is_model { 3 } else { orders.len() });
+    for order in orders {
+        let surface = match is_model && order.is_declared() && random.bool() {
+            true => Cursors,
+            false => {
+                [Forwards, Forwards, Backwards, Backwards, Batches, Batches, Numbered][random.usize(..7)]
             }
+        };
+        let size = [1, 2, 2, 3, 3, 5, 7][random.usize(..7)];
+        let way = Way { order, surface, size, driver: if random.u8(..4) == 0 { Async } else { Blocking } };
+        if !ways.contains(&way) {
+            ways.push(way);
         }
     }
     let first = ways[0];
-    ways.retain(|&way| settings.all || (way == first && !indexed) || random.u8(..24) == 0);
+    ways.retain(|&way| settings.all || (way == first && !indexed) || random.u8(..25) == 0);
     ways
 }

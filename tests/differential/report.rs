@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::case::Case;
-use crate::plan::Settings;
+use crate::plan::{Settings, Way};
 use crate::support::Kind;
 use crate::verdict::Verdict;
 
@@ -21,8 +21,8 @@ pub struct Report {
     faults: usize,
 }
 
-/// Each combination's description, and its verdict.
-pub type Verdicts = Vec<(String, Verdict)>;
+/// Each combination's reader and index, its way and its verdict.
+pub type Verdicts = Vec<(String, Way, Verdict)>;
 
 impl Report {
     pub fn new(database: Kind) -> Self {
@@ -37,8 +37,8 @@ impl Report {
             Ok(verdicts) => verdicts,
             Err(reason) => return self.failures.push(format!("{name}\n    the case is broken: {reason}")),
         };
-        for (combination, verdict) in &verdicts {
-            self.lines.push(format!("{name}\t{combination}\t{verdict}\n"));
+        for (setting, way, verdict) in &verdicts {
+            self.lines.push(format!("{name}\t{setting}\t{way}\t{verdict}\n"));
             *match verdict {
                 Verdict::Right => &mut self.right,
                 Verdict::Refused(_) => &mut self.refused,
@@ -47,12 +47,13 @@ impl Report {
                 Verdict::Fault(_) => &mut self.faults,
             } += 1;
         }
-        let failed: Vec<_> = verdicts.iter().filter(|(_, verdict)| !verdict.is_acceptable(case)).collect();
-        let any_refused = verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Refused(_)));
-        if let Some((combination, verdict)) = failed.first() {
+        let failed: Vec<_> =
+            verdicts.iter().filter(|(_, way, verdict)| !verdict.is_acceptable(case, *way)).collect();
+        let any_refused = verdicts.iter().any(|(.., verdict)| matches!(verdict, Verdict::Refused(_)));
+        if let Some((setting, way, verdict)) = failed.first() {
             let (failed, tried) = (failed.len(), verdicts.len());
             self.failures
-                .push(format!("{name}\n    {failed} of {tried}, such as {combination}\n    {verdict}"));
+                .push(format!("{name}\n    {failed} of {tried}, such as {setting}\t{way}\n    {verdict}"));
         } else if settings.all && case.refusal.is_some() && !any_refused {
             self.failures.push(format!("{name}\n    it is declared as refused, but no walk was"));
         }

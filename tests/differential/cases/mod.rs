@@ -10,11 +10,11 @@ mod postgres_columns;
 mod postgres_expressions;
 mod sqlite;
 
-use crate::case::Case;
+use crate::case::{Case, Declared, column, kind};
 use crate::support::Kind;
 
 pub fn of(database: Kind) -> Vec<Case> {
-    match database {
+    let mut cases = match database {
         Kind::Sqlite => sqlite::cases(),
         Kind::Postgres => [postgres_columns::cases(), postgres_expressions::cases()].concat(),
         Kind::Mysql | Kind::Mariadb => {
@@ -23,7 +23,25 @@ pub fn of(database: Kind) -> Vec<Case> {
                 .map(|of| of(is_mariadb))
                 .concat()
         }
-    }
+    };
+    cases.extend(own_types(database));
+    cases
+}
+
+/// Values that the types in `crate::own_types` confuse with each other.
+fn own_types(database: Kind) -> Vec<Case> {
+    let (text, timestamp) = match database {
+        Kind::Sqlite => ("TEXT", "TIMESTAMP"),
+        Kind::Postgres => ("TEXT COLLATE \"C\"", "TIMESTAMP"),
+        Kind::Mysql | Kind::Mariadb => ("VARCHAR(20) COLLATE utf8mb4_bin", "DATETIME(6)"),
+    };
+    let cases = [
+        column(Declared::OwnDouble, "DOUBLE PRECISION", FRACTIONS),
+        column(Declared::OwnText, text, WORDS),
+        column(Declared::OwnText, text, PADDED).note("padding"),
+        column(Declared::OwnTimestamp, timestamp, TIMESTAMPS),
+    ];
+    kind("Rust types that lose information", cases)
 }
 
 /// What runs once in the new database, before its cases.

@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::case::Declared::*;
-use crate::case::{column, kind};
 
 /// A new server's zone tables are empty, so this adds a zone with one summer in it. The SQL mode
 /// lets the cases store invalid dates.

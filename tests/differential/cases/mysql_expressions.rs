@@ -3,7 +3,6 @@
 use super::mysql_columns::{BY_POSITION, ENUM, LABELS, SUMMER};
 use super::*;
 use crate::case::Declared::*;
-use crate::case::{column, kind};
 use crate::written::Bound;
 
 pub fn cases(is_mariadb: bool) -> Vec<Case> {
@@ -33,6 +32,11 @@ fn numbers() -> Vec<Case> {
         stars.by(Double, "val * ?").binding(Bound::Double(0.1)),
         stars.by(Float, "val * ?").binding(Bound::Float(0.1)),
         stars.by(Double, "ln(val)"),
+        stars.by(Integer, "?").binding(Bound::Integer(2)),
+        stars.by(Numeric, "-(val / 3)"),
+        stars.by(Numeric, "greatest(val / 3, 1)"),
+        stars.by(Double, "pi() * (val > 3)"),
+        stars.by(Double, "truncate(val / 3e0, 2)"),
         stars.by(Double, "val * pi()"),
         stars.by(BigInt, "abs(val - ?)").binding(Bound::Integer(4)),
         stars.by(UnsignedBigInt, "~val"),
@@ -141,7 +145,7 @@ fn aggregates() -> Vec<Case> {
         column(Double, "DOUBLE(10, 2)", FRACTIONS).by_aggregate(Double, "avg(parts.val)"),
         words.by_aggregate(Text, "max(parts.val COLLATE utf8mb4_bin)"),
         words.by_aggregate(Text, "group_concat(parts.val ORDER BY CAST(parts.val AS BINARY))"),
-        column(Text, ENUM, LABELS).by_aggregate(Text, "max(parts.val)"),
+        column(Text, ENUM, LABELS).by_aggregate(Text, "max(parts.val)").refused(BY_POSITION),
         instants.by_aggregate(Timestamp, "max(parts.val)"),
         stars.by(BigInt, "rank() OVER (ORDER BY val)"),
         stars.by(Double, "percent_rank() OVER (ORDER BY val)"),

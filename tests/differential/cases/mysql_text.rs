@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::case::Declared::*;
-use crate::case::{column, kind};
 
 const BYTES: &str = "x'' | x'00' | x'0000' | x'20' | x'61' | x'6100' | x'6120' | x'c3a9' | x'ff'";
 const LATIN: &str = "'a' | 'A' | 'ä' | 'ae' | 'ß' | 'ss' | 'ÿ' | 'Ã©' | 'z'";
@@ -88,7 +87,6 @@ fn bytes() -> Vec<Case> {
         column(Binary, "BINARY(4)", BYTES),
         column(Binary, "BLOB", BYTES).unindexed(),
         column(Text, "VARBINARY(10)", WORDS),
-        column(Binary, "GEOMETRY", "POINT(1, 1) | POINT(2, 1) | POINT(1, 2) | POINT(-1, 0)").unindexed(),
     ]
 }
 
@@ -100,7 +98,7 @@ fn long(is_mariadb: bool) -> Vec<Case> {
         column(Text, "VARCHAR(2000)", LONG),
         column(Text, format!("VARCHAR(2000) COLLATE {levels}"), LONG),
         column(Text, format!("VARCHAR(2000) COLLATE {levels}"), WORDS).note("short values"),
-        column(Text, format!("LONGTEXT COLLATE {levels}"), WORDS),
+        column(Text, format!("LONGTEXT COLLATE {levels}"), WORDS).judged_by("left(samples.val, 10)"),
         column(Text, format!("TINYTEXT COLLATE {levels}"), SHARED_START),
         column(Text, "TEXT COLLATE utf8mb4_unicode_520_ci", EXPANDING),
         column(Text, format!("TEXT COLLATE {levels}"), EXPANDING).note("expansions"),

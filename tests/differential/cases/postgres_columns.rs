@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::case::Declared::*;
-use crate::case::{column, kind};
 
 pub const PREPARATION: &str = "
     CREATE EXTENSION citext; CREATE EXTENSION pg_trgm;

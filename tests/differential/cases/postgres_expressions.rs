@@ -3,7 +3,6 @@
 use super::postgres_columns::{BERLIN, LEVELS};
 use super::*;
 use crate::case::Declared::*;
-use crate::case::{column, kind};
 use crate::written::Bound;
 
 pub fn cases() -> Vec<Case> {
@@ -41,6 +40,10 @@ pub fn cases() -> Vec<Case> {
         reals.by(Float, "val / 3"),
         reals.by(Float, "val * val"),
         words.by(Text, "lower(val)"),
+        stars.by(Integer, "?").binding(Bound::Integer(2)),
+        stars.by(Text, "val::regclass"),
+        stars.by(IntegerArray, "ARRAY[val::smallint]"),
+        words.by(Text, "val::name COLLATE caseless"),
         words.by(Text, "val COLLATE caseless"),
         words.by(Text, "val COLLATE \"en-x-icu\""),
         words.by(Text, "val || ?").binding(Bound::Text("x")),

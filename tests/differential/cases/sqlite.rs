@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::case::Declared::*;
-use crate::case::{column, kind};
 use crate::written::Bound;
 
 const MIXED: &str =
@@ -119,6 +118,10 @@ fn expressions() -> Vec<Case> {
         stars.by_view(Text, "CASE WHEN val < 5 THEN val ELSE CAST(val AS TEXT) END"),
         reals.by(Double, "round(val / 7, 3)"),
         words.by(Text, "lower(val)"),
+        stars.by(Integer, "?").binding(Bound::Integer(2)),
+        column(Text, "TEXT COLLATE NOCASE", WORDS).by(Text, "coalesce(val, 'B')"),
+        column(Text, "INTEGER", MIXED).by(Text, "(SELECT o.val FROM samples o WHERE o.id = samples.id)"),
+        mixed.by_view(Text, "CAST(val AS NUMERIC)"),
         words.by(Text, "val COLLATE NOCASE"),
         words.by(Text, "val || ?").binding(Bound::Text("x")),
         words.by(Bool, "val LIKE ?").binding(Bound::Text("a%")),
@@ -160,7 +163,7 @@ fn expressions() -> Vec<Case> {
         search.by(Double, "`samples`.`rank`"),
         search.by(NotNullDouble, "`samples`.`rank`"),
         search.by(Text, "highlight(samples, 2, '[', ']')"),
-        search,
+        search.by(Text, "`samples`.`val`"),
     ];
     [
         kind("expressions", scalar),

@@ -9,21 +9,18 @@ pub fn of(declared: Declared) -> Vec<Reader> {
         Declared::Integer => nullable!(Integer, integer::plain),
         Declared::BigInt => nullable!(BigInt, big_int::plain),
         Declared::Float => nullable!(Float, float::plain),
-        Declared::Double => nullable!(Double, double::plain, double::rounded),
+        Declared::Double => nullable!(Double, double::plain),
+        Declared::OwnDouble => vec![model!(double::rounded)],
         Declared::Numeric => nullable!(Numeric, numeric::big_decimal),
-        Declared::Text => nullable!(Text, text::string, text::boxed, text::folded, text::trimmed),
+        Declared::Text => nullable!(Text, text::string),
+        Declared::OwnText => vec![model!(text::boxed), model!(text::folded), model!(text::trimmed)],
         Declared::Binary => nullable!(Binary, binary::bytes),
         Declared::Date => nullable!(Date, date::with_chrono, date::with_time, date::with_jiff),
         Declared::Time => nullable!(Time, clock::with_chrono, clock::with_time, clock::with_jiff),
         Declared::Timestamp => {
-            nullable!(
-                Timestamp,
-                timestamp::with_chrono,
-                timestamp::with_time,
-                timestamp::with_jiff,
-                timestamp::seconds
-            )
+            nullable!(Timestamp, timestamp::with_chrono, timestamp::with_time, timestamp::with_jiff)
         }
+        Declared::OwnTimestamp => vec![model!(timestamp::seconds)],
         Declared::NotNullBigInt => vec![bare!(BigInt), model!(not_null_big_int::plain)],
         Declared::NotNullDouble => vec![bare!(Double), model!(not_null_double::plain)],
         Declared::NotNullText => vec![bare!(Text), model!(not_null_text::string)],

@@ -108,7 +108,7 @@ impl<'t> Trial<'t> {
                     }
                     Err(panic) => Verdict::Unreadable(panic),
                 };
-                verdicts.push((format!("{setting}\t{way}"), verdict));
+                verdicts.push((setting.clone(), way, verdict));
             }
         }
         Ok(verdicts)
