@@ -146,6 +146,7 @@ impl Case {
     }
 
     /// Like [`refused`](Self::refused), but only for a page that starts from a typed cursor.
+    #[expect(dead_code, reason = "no key is refused there alone")]
     pub fn refused_from_typed_cursors(self, as_documented: &'static str) -> Self {
         Self { refusal: Some(Refusal { as_documented, typed_cursors_only: true }), ..self }
     }

@@ -1,5 +1,6 @@
 //! Counts the verdicts, and lists the failures.
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use crate::case::Case;
@@ -13,7 +14,7 @@ pub struct Report {
     lines: Vec<String>,
     /// One for each case that failed, with its first failing combination.
     failures: Vec<String>,
-    cases: usize,
+    cases: HashSet<String>,
     right: usize,
     refused: usize,
     unreadable: usize,
@@ -26,13 +27,13 @@ pub type Verdicts = Vec<(String, Way, Verdict)>;
 
 impl Report {
     pub fn new(database: Kind) -> Self {
-        let (lines, failures) = Default::default();
-        Self { database, lines, failures, cases: 0, right: 0, refused: 0, unreadable: 0, wrong: 0, faults: 0 }
+        let (lines, failures, cases) = Default::default();
+        Self { database, lines, failures, cases, right: 0, refused: 0, unreadable: 0, wrong: 0, faults: 0 }
     }
 
     /// An `Err` says why the case could not be judged.
     pub fn add(&mut self, name: &str, case: &Case, verdicts: Result<Verdicts, String>, settings: &Settings) {
-        self.cases += 1;
+        assert!(self.cases.insert(name.to_owned()), "two cases are called `{name}`; give one a note");
         let verdicts = match verdicts {
             Ok(verdicts) => verdicts,
             Err(reason) => return self.failures.push(format!("{name}\n    the case is broken: {reason}")),
@@ -62,8 +63,9 @@ impl Report {
     fn summary(&self) -> String {
         let Self { database, cases, right, refused, unreadable, wrong, faults, .. } = self;
         format!(
-            "{database:?}: {cases} cases, {} combinations tried, {right} right, {refused} refused, \
+            "{database:?}: {} cases, {} combinations tried, {right} right, {refused} refused, \
              {unreadable} that Diesel cannot read, {wrong} wrong, {faults} faults",
+            cases.len(),
             self.lines.len()
         )
     }
@@ -76,7 +78,7 @@ pub fn conclude(reports: &[Report], settings: &Settings) {
     }
     for report in reports {
         // `eprintln!` would be hidden when the test passes.
-        writeln!(std::io::stderr(), "{}", report.summary()).unwrap();
+        std::io::stderr().write_all((report.summary() + "\n").as_bytes()).unwrap();
     }
     let failures: Vec<_> = reports.iter().flat_map(|report| &report.failures).map(String::as_str).collect();
     let (count, seed) = (failures.len(), settings.seed);

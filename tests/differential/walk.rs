@@ -5,6 +5,7 @@ use pagination_runtime::{Anchor, Checkpoint, Error, NumberedRequest, PageRequest
 use crate::plan::{Surface, Way};
 
 /// One call of the library.
+#[allow(clippy::large_enum_variant, reason = "one exists at a time")]
 pub enum Step {
     Page(PageRequest),
     Numbered(NumberedRequest),

@@ -32,7 +32,6 @@ fn numbers() -> Vec<Case> {
         stars.by(Double, "val * ?").binding(Bound::Double(0.1)),
         stars.by(Float, "val * ?").binding(Bound::Float(0.1)),
         stars.by(Double, "ln(val)"),
-        stars.by(Integer, "?").binding(Bound::Integer(2)),
         stars.by(Numeric, "-(val / 3)"),
         stars.by(Numeric, "greatest(val / 3, 1)"),
         stars.by(Double, "pi() * (val > 3)"),

@@ -103,7 +103,7 @@ fn long(is_mariadb: bool) -> Vec<Case> {
         column(Text, "TEXT COLLATE utf8mb4_unicode_520_ci", EXPANDING),
         column(Text, format!("TEXT COLLATE {levels}"), EXPANDING).note("expansions"),
         column(Text, "MEDIUMTEXT", VERY_LONG),
-        column(Binary, "BLOB", LONG),
+        column(Binary, "BLOB", LONG).note("long"),
         column(Binary, "LONGBLOB", VERY_LONG),
         column(Text, "VARCHAR(200)", SHARED_START).session(LOWERED),
         column(Text, "TEXT", SHARED_START).session(LOWERED),
