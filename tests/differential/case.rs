@@ -34,15 +34,6 @@ pub enum Source {
     View(&'static str),
 }
 
-/// That the library is expected to refuse a case's key.
-#[derive(Debug, Clone, Copy)]
-pub struct Refusal {
-    /// What the docs call such a key.
-    pub as_documented: &'static str,
-    /// Whether tokens, checkpoints and numbers still have to work.
-    pub typed_cursors_only: bool,
-}
-
 #[derive(Debug, Clone)]
 pub struct Case {
     /// What the table in `docs/databases.md` calls keys like this one.
@@ -63,7 +54,7 @@ pub struct Case {
     pub session: Option<&'static str>,
     /// Whether the case runs a second time, with indexes on `val`.
     pub indexable: bool,
-    pub refusal: Option<Refusal>,
+    pub refusal: Option<&'static str>,
     note: Option<&'static str>,
 }
 
@@ -142,13 +133,7 @@ impl Case {
 
     /// Allows `unsupported_query`. A run of every combination also fails if none gets it.
     pub fn refused(self, as_documented: &'static str) -> Self {
-        Self { refusal: Some(Refusal { as_documented, typed_cursors_only: false }), ..self }
-    }
-
-    /// Like [`refused`](Self::refused), but only for a page that starts from a typed cursor.
-    #[expect(dead_code, reason = "no key is refused there alone")]
-    pub fn refused_from_typed_cursors(self, as_documented: &'static str) -> Self {
-        Self { refusal: Some(Refusal { as_documented, typed_cursors_only: true }), ..self }
+        Self { refusal: Some(as_documented), ..self }
     }
 
     pub fn has_nulls(&self) -> bool {

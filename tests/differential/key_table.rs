@@ -20,7 +20,7 @@ fn table() -> String {
         let (mut right, mut refused) = (Vec::new(), Vec::new());
         for case in cases::of(database) {
             let list = if case.refusal.is_some() { &mut refused } else { &mut right };
-            let entry = case.refusal.map_or(case.kind, |refusal| refusal.as_documented);
+            let entry = case.refusal.unwrap_or(case.kind);
             if !list.contains(&entry) {
                 list.push(entry);
             }

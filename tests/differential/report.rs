@@ -48,8 +48,7 @@ impl Report {
                 Verdict::Fault(_) => &mut self.faults,
             } += 1;
         }
-        let failed: Vec<_> =
-            verdicts.iter().filter(|(_, way, verdict)| !verdict.is_acceptable(case, *way)).collect();
+        let failed: Vec<_> = verdicts.iter().filter(|(.., verdict)| !verdict.is_acceptable(case)).collect();
         let any_refused = verdicts.iter().any(|(.., verdict)| matches!(verdict, Verdict::Refused(_)));
         if let Some((setting, way, verdict)) = failed.first() {
             let (failed, tried) = (failed.len(), verdicts.len());

@@ -5,7 +5,6 @@ use std::fmt;
 use pagination_runtime::{Error, ErrorKind};
 
 use crate::case::Case;
-use crate::plan::{Surface, Way};
 
 pub enum Verdict {
     Right,
@@ -35,12 +34,10 @@ impl Verdict {
         }
     }
 
-    pub fn is_acceptable(&self, case: &Case, way: Way) -> bool {
+    pub fn is_acceptable(&self, case: &Case) -> bool {
         match self {
             Self::Right | Self::Unreadable(_) => true,
-            Self::Refused(_) => case
-                .refusal
-                .is_some_and(|refusal| !refusal.typed_cursors_only || way.surface == Surface::Cursors),
+            Self::Refused(_) => case.refusal.is_some(),
             Self::Wrong(_) | Self::Fault(_) => false,
         }
     }

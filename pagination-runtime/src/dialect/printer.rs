@@ -6,7 +6,7 @@ use diesel::query_builder::{AstPass, QueryFragment};
 
 use super::Syntax;
 use crate::plan::{Range, Step, Test};
-use crate::tree::{Bind, Condition, Edge, KeySql, Rows, Select, Source, Term, Trust};
+use crate::tree::{Bind, Condition, Edge, KeySql, Rows, SecondOrder, Select, Source, Term, Trust};
 
 /// A tree together with the query that it reads, ready to run.
 ///
@@ -44,6 +44,21 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
                 printer.sql(&format!(" GROUP BY {} HAVING COUNT(*) > 1", columns.join(", ")));
                 naming
             }
+            &Rows::Misranked(key, SecondOrder { suspect, function }) => {
+                self.open_derived(printer);
+                self.query.walk_ast(printer.out.reborrow())?;
+                printer.naming = Naming::Expression;
+                printer.template(&format!(" AND ({suspect}))"), key, None)?;
+                printer.naming = Naming::Derived;
+                let ranks =
+                    format!("RANK() OVER (ORDER BY #) AS own, RANK() OVER (ORDER BY {function}(#)) AS other");
+                printer.template(
+                    &format!(" SELECT 1 FROM (SELECT {ranks} FROM pagination_rows) ranks WHERE own <> other"),
+                    key,
+                    None,
+                )?;
+                Naming::Derived
+            }
             Rows::Union(branches) => {
                 for (i, branch) in branches.iter().enumerate() {
                     printer.sql(if i == 0 { "(" } else { " UNION ALL (" });
@@ -57,6 +72,13 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
             match condition {
                 Condition::Within(_, [Range::ALL]) => {}
                 Condition::Proviso(seek) => DB::print_proviso(printer, seek)?,
+                Condition::NoneOf(inner) => {
+                    let naming = printer.naming;
+                    printer.sql(" AND NOT EXISTS (");
+                    self.print(inner, printer)?;
+                    printer.sql(")");
+                    printer.naming = naming;
+                }
                 Condition::Unmoved => self.print_unmoved(printer)?,
                 _ => {
                     printer.sql(" AND ");
@@ -116,17 +138,21 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
         Ok(())
     }
 
+    fn open_derived(&self, printer: &mut Printer<'_, '_, DB>) {
+        printer.sql("WITH pagination_rows (c0");
+        for column in 1..self.source.width {
+            printer.sql(&format!(", c{column}"));
+        }
+        printer.sql(") AS (");
+    }
+
     fn print_derived<'b>(
         &'b self,
         inner: &'b Select<'b, DB>,
         output: &str,
         printer: &mut Printer<'_, 'b, DB>,
     ) -> QueryResult<Naming> {
-        printer.sql("WITH pagination_rows (c0");
-        for column in 1..self.source.width {
-            printer.sql(&format!(", c{column}"));
-        }
-        printer.sql(") AS (");
+        self.open_derived(printer);
         self.print(inner, printer)?;
         printer.sql(") SELECT ");
         printer.sql(output);
@@ -192,17 +218,33 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
 
     /// Writes `key < ?`, or `key IS NULL` if that is the edge's value.
     pub(super) fn compare(&mut self, key: usize, operator: &str, edge: &'b Edge<DB>) -> QueryResult<()> {
-        if edge.doubts.contains(&(key, Trust::AsShown)) {
-            DB::print_as_shown(self, key)?;
-        } else {
+        let Some(value) = &edge.values[key] else {
             self.key(key)?;
+            self.sql(DB::null_test(true));
+            return Ok(());
+        };
+        if let Some((_, Trust::Rounded(digits))) = edge.doubts.iter().find(|(doubted, _)| *doubted == key) {
+            return DB::print_rounded(self, key, operator, value, *digits);
         }
-        match &edge.values[key] {
-            Some(value) => {
-                self.sql(operator);
-                self.value(value)?;
+        self.key(key)?;
+        self.sql(operator);
+        self.value(value)
+    }
+
+    /// Writes `template`, with the key for each `#` and the value for each `?`.
+    pub(super) fn template(
+        &mut self,
+        template: &str,
+        key: usize,
+        value: Option<&'b Bind<DB>>,
+    ) -> QueryResult<()> {
+        for piece in template.split_inclusive(['#', '?']) {
+            self.sql(piece.trim_end_matches(['#', '?']));
+            match (piece.as_bytes().last(), value) {
+                (Some(b'#'), _) => self.key(key)?,
+                (Some(b'?'), Some(value)) => self.value(value)?,
+                _ => {}
             }
-            None => self.sql(DB::null_test(true)),
         }
         Ok(())
     }
@@ -224,7 +266,7 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
                 self.sql(DB::null_test(false));
             }
             // These need the whole statement, which prints them.
-            Condition::Proviso(_) | Condition::Unmoved => self.sql(DB::TRUE),
+            Condition::Proviso(_) | Condition::NoneOf(_) | Condition::Unmoved => self.sql(DB::TRUE),
         }
         Ok(())
     }

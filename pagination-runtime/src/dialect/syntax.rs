@@ -10,7 +10,7 @@ use diesel::query_builder::QueryFragment;
 use super::{KeyType, Lexicon, Printer, Setting};
 use crate::error::{Error, Result};
 use crate::plan::{self, Nulls, Range, Step};
-use crate::tree::{Bind, Edge, Fragment, Out, Scan, Seek, Select, Source};
+use crate::tree::{Bind, Digits, Edge, Fragment, KeySql, Out, Scan, SecondOrder, Seek, Select, Source};
 use crate::value::KeyTable;
 
 pub(crate) trait Syntax: Backend {
@@ -48,20 +48,25 @@ pub(crate) trait Syntax: Backend {
     /// The statement for the ranges of one of those turns.
     fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self>;
 
-    /// Writes [`Condition::Proviso`](crate::tree::Condition::Proviso), with its ` AND `. A database
-    /// whose values speak for themselves needs none.
+    /// Whether the database has to confirm that this seek's keys are ordinary. One whose values speak
+    /// for themselves never does.
+    fn has_proviso(_source: &Source<'_, Self>, _seek: &Seek<Self>) -> bool {
+        false
+    }
+
+    /// Writes [`Condition::Proviso`](crate::tree::Condition::Proviso), with its ` AND `.
     fn print_proviso<'b>(_printer: &mut Printer<'_, 'b, Self>, _seek: &'b Seek<Self>) -> QueryResult<()> {
         Ok(())
     }
 
-    /// Whether a statement failed because its proviso does not hold.
-    fn broke_proviso(_error: &Error) -> bool {
+    /// Whether a statement failed because a cursor's value cannot be compared with its key at all.
+    fn rejects_value(_error: &Error) -> bool {
         false
     }
 
-    /// Whether a statement that found no row may not have evaluated its proviso.
-    fn proviso_needs_a_row(_source: &Source<'_, Self>, _seek: &Seek<Self>) -> bool {
-        false
+    /// The second order to test a doubtful key for, before a walk starts.
+    fn second_order(_key: &KeySql<'_, Self>) -> Option<SecondOrder> {
+        None
     }
 
     /// The setting to read the rows from `first` on again under, if their sort may have cut them short.
@@ -84,9 +89,15 @@ pub(crate) trait Syntax: Backend {
         if is_null { " IS NULL" } else { " IS NOT NULL" }
     }
 
-    /// Writes a key whose value has [`Trust::AsShown`](crate::tree::Trust::AsShown).
-    fn print_as_shown(printer: &mut Printer<'_, '_, Self>, key: usize) -> QueryResult<()> {
-        printer.key(key)
+    /// Writes a comparison with a value that has [`Trust::Rounded`](crate::tree::Trust::Rounded).
+    fn print_rounded<'b>(
+        printer: &mut Printer<'_, 'b, Self>,
+        key: usize,
+        operator: &str,
+        value: &'b Bind<Self>,
+        Digits { scale, .. }: Digits,
+    ) -> QueryResult<()> {
+        printer.template(&format!("ROUND(#, {scale}){operator}?"), key, Some(value))
     }
 
     /// Writes a value that we bind.

@@ -84,7 +84,10 @@ async fn place<DB: Dialect>(
     let whole = checks.relation.seek(&Bookmark::whole(bookmark.travel), None)?;
     let guess = match checks.relation.seek(bookmark, None)?.trust() {
         Trust::Incomparable => 0,
-        _ => count_behind(checks, bookmark).await?,
+        _ => match count_behind(checks, bookmark).await {
+            Err(error) if DB::rejects_value(&error) => 0,
+            count => count?,
+        },
     };
     for reach in REACHES {
         let (offset, manner) = (guess.saturating_sub(reach), Manner { lock: false, care: checks.care });

@@ -12,7 +12,7 @@ use super::{Executor, Reader, Restore};
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::plan::Travel;
-use crate::sql::Relation;
+use crate::sql::{Relation, lower};
 use crate::tree::{Care, Condition, Trust};
 use crate::value::{Bookmark, Position};
 
@@ -49,10 +49,13 @@ pub(super) struct Checks<'c, 'a, DB: Dialect> {
 impl<DB: Dialect> Checks<'_, '_, DB> {
     async fn read(
         &mut self,
-        Span { from, until, mut limit }: Span<'_>,
+        Span { from, until, mut limit, begins }: Span<'_>,
         lock: bool,
         reader: &mut Reader<'_, DB>,
     ) -> Result<()> {
+        if begins {
+            self.refuse_two_orders().await?;
+        }
         let (manner, first) = (Manner { lock, care: self.care }, reader.len());
         let near = Bound { bookmark: from.clone(), seeks: self.can_seek(from).await? };
         let mut far = until;
@@ -81,6 +84,28 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
         }
     }
 
+    /// A key that the database takes in two orders passes the test of any one row, and still loses
+    /// rows when one statement reads an index and the next one sorts.
+    async fn refuse_two_orders(&mut self) -> Result<()> {
+        // No index serves a derived table.
+        for key in 0..if self.relation.source.aggregated { 0 } else { self.relation.source.keys.len() } {
+            let Some(order) = DB::second_order(&self.relation.source.keys[key]) else { continue };
+            if !self
+                .executor
+                .text_rows(&mut self.relation.statement(&lower::misranked(key, order)).0)
+                .await?
+                .is_empty()
+            {
+                return Err(Error::unsupported(format!(
+                    "the key `{}` is a `CHAR` in a collation that does not pad, and the database takes some of \
+                     its values in two different orders; make the column a `VARCHAR`",
+                    self.relation.ordering.names()[key]
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Whether a seek from the bookmark is right. If not, its row is there to be found.
     async fn can_seek(&mut self, bookmark: &Bookmark) -> Result<bool> {
         let Some(position) = &bookmark.position else { return Ok(true) };
@@ -88,7 +113,10 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
         if edge.trust() == Trust::Incomparable {
             return Ok(false);
         }
-        let neighbours = self.neighbours(position).await?;
+        let neighbours = match self.neighbours(position).await {
+            Err(error) if DB::rejects_value(&error) => return Ok(false),
+            neighbours => neighbours?,
+        };
         if are_at(&neighbours, position) {
             return Ok(true);
         }

@@ -18,6 +18,8 @@ pub(crate) struct Span<'s> {
     pub from: &'s Bookmark,
     pub until: Option<&'s Bookmark>,
     pub limit: usize,
+    /// Whether this is the first read of a walk, which makes the checks that need the whole list.
+    pub begins: bool,
 }
 
 /// Adds the span's rows to `reader`.
@@ -39,7 +41,7 @@ pub(crate) async fn any<DB: Dialect>(
     until: Option<&Bookmark>,
 ) -> Result<bool> {
     let mut reader = Reader::of_keys(&relation.ordering, 1);
-    read(executor, relation, Span { from, until, limit: 1 }, false, &mut reader).await?;
+    read(executor, relation, Span { from, until, limit: 1, begins: false }, false, &mut reader).await?;
     Ok(reader.len() > 0)
 }
 
@@ -51,21 +53,31 @@ async fn read<DB: Dialect>(
     reader: &mut Reader<'_, DB>,
 ) -> Result<()> {
     let (seek, first) = (relation.seek(span.from, span.until)?, reader.len());
-    if seek.trust() == Trust::Proven {
-        let mut read =
-            run::ranges(executor, relation, &seek, span.limit, Manner { lock, care: Care::Proviso }, reader)
-                .await;
-        if read.is_ok() && reader.len() == first && DB::proviso_needs_a_row(&relation.source, &seek) {
-            read = find(executor, relation, vec![Condition::Proviso(&seek)]).await.map(drop);
+    if seek.trust() < Trust::Doubtful {
+        run::ranges(executor, relation, &seek, span.limit, Manner { lock, care: Care::Proviso }, reader)
+            .await?;
+        if reader.passes(span.from, first)
+            && (reader.len() > first || holds(executor, relation, &seek).await?)
+        {
+            return Ok(());
         }
-        match read {
-            Ok(()) if reader.passes(span.from, first) => return Ok(()),
-            Err(error) if !DB::broke_proviso(&error) => return Err(error),
-            _ => reader.truncate(first),
-        }
+        reader.truncate(first);
     }
     // Boxed, so that an ordinary page's future stays small.
     Box::pin(checked::read(executor, relation, span, lock, reader)).await
+}
+
+/// Whether the seek's proviso holds, so that a statement with no rows really had none.
+async fn holds<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    seek: &Seek<DB>,
+) -> Result<bool> {
+    if !DB::has_proviso(&relation.source, seek) {
+        return Ok(true);
+    }
+    let select = lower::broken_proviso(&relation.source, seek);
+    Ok(executor.text_rows(&mut relation.statement(&select).0).await?.is_empty())
 }
 
 /// Adds up to `limit` rows to `reader`, from a seek whose values are numbers of our own.
@@ -93,9 +105,9 @@ pub(crate) async fn at_offset<DB: Dialect>(
         Select { offset: Some(DB::bind_count(offset)), ..page }
     };
     let select = page(relation, Care::Proviso);
-    match run::sorted(executor, relation, &select, reader).await {
-        Err(error) if DB::broke_proviso(&error) => reader.truncate(first),
-        read => return read,
+    run::sorted(executor, relation, &select, reader).await?;
+    if reader.len() > first || holds(executor, relation, &seek).await? {
+        return Ok(());
     }
     let (restore, care) = checked::sort_whole(executor, relation).await?;
     let select = page(relation, care);

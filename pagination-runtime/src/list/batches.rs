@@ -60,12 +60,14 @@ impl<'a, DB: Dialect> Progress<'a, DB> {
 
     pub(super) async fn next(&mut self, executor: &mut dyn Executor<DB>) -> Result<Option<BatchRows>> {
         let Self { relation, size, digest, from: Some(from) } = self else { return Ok(None) };
-        if from.position.as_ref().is_none_or(|position| position.typed_only) {
+        let begins = from.begins_a_walk();
+        if begins {
             distinct::check(executor, relation).await?;
         }
         settle::respell(executor, relation, from).await?;
         let mut reader = Reader::new(&relation.ordering, *size + 1);
-        fetch::span(executor, relation, Span { from, until: None, limit: *size + 1 }, &mut reader).await?;
+        fetch::span(executor, relation, Span { from, until: None, limit: *size + 1, begins }, &mut reader)
+            .await?;
         let more = reader.overflows(0, *size)?;
         let (mut numbers, keys) = reader.finish();
         numbers.truncate(*size);

@@ -130,8 +130,7 @@ impl<'a, DB: Dialect> PageLoad<'a, DB> {
             upper: upper.into_iter().flatten().collect(),
         };
 
-        let begins =
-            cursor.as_ref().and_then(|cursor| cursor.position.as_ref()).is_none_or(|at| at.typed_only);
+        let begins = cursor.as_ref().is_none_or(Bookmark::begins_a_walk);
         let start = match (cursor, around_id) {
             (Some(cursor), _) => Start::From(cursor),
             (None, Some(_)) if request.around.is_some() => {
@@ -164,12 +163,12 @@ impl<'a, DB: Dialect> PageLoad<'a, DB> {
         }
         bounds.settle(executor, relation).await?;
         let slice = match start {
-            Start::From(start) => slice::past(executor, relation, start, &bounds, size).await?,
-            Start::Around(centre) => slice::around(executor, relation, centre, &bounds, size).await?,
+            Start::From(start) => slice::past(executor, relation, start, &bounds, size, begins).await?,
+            Start::Around(centre) => slice::around(executor, relation, centre, &bounds, size, begins).await?,
             Start::AroundId(id) => {
                 let position = Some(settle::locate(executor, relation, &id).await?);
                 let centre = Bookmark { travel: Travel::Forward, inclusive: true, position };
-                slice::around(executor, relation, centre, &bounds, size).await?
+                slice::around(executor, relation, centre, &bounds, size, begins).await?
             }
             #[cfg(feature = "testing")]
             Start::Probe { probe, max_size, advice } => {

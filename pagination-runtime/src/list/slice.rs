@@ -29,11 +29,13 @@ pub(super) async fn past<DB: Dialect>(
     mut start: Bookmark,
     bounds: &Bounds,
     size: usize,
+    begins: bool,
 ) -> Result<Slice> {
     settle::respell(executor, relation, &mut start).await?;
     let (from, until) = bounds.clip(executor, relation, start).await?;
     let mut reader = Reader::new(&relation.ordering, size + 1);
-    fetch::span(executor, relation, Span { from: &from, until, limit: size + 1 }, &mut reader).await?;
+    fetch::span(executor, relation, Span { from: &from, until, limit: size + 1, begins }, &mut reader)
+        .await?;
     let more = reader.overflows(0, size)?;
     let len = reader.len().min(size);
 
@@ -67,16 +69,23 @@ pub(super) async fn around<DB: Dialect>(
     mut centre: Bookmark,
     bounds: &Bounds,
     size: usize,
+    begins: bool,
 ) -> Result<Slice> {
     settle::respell(executor, relation, &mut centre).await?;
     let mut reader = Reader::new(&relation.ordering, 2 * size + 2);
     let (from, until) = bounds.clip(executor, relation, centre.clone()).await?;
-    fetch::span(executor, relation, Span { from: &from, until, limit: size + 1 }, &mut reader).await?;
+    fetch::span(executor, relation, Span { from: &from, until, limit: size + 1, begins }, &mut reader)
+        .await?;
     let ahead = reader.len();
     let wanted_behind = ((size - 1) / 2).max(size.saturating_sub(ahead));
     let (from, until) = bounds.clip(executor, relation, centre.complement()).await?;
-    fetch::span(executor, relation, Span { from: &from, until, limit: wanted_behind + 1 }, &mut reader)
-        .await?;
+    fetch::span(
+        executor,
+        relation,
+        Span { from: &from, until, limit: wanted_behind + 1, begins: false },
+        &mut reader,
+    )
+    .await?;
 
     let before = (reader.len() - ahead).min(wanted_behind);
     let after = ahead.min(size - before);

@@ -2,7 +2,7 @@
 
 use crate::dialect::Dialect;
 use crate::plan::Range;
-use crate::tree::{Care, Condition, Rows, Scan, Seek, Select, Source, Term};
+use crate::tree::{Care, Condition, Rows, Scan, SecondOrder, Seek, Select, Source, Term};
 
 /// The first `limit` rows of some of a seek's ranges.
 pub(crate) fn page<'s, DB: Dialect>(
@@ -19,8 +19,7 @@ pub(crate) fn page<'s, DB: Dialect>(
         if source.aggregated { scan.select(rows(source), order()) } else { DB::shape(source, &scan) };
     select.whole_sort = whole_sort;
     if care == Care::Proviso {
-        // First, so that it is evaluated even for rows that the seek would wrongly drop.
-        select.conditions.insert(0, Condition::Proviso(seek));
+        select.conditions.push(Condition::Proviso(seek));
     }
     let Some(until) = &seek.until else { return select };
     let until = Condition::Within(until, &until.ranges);
@@ -65,6 +64,18 @@ pub(crate) fn count_where<'s, DB: Dialect>(
             ..Select::all(Rows::Query)
         }))),
     }
+}
+
+/// One row if the seek's proviso does not hold: the query has a row, and none under the proviso.
+pub(crate) fn broken_proviso<'s, DB: Dialect>(source: &Source<'_, DB>, seek: &'s Seek<DB>) -> Select<'s, DB> {
+    let any_row = Select { limit: Some(DB::bind_count(1)), ..Select::all(Rows::Query) };
+    let under_proviso = Select { conditions: vec![Condition::Proviso(seek)], ..Select::all(rows(source)) };
+    Select { conditions: vec![Condition::NoneOf(Box::new(under_proviso))], ..Select::all(any_row.derived()) }
+}
+
+/// One row if the key's second order differs from its first.
+pub(crate) fn misranked<'s, DB: Dialect>(key: usize, order: SecondOrder) -> Select<'s, DB> {
+    Select { limit: Some(DB::bind_count(1)), ..Select::all(Rows::Misranked(key, order)) }
 }
 
 /// One row if any two agree in their first `columns` columns.

@@ -11,5 +11,5 @@ mod select;
 
 pub(crate) use fragment::{Bind, Fragment, Out, Pieces, bind, expression_node};
 pub(crate) use index::{Index, IndexPart};
-pub(crate) use seek::{Edge, KeySql, Seek, Source, Trust};
-pub(crate) use select::{Care, Condition, Rows, Scan, Select, Term};
+pub(crate) use seek::{Digits, Edge, KeySql, Seek, Source, Trust};
+pub(crate) use select::{Care, Condition, Rows, Scan, SecondOrder, Select, Term};

@@ -50,12 +50,19 @@ pub(crate) struct KeySql<'a, DB: Backend> {
 pub(crate) enum Trust {
     /// It does, wherever the statement's [`Condition::Proviso`](super::Condition::Proviso) holds.
     Proven,
-    /// It should if the key is compared as it is shown, without its hidden digits. That is checked.
-    AsShown,
+    /// The same, once the key is rounded as the value was. It may have more digits than it shows.
+    Rounded(Digits),
     /// It has to be checked.
     Doubtful,
     /// The database cannot even be given it.
     Incomparable,
+}
+
+/// How many digits a decimal has before its point, and after it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Digits {
+    pub whole: u8,
+    pub scale: u8,
 }
 
 /// The rows to one side of a position.

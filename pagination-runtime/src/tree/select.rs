@@ -40,8 +40,19 @@ pub(crate) enum Rows<'s, DB: Backend> {
     Counted(Box<Select<'s, DB>>),
     /// The same, with one row for each value that the first so many columns have more than once.
     Repeated(Box<Select<'s, DB>>, usize),
+    /// The rows of the query whose rank by this key is not their rank in the second order.
+    Misranked(usize, SecondOrder),
     /// `(..) UNION ALL (..)`. It takes no conditions, and only a database without provisos has it.
     Union(Vec<Select<'s, DB>>),
+}
+
+/// Another order that a database may take a key in, so that no one cursor could serve both.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct SecondOrder {
+    /// The condition on the key `#` under which it might.
+    pub suspect: &'static str,
+    /// The function of the key that sorts in that order.
+    pub function: &'static str,
 }
 
 pub(crate) enum Condition<'s, DB: Backend> {
@@ -52,8 +63,10 @@ pub(crate) enum Condition<'s, DB: Backend> {
     /// The key lies at the edge's value or past it.
     Reaches(&'s Edge<DB>, usize),
     NotNull(usize),
-    /// True if the database can tell that the seek's keys are ordinary. If not, it fails the statement.
+    /// The database can tell that the seek's keys are ordinary. It is true of every row or of none.
     Proviso(&'s Seek<DB>),
+    /// That statement has no rows.
+    NoneOf(Box<Select<'s, DB>>),
     /// The query had this row, with these keys, when the statement began.
     #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     Unmoved,

@@ -31,6 +31,11 @@ impl Bookmark {
         Self { travel, inclusive: false, position: None }
     }
 
+    /// Whether no page can have issued it, so that the checks at the start of a walk are still to come.
+    pub(crate) fn begins_a_walk(&self) -> bool {
+        self.position.as_ref().is_none_or(|position| position.typed_only)
+    }
+
     /// Exactly the rows that this bookmark leaves out.
     pub(crate) fn complement(self) -> Self {
         Self { travel: self.travel.reverse(), inclusive: !self.inclusive, ..self }

@@ -98,7 +98,7 @@ fn long(is_mariadb: bool) -> Vec<Case> {
         column(Text, "VARCHAR(2000)", LONG),
         column(Text, format!("VARCHAR(2000) COLLATE {levels}"), LONG),
         column(Text, format!("VARCHAR(2000) COLLATE {levels}"), WORDS).note("short values"),
-        column(Text, format!("LONGTEXT COLLATE {levels}"), WORDS).judged_by("left(samples.val, 10)"),
+        column(Text, format!("LONGTEXT COLLATE {levels}"), WORDS),
         column(Text, format!("TINYTEXT COLLATE {levels}"), SHARED_START),
         column(Text, "TEXT COLLATE utf8mb4_unicode_520_ci", EXPANDING),
         column(Text, format!("TEXT COLLATE {levels}"), EXPANDING).note("expansions"),

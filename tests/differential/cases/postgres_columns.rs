@@ -22,6 +22,8 @@ const ENDLESS: &str = "'-infinity' | '2024-02-29' | 'infinity'";
 const ANCIENT: &str = "'4713-01-01 BC' | '0001-12-31 BC' | '0001-01-01' | '1582-10-10' | '1969-12-31'";
 const OWN_TYPE: &str = "`citext`, an enum or another type of the database's own that is declared as `Text`";
 
+const BEFORE_1970: &str = "a `SystemTime` before 1970";
+
 pub fn cases() -> Vec<Case> {
     [
         kind("numbers and booleans", numbers()),
@@ -111,8 +113,8 @@ fn times() -> Vec<Case> {
         column(Time, "INTERVAL", "'1 hour' | '25 hours' | '1 day'"),
         column(Timetz, "TIMETZ", "'12:00+00' | '13:00+01' | '11:00-01' | '24:00-15:59' | '00:00+15:59'"),
         column(Timestamp, "TIMESTAMP", TIMESTAMPS),
-        column(Timestamp, "TIMESTAMP", ANCIENT).note("BC"),
-        column(Timestamp, "TIMESTAMP", ENDLESS).note("infinities"),
+        column(Timestamp, "TIMESTAMP", ANCIENT).note("BC").refused(BEFORE_1970),
+        column(Timestamp, "TIMESTAMP", ENDLESS).note("infinities").refused(BEFORE_1970),
         column(Timestamp, "TIMESTAMP", "'2024-01-01' | '10000-01-01' | '200000-01-01 00:00:00.000001'")
             .note("far"),
         column(Timestamp, "TIMESTAMP(0)", TIMESTAMPS),

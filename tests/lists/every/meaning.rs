@@ -117,6 +117,7 @@ diesel::table! {
 }
 
 #[derive(Queryable, Selectable, Paginate)]
+#[diesel(table_name = wide)]
 struct Wide {
     #[tiebreak]
     id: i32,

@@ -2,28 +2,21 @@
 //!
 //! Whether a value compares as it sorted depends on things that a row does not show: the column's
 //! real type, its collation, the session's zone and modes. Asking first would add a round trip to
-//! every page. So the statement has conditions that are true in the cases known to be right, and
-//! fail it in any other:
+//! every page. So the statement has conditions that are true in the cases known to be right:
 //!
 //! ```sql
-//! AND CASE WHEN COERCIBILITY(score) < 5 THEN 18446744073709551615 + 4242 ELSE 1 END
+//! AND (COERCIBILITY(score) < 5) IS NOT TRUE
 //! ```
 //!
-//! SQL has no way to raise an error, but that sum overflows, and the message quotes it. The page is
-//! then read again with every check. An error does not end a transaction on these servers.
+//! Each depends on types and settings and never on a row's value, so a statement has all of its rows
+//! or none. Only one with none has to ask which it was. Raising an error would save that question,
+//! but MariaDB's client library hangs on a statement that has once failed in mid-result.
 
 use diesel::QueryResult;
 
 use super::sorting::DEFAULT_LENGTH;
 use crate::dialect::{Printer, Syntax};
-use crate::error::Error;
-use crate::tree::{KeySql, Seek};
-
-const OVERFLOW: &str = "18446744073709551615 + 4242";
-
-pub(super) fn is_broken(error: &Error) -> bool {
-    error.database_error().is_some_and(|cause| cause.to_string().contains(OVERFLOW))
-}
+use crate::tree::{Bind, KeySql, Seek};
 
 /// What a key is declared as.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,86 +52,98 @@ impl Kind {
         matches!(self, Self::Text | Self::Bytes | Self::Other)
     }
 
-    /// What must not be true of a key `#` that is compared with a cursor's value.
-    fn faults(self) -> &'static str {
+    /// What must not be true of a key `#` that is compared with a cursor's value `?`.
+    fn faults(self) -> &'static [&'static str] {
+        // The blocking client converts a value to the declared type, so text can pose as a number
+        // or a date. Those have the coercibility 5.
+        const IS_STRING: &str = "COERCIBILITY(#) < 5";
+        const IS_NO_STRING: &str = "COERCIBILITY(#) = 5";
+        // `IF(FALSE, k, ..)` has the type of `k` without reading it. In floats 0.1 + 0.2 is not 0.3.
+        const IS_EXACT_NUMBER: &str = "IF(FALSE, # * 0, 0) + 0.1 + 0.2 = 0.3";
         match self {
-            // The blocking client converts a value to the declared type, so text can pose as a
-            // number or a date. Those have the coercibility 5.
-            Self::Integer | Self::Time | Self::Instant => "COERCIBILITY(#) < 5",
-            // A decimal that was converted has lost digits. Only in decimals is 0.1 + 0.2 exactly 0.3.
-            Self::Float => "COERCIBILITY(#) < 5 OR # * 0 + 0.1 + 0.2 = 0.3",
-            // A quotient in a view has more digits than it shows.
-            Self::Decimal => "COERCIBILITY(#) < 5 OR # <> CAST(CONCAT(#) AS DECIMAL(65, 30))",
-            Self::Date => "COERCIBILITY(#) < 5 OR # <> DATE(#)",
-            // In other character sets, such as cp932, two characters can be one in UTF-8. JSON is `binary`.
-            Self::Text => {
-                "COERCIBILITY(#) = 5 OR CHARSET(#) NOT IN ('utf8mb4', 'utf8mb3', 'utf8', 'latin1', 'ascii')"
-            }
-            Self::Bytes => "COERCIBILITY(#) = 5 OR CHARSET(#) <> 'binary'",
+            Self::Integer | Self::Decimal | Self::Time => &[IS_STRING],
+            // A decimal that was converted has lost digits.
+            Self::Float => &[IS_STRING, IS_EXACT_NUMBER],
+            // A `DATETIME` that was converted has lost its time.
+            Self::Date => &[IS_STRING, "LENGTH(IF(FALSE, #, DATE '2000-01-01')) > 10"],
+            // A `TIMESTAMP` is sorted as an instant but compared as local time, and the two differ
+            // in the hour that happens twice.
+            Self::Instant => &[
+                IS_STRING,
+                "UNIX_TIMESTAMP(? + INTERVAL 3 HOUR) - UNIX_TIMESTAMP(? - INTERVAL 3 HOUR) > 21600",
+            ],
+            // JSON is `binary`. In the other sets of that list, two characters can be one in Unicode.
+            // And a character that Unicode lacks comes back as a question mark, which is `CHAR(63)`.
+            Self::Text => &[
+                "COERCIBILITY(#) = 5 OR CHARSET(#) IN ('binary', 'cp932', 'sjis', 'ujis', 'eucjpms', 'big5')",
+                "LOCATE(CHAR(63), CAST(? AS BINARY)) > 0 AND CHARSET(#) NOT LIKE 'utf%' AND CHARSET(#) <> 'latin1'",
+            ],
+            // A `BIT` is a number that comes back as bytes.
+            Self::Bytes => &[IS_NO_STRING, IS_EXACT_NUMBER, "CHARSET(#) <> 'binary'"],
             // Its value is doubted, so it is never compared under a proviso.
-            Self::Other => "",
+            Self::Other => &[],
         }
     }
 }
 
 /// Sessions in which a string does not come back as it is stored, or does not go in as it is bound.
-const SESSION_FAULTS: &str = "NOT (@@character_set_results <=> 'utf8mb4') \
+const SESSION_FAULTS: &str = "(@@character_set_results <=> 'utf8mb4') = 0 \
     OR @@character_set_client <> 'utf8mb4' OR @@character_set_connection <> 'utf8mb4' \
-    OR @@sql_mode LIKE '%PAD_CHAR_TO_FULL_LENGTH%' OR @@sql_mode LIKE '%EMPTY_STRING_IS_NULL%'";
+    OR @@sql_mode LIKE '%EMPTY_STRING_IS_NULL%'";
 
 /// MariaDB's sort drops the accents and the case of a collation that has several levels. It also
 /// pads a `CHAR` that a comparison does not pad.
 const MARIADB_SORT_FAULTS: &str = "COLLATION(#) LIKE '%nopad%' OR COLLATION(#) LIKE '%w2' \
     OR COLLATION(#) LIKE '%00%_as_c_' OR COLLATION(#) LIKE '%00%_ai_cs' OR COLLATION(#) LIKE '%0900_bin'";
 
-/// A value `?` within three hours of a clock change backwards. A `TIMESTAMP` is sorted as an instant
-/// but compared as local time, and the two differ in the hour that happens twice.
-const REPEATED_HOUR: &str =
-    "UNIX_TIMESTAMP(? + INTERVAL 3 HOUR) - UNIX_TIMESTAMP(? - INTERVAL 3 HOUR) > 21600";
+/// Sessions in which a sort cuts a short value, or pads a `CHAR` that its index does not pad.
+const SORT_FAULTS: &str = "@@max_sort_length < 1024 OR @@sql_mode LIKE '%PAD_CHAR_TO_FULL_LENGTH%'";
+const _: () = assert!(DEFAULT_LENGTH == 1024);
 
-/// Writes each part as ` AND CASE ..`. The parts that name no column are apart from those that do,
-/// so that the server evaluates them even if it finds no row.
-pub(super) fn print<'b, DB: Syntax>(
-    printer: &mut Printer<'_, 'b, DB>,
-    seek: &'b Seek<DB>,
+/// A condition that must not be true, with the key and the value that it refers to.
+pub(super) struct Suspicion<'s, DB: Syntax>(&'static str, usize, Option<&'s Bind<DB>>);
+
+pub(super) fn suspicions<'s, DB: Syntax>(
+    keys: &[KeySql<'_, DB>],
+    seek: &'s Seek<DB>,
     is_mariadb: bool,
-) -> QueryResult<()> {
-    let (keys, edges) = (printer.keys, [Some(&seek.from), seek.until.as_ref()]);
-    let is_compared = edges.iter().flatten().any(|edge| !edge.values.is_empty());
-    let kind = |key: &KeySql<'_, DB>| Kind::of(key.sql_type);
-    let mut unless = |fault: &str, key: usize, value| {
-        printer.sql(" AND CASE WHEN ");
-        for piece in fault.split_inclusive(['#', '?']) {
-            printer.sql(piece.trim_end_matches(['#', '?']));
-            match (piece.as_bytes().last(), value) {
-                (Some(b'#'), _) => printer.key(key)?,
-                (Some(b'?'), Some(value)) => printer.value(value)?,
-                _ => {}
+) -> Vec<Suspicion<'s, DB>> {
+    let edges = || [Some(&seek.from), seek.until.as_ref()].into_iter().flatten();
+    let is_compared = edges().any(|edge| !edge.values.is_empty());
+    let mut all = Vec::new();
+    if keys.iter().any(|key| Kind::of(key.sql_type).is_string()) {
+        all.push(Suspicion(SORT_FAULTS, 0, None));
+        all.extend(is_compared.then_some(Suspicion(SESSION_FAULTS, 0, None)));
+    }
+    for (key, KeySql { sql_type, identifies, is_column, .. }) in keys.iter().enumerate() {
+        let kind = Kind::of(sql_type);
+        all.extend((is_mariadb && kind.is_string()).then_some(Suspicion(MARIADB_SORT_FAULTS, key, None)));
+        // An integer id is taken at its word, so that the plainest list has no proviso at all.
+        if !is_compared || (kind == Kind::Integer && *identifies && *is_column) {
+            continue;
+        }
+        for fault in kind.faults() {
+            if fault.contains('?') {
+                let values = edges().filter_map(|edge| edge.values.get(key)?.as_ref());
+                all.extend(values.map(|value| Suspicion(fault, key, Some(value))));
+            } else {
+                all.push(Suspicion(fault, key, None));
             }
-        }
-        for sql in [" THEN ", OVERFLOW, " ELSE 1 END"] {
-            printer.sql(sql);
-        }
-        QueryResult::Ok(())
-    };
-    if keys.iter().any(|key| kind(key).is_string()) {
-        unless(&format!("@@max_sort_length < {DEFAULT_LENGTH}"), 0, None)?;
-        if is_compared {
-            unless(SESSION_FAULTS, 0, None)?;
         }
     }
-    for (key, kind) in keys.iter().map(kind).enumerate() {
-        if is_mariadb && kind.is_string() {
-            unless(MARIADB_SORT_FAULTS, key, None)?;
-        }
-        if is_compared && kind != Kind::Other {
-            unless(kind.faults(), key, None)?;
-        }
-        if kind == Kind::Instant {
-            for value in edges.iter().flatten().filter_map(|edge| edge.values.get(key)?.as_ref()) {
-                unless(REPEATED_HOUR, key, Some(value))?;
-            }
-        }
+    all
+}
+
+/// Writes each as a condition of its own. The server then evaluates those that name no column once,
+/// before it reads a row.
+pub(super) fn print<'b, DB: Syntax>(
+    printer: &mut Printer<'_, 'b, DB>,
+    suspicions: &[Suspicion<'b, DB>],
+) -> QueryResult<()> {
+    for &Suspicion(fault, key, value) in suspicions {
+        printer.sql(" AND (");
+        printer.template(fault, key, value)?;
+        printer.sql(") IS NOT TRUE");
     }
     Ok(())
 }

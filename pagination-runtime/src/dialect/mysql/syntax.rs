@@ -15,7 +15,7 @@ use crate::dialect::syntax::with_nulls_apart;
 use crate::dialect::{Lexicon, Printer, Setting, Syntax};
 use crate::error::Error;
 use crate::plan::{Nulls, Range, Step, Travel};
-use crate::tree::{Edge, Rows, Scan, Seek, Select, Source, Term};
+use crate::tree::{Bind, Digits, Edge, KeySql, Rows, Scan, SecondOrder, Seek, Select, Source, Term};
 use crate::value::KeyTable;
 
 macro_rules! syntax {
@@ -33,21 +33,34 @@ macro_rules! syntax {
                 shape(source, scan)
             }
 
+            fn has_proviso(source: &Source<'_, Self>, seek: &Seek<Self>) -> bool {
+                !proviso::suspicions(&source.keys, seek, $is_mariadb).is_empty()
+            }
+
             fn print_proviso<'b>(
                 printer: &mut Printer<'_, 'b, Self>,
                 seek: &'b Seek<Self>,
             ) -> QueryResult<()> {
-                proviso::print(printer, seek, $is_mariadb)
+                proviso::print(printer, &proviso::suspicions(printer.keys, seek, $is_mariadb))
             }
 
-            fn broke_proviso(error: &Error) -> bool {
-                proviso::is_broken(error)
+            fn rejects_value(error: &Error) -> bool {
+                let message = error.database_error().map(ToString::to_string).unwrap_or_default();
+                ["character string", "mix of collations", "Cannot convert string"]
+                    .iter()
+                    .any(|words| message.contains(words))
             }
 
-            /// MySQL evaluates `CHARSET(name)` for each row, and a wrong string can seek past them all.
-            /// A number or a date that is really a string cannot seek, so then rows are read.
-            fn proviso_needs_a_row(source: &Source<'_, Self>, seek: &Seek<Self>) -> bool {
-                !$is_mariadb && has_strings(source) && (!seek.from.values.is_empty() || seek.until.is_some())
+            /// In a collation that does not pad, `'a'` is less than `'a\t'`. But MariaDB sorts and
+            /// indexes a `CHAR` with its padding, where it is greater. MySQL sorts it so under
+            /// `PAD_CHAR_TO_FULL_LENGTH`, and does not index it so.
+            fn second_order(key: &KeySql<'_, Self>) -> Option<SecondOrder> {
+                let (suspect, function) = match $is_mariadb {
+                    true => ("COLLATION(#) LIKE '%nopad%' OR COLLATION(#) LIKE '%0900%'", "CONCAT"),
+                    false => ("@@sql_mode LIKE '%PAD_CHAR_TO_FULL_LENGTH%'", "RTRIM"),
+                };
+                (Kind::of(key.sql_type) == Kind::Text && key.is_column)
+                    .then_some(SecondOrder { suspect, function })
             }
 
             fn doubt_sort(keys: &KeyTable, first: usize) -> Option<Setting> {
@@ -78,12 +91,14 @@ macro_rules! syntax {
                 Ok(())
             }
 
-            /// `avg(stars)` is sorted and returned as 1.3333, but compared as 1.333333333.
-            fn print_as_shown(printer: &mut Printer<'_, '_, Self>, key: usize) -> QueryResult<()> {
-                printer.sql("CAST(CONCAT(");
-                printer.key(key)?;
-                printer.sql(") AS DECIMAL(65, 30))");
-                Ok(())
+            fn print_rounded<'b>(
+                printer: &mut Printer<'_, 'b, Self>,
+                key: usize,
+                operator: &str,
+                value: &'b Bind<Self>,
+                digits: Digits,
+            ) -> QueryResult<()> {
+                print_rounded(printer, key, operator, value, digits)
             }
 
             fn tenant_operators(heads_order: bool) -> &'static [&'static str] {
@@ -105,6 +120,36 @@ macro_rules! syntax {
 }
 
 for_both!(syntax);
+
+/// `avg(stars)` is sorted and returned as 1.3333 but compared as 1.333333333, and a view can hide
+/// such a key behind a column. So what counts is the key as it is shown. No index serves that, so it
+/// only narrows ranges of the key itself. For a stored column, those that flank the value are empty:
+///
+/// ```sql
+/// (k = ? OR (k > ? - 0.0001 AND k < ? OR k > ? AND k < ? + 0.0001) AND shown(k) = ?)
+/// (k > ? AND shown(k) > ?)
+/// ```
+fn print_rounded<'b, DB: Syntax>(
+    printer: &mut Printer<'_, 'b, DB>,
+    key: usize,
+    operator: &str,
+    value: &'b Bind<DB>,
+    digits: Digits,
+) -> QueryResult<()> {
+    let Digits { whole, scale } = digits;
+    // A decimal has 65 digits, 30 of them at most after the point.
+    let shown = format!("CAST(CONCAT(#) AS DECIMAL(65, {}))", 64_u8.saturating_sub(whole).min(30).max(scale));
+    let step = if scale == 0 { "1".to_owned() } else { format!("0.{:0>1$}", 1, scale.into()) };
+    let equal = format!("# = ? OR (# > ? - {step} AND # < ? OR # > ? AND # < ? + {step}) AND {shown} = ?");
+    let strict = operator.replace('=', "");
+    let beyond = format!("#{strict}? AND {shown}{strict}?");
+    let template = match operator {
+        " = " => format!("({equal})"),
+        " >= " | " <= " => format!("({equal} OR {beyond})"),
+        _ => format!("({beyond})"),
+    };
+    printer.template(&template, key, Some(value))
+}
 
 fn has_strings<DB: Syntax>(source: &Source<'_, DB>) -> bool {
     source.keys.iter().any(|key| Kind::of(key.sql_type).is_string())

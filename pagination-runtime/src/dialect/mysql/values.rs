@@ -12,16 +12,16 @@ use diesel::sql_types::{BigInt, Binary, Double, Float, Numeric, Text};
 use super::for_both;
 use super::proviso::Kind;
 use crate::dialect::{KeyType, Unsortable, Values};
-use crate::tree::{Bind, Pieces, Trust, bind};
+use crate::tree::{Bind, Digits, Pieces, Trust, bind};
 use crate::value::{KeyTable, Stored};
 
 /// The protocol's number for DECIMAL, whose wire format is its digits.
 const DECIMAL: u32 = 246;
 
 #[derive(Debug)]
-struct Digits(Vec<u8>);
+struct DecimalText(Vec<u8>);
 
-impl<DB: MysqlLikeBackend> ToSql<Numeric, DB> for Digits {
+impl<DB: MysqlLikeBackend> ToSql<Numeric, DB> for DecimalText {
     fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, DB>) -> serialize::Result {
         out.write_all(&self.0)?;
         Ok(IsNull::No)
@@ -60,7 +60,7 @@ macro_rules! values {
                     }
                     Stored::Text(value) => bind::<Text, _, _>(value.to_owned()),
                     Stored::Bytes(value) => bind::<Binary, _, _>(value.to_vec()),
-                    Stored::Wire(DECIMAL, digits) => bind::<Numeric, _, _>(Digits(digits.to_vec())),
+                    Stored::Wire(DECIMAL, digits) => bind::<Numeric, _, _>(DecimalText(digits.to_vec())),
                     // As a date, so that a column of text is not sought with it. A cast would turn a
                     // date such as 0000-00-00 into NULL.
                     Stored::Wire(DATETIME, bytes) if is_real_date(bytes) => {
@@ -108,14 +108,16 @@ fn trust(stored: Option<Stored<'_>>, declared: Kind, expression: Option<&str>) -
     // MariaDB sorts what a JSON function returns with its quotes, and compares it without.
     let mentions_json = |sql: &str| sql.as_bytes().windows(5).any(|word| word.eq_ignore_ascii_case(b"json_"));
     match (stored, declared) {
-        (Some(Stored::Wire(DECIMAL, _)), _) if expression.is_some() => Trust::AsShown,
         (_, Kind::Other) => Trust::Doubtful,
+        (Some(Stored::Wire(DECIMAL, digits)), Kind::Decimal | Kind::Integer | Kind::Float) => {
+            let whole = digits.iter().position(|&byte| byte == b'.').unwrap_or(digits.len());
+            Trust::Rounded(Digits { whole: whole as u8, scale: digits.len().saturating_sub(whole + 1) as u8 })
+        }
         (Some(Stored::Text(_)), _) if expression.is_some_and(mentions_json) => Trust::Doubtful,
         (Some(Stored::Wire(DATETIME, bytes)), _) if !is_real_date(bytes) => Trust::Doubtful,
         (None, _)
         | (Some(Stored::Int(_) | Stored::Uint(_)), Kind::Integer)
         | (Some(Stored::Float(_) | Stored::Double(_)), Kind::Float)
-        | (Some(Stored::Wire(DECIMAL, _)), Kind::Decimal)
         | (Some(Stored::Wire(DATETIME, _)), Kind::Date | Kind::Instant)
         | (Some(Stored::Wire(TIME, _)), Kind::Time)
         | (Some(Stored::Text(_)), Kind::Text | Kind::Bytes)

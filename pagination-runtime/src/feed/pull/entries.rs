@@ -86,7 +86,8 @@ pub(super) async fn read<DB: Dialect>(
     } else {
         let position = if let Onset::After(position) = wanted.onset { Some(position) } else { None };
         let from = &Bookmark { travel: Travel::Forward, inclusive: false, position };
-        fetch::span(executor, &mut relation, Span { from, until: None, limit }, &mut reader).await?;
+        fetch::span(executor, &mut relation, Span { from, until: None, limit, begins: false }, &mut reader)
+            .await?;
     }
     let (numbers, keys) = reader.finish();
 
