@@ -53,7 +53,8 @@ fn every_ordering_is_right_or_says_what_the_version_lacks() {
                     // Only these put NULLs where SQLite does not by itself.
                     assert!(matches!(sort, ItemSort::DueLast | ItemSort::TwoNullable), "{sort}: {error:?}");
                     assert!(!has_nulls_clause(&mut conn), "{sort}: {error:?}");
-                    assert!(format!("{error:?}").contains("NULLS"), "{sort}: {error:?}");
+                    assert_eq!(error.code(), "unsupported_query", "{sort}: {error:?}");
+                    assert!(error.to_string().contains("SQLite 3.30"), "{sort}: {error}");
                 }
             }
         }

@@ -48,8 +48,6 @@ pub struct Case {
     /// A statement that creates `samples`, in place of the usual one.
     pub table: Option<&'static str>,
     pub filter: Option<&'static str>,
-    /// What the oracle sorts by, where no setting makes the server sort the key itself whole.
-    pub stand_in: Option<&'static str>,
     /// What each connection runs before it reads.
     pub session: Option<&'static str>,
     /// Whether the case runs a second time, with indexes on `val`.
@@ -69,7 +67,6 @@ pub fn column(declared: Declared, column: impl Into<String>, values: &'static st
         binds: Vec::new(),
         table: None,
         filter: None,
-        stand_in: None,
         session: None,
         indexable: true,
         refusal: None,
@@ -117,10 +114,6 @@ impl Case {
 
     pub fn filter(self, filter: &'static str) -> Self {
         Self { filter: Some(filter), ..self }
-    }
-
-    pub fn judged_by(self, stand_in: &'static str) -> Self {
-        Self { stand_in: Some(stand_in), ..self }
     }
 
     pub fn session(self, session: &'static str) -> Self {

@@ -12,8 +12,7 @@ pub fn session(database: Kind) -> Option<&'static str> {
 }
 
 pub fn statement(database: Kind, case: &Case, order: Order) -> Written<Ids> {
-    let (key, direction) =
-        (case.stand_in.unwrap_or(case.key()), if order.descending { "DESC" } else { "ASC" });
+    let (key, direction) = (case.key(), if order.descending { "DESC" } else { "ASC" });
     let mut sql = String::from("SELECT samples.id FROM samples");
     let grouped = matches!(case.source, Source::Aggregate(_));
     if grouped {

@@ -64,6 +64,11 @@ pub(crate) trait Syntax: Backend {
         false
     }
 
+    /// Names the cause of a page's error, where the database's own message does not.
+    fn explain(error: Error) -> Error {
+        error
+    }
+
     /// The second order to test a doubtful key for, before a walk starts.
     fn second_order(_key: &KeySql<'_, Self>) -> Option<SecondOrder> {
         None

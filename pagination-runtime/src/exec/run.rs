@@ -66,5 +66,5 @@ pub(super) async fn once<DB: Dialect>(
 ) -> Result<()> {
     let (mut statement, ordering) = relation.statement(select);
     let source = statement.source;
-    executor.rows(&mut statement, &mut |row| reader.read(ordering, source, row)).await
+    executor.rows(&mut statement, &mut |row| reader.read(ordering, source, row)).await.map_err(DB::explain)
 }

@@ -13,6 +13,8 @@ const SHARED_START: &str =
 /// U+FDFA is three bytes long and has the weights of up to 18 letters.
 const EXPANDING: &str = "concat(repeat('\u{fdfa}', 80), 'b') | concat(repeat('\u{fdfa}', 80), 'a') | 'y'";
 
+const NO_PAD: &str = "`CHAR` in a `NO PAD` collation, where the server sorts one way and compares another";
+
 pub fn cases(is_mariadb: bool) -> Vec<Case> {
     [
         kind("text in any collation and character set", collations(is_mariadb)),
@@ -38,7 +40,10 @@ fn collations(is_mariadb: bool) -> Vec<Case> {
             of("VARCHAR(100)", WORDS),
             of("VARCHAR(3)", UNICODE),
             of("VARCHAR(10)", PADDED),
-            of("CHAR(10)", PADDED),
+            match collation.contains("nopad") {
+                true => of("CHAR(10)", PADDED).refused(NO_PAD),
+                false => of("CHAR(10)", PADDED),
+            },
             of("TEXT", WORDS).unindexed(),
         ]);
     }
@@ -118,7 +123,7 @@ fn sessions(is_mariadb: bool) -> Vec<Case> {
         if is_mariadb { "CHAR(5) COLLATE utf8mb4_nopad_bin" } else { "CHAR(5) COLLATE utf8mb4_0900_bin" };
     let mut cases = vec![
         padded("CHAR(5) COLLATE utf8mb4_general_ci").session("SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'"),
-        padded(no_pad).session("SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'"),
+        padded(no_pad).session("SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'").refused(NO_PAD),
         padded("VARCHAR(5)").session("SET sql_mode = 'ANSI'"),
         padded("VARCHAR(5)").session("SET sql_mode = 'ANSI_QUOTES,HIGH_NOT_PRECEDENCE'"),
         column(Text, "VARCHAR(5)", r"'a' | 'a\\' | '\\' | 'a''' | '%'")

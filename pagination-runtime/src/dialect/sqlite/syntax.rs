@@ -24,6 +24,16 @@ impl Syntax for Sqlite {
         ))
     }
 
+    fn explain(error: Error) -> Error {
+        match error.database_error().map(ToString::to_string) {
+            Some(message) if message == r#"near "NULLS": syntax error"# => Error::unsupported(format!(
+                "`nulls_first` and `nulls_last` need SQLite 3.30 or later, which the feature `sqlite-bundled` \
+                 provides; this one says: {message}"
+            )),
+            _ => error,
+        }
+    }
+
     fn split(_: &Source<'_, Self>, edge: &Edge<Self>) -> Vec<Vec<Range>> {
         with_nulls_apart(edge).into_iter().map(|range| vec![range]).collect()
     }
