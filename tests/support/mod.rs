@@ -89,18 +89,26 @@ pub fn assert_walks<R: PartialEq + std::fmt::Debug>(
     sizes: &[u32],
     mut load: impl FnMut(&PageRequest) -> Result<Page<R>>,
 ) {
+    assert!(!expected.is_empty() && !sizes.is_empty(), "a walk that returns nothing would pass");
     for &size in sizes {
-        let or_one_empty = |pages: Vec<_>| if pages.is_empty() { vec![&expected[..0]] } else { pages };
         assert_eq!(
             forwards(size, &mut load),
-            or_one_empty(expected.chunks(size as usize).collect()),
+            expected.chunks(size as usize).collect::<Vec<_>>(),
             "forwards by {size}"
         );
         assert_eq!(
             backwards(size, &mut load),
-            or_one_empty(expected.rchunks(size as usize).collect()),
+            expected.rchunks(size as usize).collect::<Vec<_>>(),
             "backwards by {size}"
         );
+    }
+}
+
+/// From either end, the list is one page with no rows.
+#[track_caller]
+pub fn assert_empty<R: std::fmt::Debug>(mut load: impl FnMut(&PageRequest) -> Result<Page<R>>) {
+    for pages in [forwards(2, &mut load), backwards(2, &mut load)] {
+        assert!(matches!(&pages[..], [page] if page.is_empty()), "{pages:?}");
     }
 }
 

@@ -99,6 +99,7 @@ fn oversized_input_is_refused_by_its_length() {
         }
     });
     let error = page(&mut connect(), &paginator(), &"é".repeat(1 << 20)).unwrap_err();
+    assert_eq!(error.code(), "malformed_cursor");
     assert_eq!(error.to_string(), "the cursor is longer than the limit of 4096 characters");
 }
 

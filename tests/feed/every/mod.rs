@@ -127,6 +127,7 @@ pub fn synced(ids: impl IntoIterator<Item = i64>) -> (Database, Conn, Client) {
     let mut client = Client::owner(10);
     run(&mut conn, &insert(ids));
     sync(&mut conn, &mut client);
+    assert!(!client.copy.is_empty() && client.copy == oracle(&mut conn, &client.caller));
     (database, conn, client)
 }
 

@@ -128,8 +128,7 @@ fn a_cascade_is_a_tombstone_or_fails_the_check() {
     ));
     conn.batch_execute(&Order::sync_migration::<Db>().up).unwrap();
     if matches!(KIND, Kind::Mysql | Kind::Mariadb) {
-        let error = Order::sync_admin().check(&mut conn).unwrap_err();
-        return assert!(error.to_string().contains("CASCADE"), "{error}");
+        return assert_unavailable(Order::sync_admin().check(&mut conn), "CASCADE");
     }
     Order::sync_admin().check(&mut conn).unwrap();
     let mut client = Client::owner(10);

@@ -24,13 +24,14 @@ fn an_or_filter_stays_inside_the_tenant() {
     macro_rules! check {
         ($query:expr) => {
             for (org, expected) in [(1, &[1, 2, 3, 4][..]), (2, &[5, 6, 7, 8]), (3, &[])] {
-                assert_walks(expected, &[2], |request| {
+                let load = |request: &PageRequest| {
                     let list =
                         $query.paginate::<Item>(&paginator(), request).scope(org).total(CountMode::Exact);
                     let page: Page<Item> = list.load(&mut conn)?;
                     assert_eq!(page.total, Some(Total::Exact(expected.len() as u64)));
                     Ok(page.map(|item| item.id))
-                });
+                };
+                if org == 3 { assert_empty(load) } else { assert_walks(expected, &[2], load) }
             }
         };
     }
@@ -94,16 +95,12 @@ fn every_column_of_a_composite_scope_confines() {
          INSERT INTO files VALUES (1, 'eu', 1, NULL), (2, 'eu', 2, NULL), (3, 'us', 1, NULL), (4, 'eu', NULL, NULL),
              (5, 'eu', 1, NULL), (6, 'eu', 1, '2024-01-01 00:00:00'), (7, 'eu', NULL, NULL)",
     );
-    let scopes: [(_, _, &[i32]); 4] = [
-        ("eu", Some(1), &[1, 5]),
-        ("us", Some(1), &[3]),
-        ("eu", None, &[4, 7]),
-        ("' OR '' = '", Some(1), &[]),
-    ];
-    for (region, team, expected) in scopes {
-        assert_walks(expected, &[1], |request| {
-            let list = files::table.select(files::id).paginate::<File>(&paginator(), request);
-            list.scope((region.to_owned(), team)).load(&mut conn)
-        });
-    }
+    let mut load = |request: &PageRequest, region: &str, team| {
+        let list = files::table.select(files::id).paginate::<File>(&paginator(), request);
+        list.scope((region.to_owned(), team)).load::<i32, _>(&mut conn)
+    };
+    assert_walks(&[1, 5], &[1], |request| load(request, "eu", Some(1)));
+    assert_walks(&[3], &[1], |request| load(request, "us", Some(1)));
+    assert_walks(&[4, 7], &[1], |request| load(request, "eu", None));
+    assert_empty(|request| load(request, "' OR '' = '", Some(1)));
 }

@@ -11,9 +11,10 @@ fn declared_orderings_equal_one_order_by() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let count = [1, 7, 40, 60, 90][seed as usize];
         run(&mut conn, &format!("DELETE FROM items; {}", random_rows(&mut rng, 1..=count)));
+        run(&mut conn, "UPDATE items SET org = 1, removed = FALSE WHERE id = 1");
         for (sort, order) in ORDERINGS {
             let expected = oracle(&mut conn, order);
-            let sizes = [1, rng.u32(2..8), rng.u32(8..=100), expected.len().max(1) as u32];
+            let sizes = [1, rng.u32(2..8), rng.u32(8..=100), expected.len() as u32];
             assert_walks(&expected, &sizes, |request| page_of_ids(&mut conn, sort, request));
         }
     }

@@ -87,6 +87,7 @@ fn the_plan_fails_until_the_advised_index_exists() {
         analyze(&mut conn, "events");
         let result = check(&mut conn);
         assert_eq!(result.is_err(), is_hard(KIND, sort), "{sort}: {result:?}");
+        assert!(matches!(result, Ok(_) | Err(Failure::Unindexed { .. })), "{sort}: {result:?}");
         for name in expected.statements.iter().map(|statement| statement.split(' ').nth(2).unwrap()) {
             let table = if matches!(KIND, Kind::Mysql | Kind::Mariadb) { " ON events" } else { "" };
             run(&mut conn, &format!("DROP INDEX {name}{table}"));
@@ -146,6 +147,7 @@ fn partial_and_expression_indexes_serve_their_listings() {
             analyze(&mut conn, name);
             let result = check_plan(|request| listing(request).load::<i64, _>(&mut conn));
             assert_eq!(result.is_ok(), advice.caveats.is_empty(), "{advice}{result:?}");
+            assert!(matches!(result, Ok(_) | Err(Failure::Unindexed { .. })), "{result:?}");
             advice.caveats
         }};
     }
