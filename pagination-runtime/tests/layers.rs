@@ -59,13 +59,14 @@ fn files() -> Vec<File> {
     files
 }
 
-/// Calls `visit` with the tokens of the stream, and of each group in it at any depth.
-fn each_level(stream: TokenStream, visit: &mut impl FnMut(&[TokenTree])) {
+/// Calls `visit` with the tokens of the stream, and of each group in it. `depth` is that of their module.
+fn each_level(stream: TokenStream, depth: usize, visit: &mut impl FnMut(&[TokenTree], usize)) {
     let tokens: Vec<_> = stream.into_iter().collect();
-    visit(&tokens);
-    for token in tokens {
+    visit(&tokens, depth);
+    for (at, token) in tokens.iter().enumerate() {
         if let TokenTree::Group(group) = token {
-            each_level(group.stream(), visit);
+            let is_module = at >= 2 && matches!(&tokens[at - 2], TokenTree::Ident(word) if word == "mod");
+            each_level(group.stream(), depth + usize::from(is_module), visit);
         }
     }
 }
@@ -73,7 +74,7 @@ fn each_level(stream: TokenStream, visit: &mut impl FnMut(&[TokenTree])) {
 /// The names that the file reaches at the crate's root, through `crate::` or enough `super::`.
 fn imports(file: &File) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    each_level(file.tokens(), &mut |tokens| {
+    each_level(file.tokens(), file.depth(), &mut |tokens, depth| {
         let is = |at: usize, text: &str| tokens.get(at).is_some_and(|token| token.to_string() == text);
         let leads = |at, word| is(at, word) && is(at + 1, ":") && is(at + 2, ":");
         for at in 0..tokens.len() {
@@ -81,8 +82,7 @@ fn imports(file: &File) -> BTreeSet<String> {
             let next = match () {
                 // `$crate` is in a macro for users, and goes through the public names.
                 () if leads(at, "crate") && !(at > 0 && is(at - 1, "$")) => at + 3,
-                // `use super::*` in a file's own tests is that file.
-                () if supers >= file.depth() && !is(at + 3, "*") => at + 3 * supers,
+                () if supers >= depth => at + 3 * supers,
                 () => continue,
             };
             match &tokens[next] {
@@ -97,6 +97,8 @@ fn imports(file: &File) -> BTreeSet<String> {
             }
         }
     });
+    // An exported macro has no other path than the root.
+    names.retain(|name: &String| !name.starts_with("__"));
     names
 }
 
@@ -142,7 +144,7 @@ fn only_a_dialect_knows_which_database_it_is() {
             continue;
         }
         let code = file.text.split("#[cfg(test)]").next().unwrap();
-        each_level(code.parse().unwrap(), &mut |tokens| {
+        each_level(code.parse().unwrap(), 0, &mut |tokens, _| {
             let words =
                 ["FAMILY", "Family", "Pg", "Sqlite", "Mysql", "Mariadb", "POSTGRES", "SQLITE", "MYSQL"];
             let named = tokens.iter().map(ToString::to_string).filter(|token| words.contains(&&**token));

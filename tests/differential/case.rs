@@ -52,6 +52,9 @@ pub struct Case {
     pub session: Option<&'static str>,
     /// Whether the case runs a second time, with indexes on `val`.
     pub indexable: bool,
+    /// Whether Diesel reads the key only where its client converts it to the declared type. That is
+    /// so for a selected column, and not for one that a listing adds.
+    pub is_converted: bool,
     pub refusal: Option<&'static str>,
     note: Option<&'static str>,
 }
@@ -69,6 +72,7 @@ pub fn column(declared: Declared, column: impl Into<String>, values: &'static st
         filter: None,
         session: None,
         indexable: true,
+        is_converted: false,
         refusal: None,
         note: None,
     }
@@ -118,6 +122,10 @@ impl Case {
 
     pub fn session(self, session: &'static str) -> Self {
         Self { session: Some(session), ..self }
+    }
+
+    pub fn converted(self) -> Self {
+        Self { is_converted: true, ..self }
     }
 
     pub fn unindexed(self) -> Self {

@@ -29,7 +29,7 @@ impl Verdict {
             ErrorKind::UnsupportedQuery if names_key_and_remedy(&error.to_string(), case) => {
                 Self::Refused(text)
             }
-            ErrorKind::Database if undecoded && !readable => Self::Unreadable(text),
+            ErrorKind::Database if undecoded && (!readable || case.is_converted) => Self::Unreadable(text),
             _ => Self::Fault(text),
         }
     }
@@ -51,7 +51,8 @@ fn names_key_and_remedy(message: &str, case: &Case) -> bool {
         // Each database spells a placeholder its own way.
         case.key().split('?').all(|piece| message.contains(piece.trim()))
     };
-    names_key && message.contains("; ")
+    // A typed cursor is serialized whole, so that message names its type.
+    (names_key && message.contains("; ")) || message.ends_with("Cursor` could not be serialized")
 }
 
 impl fmt::Display for Verdict {

@@ -223,12 +223,15 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
             self.sql(DB::null_test(true));
             return Ok(());
         };
-        if let Some((_, Trust::Rounded(digits))) = edge.doubts.iter().find(|(doubted, _)| *doubted == key) {
-            return DB::print_rounded(self, key, operator, value, *digits);
+        match edge.doubts.iter().find(|(doubted, _)| *doubted == key) {
+            Some(&(_, Trust::Rounded(digits))) => DB::print_rounded(self, key, operator, value, digits),
+            Some(_) => DB::print_doubtful(self, key, operator, value),
+            None => {
+                self.key(key)?;
+                self.sql(operator);
+                self.value(value)
+            }
         }
-        self.key(key)?;
-        self.sql(operator);
-        self.value(value)
     }
 
     /// Writes `template`, with the key for each `#` and the value for each `?`.

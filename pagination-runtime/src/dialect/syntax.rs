@@ -59,7 +59,8 @@ pub(crate) trait Syntax: Backend {
         Ok(())
     }
 
-    /// Whether a statement failed because a cursor's value cannot be compared with its key at all.
+    /// Whether a statement failed because a key cannot be compared with a cursor's value at all, or
+    /// has a type that the proviso cannot test.
     fn rejects_value(_error: &Error) -> bool {
         false
     }
@@ -103,6 +104,17 @@ pub(crate) trait Syntax: Backend {
         Digits { scale, .. }: Digits,
     ) -> QueryResult<()> {
         printer.template(&format!("ROUND(#, {scale}){operator}?"), key, Some(value))
+    }
+
+    /// Writes a comparison with a value that is being checked. The checks need every row to be less,
+    /// equal or greater, and the same whether or not an index is read.
+    fn print_doubtful<'b>(
+        printer: &mut Printer<'_, 'b, Self>,
+        key: usize,
+        operator: &str,
+        value: &'b Bind<Self>,
+    ) -> QueryResult<()> {
+        printer.template(&format!("#{operator}?"), key, Some(value))
     }
 
     /// Writes a value that we bind.

@@ -19,7 +19,7 @@ const REACHES: [usize; 3] = [128, 4_096, 65_536];
 /// How often other writers may move the row between finding it and reading on from it.
 const TRIES: usize = 8;
 
-pub(super) struct Bound {
+pub(super) struct Boundary {
     pub bookmark: Bookmark,
     /// Whether a seek from it is right.
     pub seeks: bool,
@@ -28,7 +28,7 @@ pub(super) struct Bound {
 /// The number of rows that the bound leaves out.
 pub(super) async fn rows_before<DB: Dialect>(
     checks: &mut Checks<'_, '_, DB>,
-    bound: &Bound,
+    bound: &Boundary,
 ) -> Result<usize> {
     match &bound.bookmark.position {
         None => Ok(0),
@@ -108,7 +108,7 @@ async fn place<DB: Dialect>(
 
 /// The number of rows that compare as behind the bookmark.
 async fn count_behind<DB: Dialect>(checks: &mut Checks<'_, '_, DB>, bookmark: &Bookmark) -> Result<usize> {
-    let behind = checks.relation.seek(&bookmark.clone().complement(), None)?.from;
+    let behind = checks.relation.seek(&bookmark.clone().complement(), None)?.doubted().from;
     let select = lower::count_where(&checks.relation.source, Condition::Within(&behind, &behind.ranges));
     Ok(super::count::run(checks.executor, checks.relation, &select).await? as usize)
 }

@@ -5,7 +5,7 @@
 //! on the wrong side, and a seek is right. If not, the row is [found by its place](super::by_place).
 //! If the row is gone, a neighbour takes the test for it, and a key that fails is refused.
 
-use super::by_place::{self, Bound};
+use super::by_place::{self, Boundary};
 use super::fetch::{Span, find};
 use super::run::{self, Manner};
 use super::{Executor, Reader, Restore};
@@ -57,14 +57,15 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
             self.refuse_two_orders().await?;
         }
         let (manner, first) = (Manner { lock, care: self.care }, reader.len());
-        let near = Bound { bookmark: from.clone(), seeks: self.can_seek(from).await? };
+        let near = Boundary { bookmark: from.clone(), seeks: self.can_seek(from).await? };
         let mut far = until;
         if let Some(until) = until {
             let seeks = self.can_seek(until).await?;
             if !(near.seeks && seeks) && until.position.is_some() {
                 // The far bound becomes a number of rows.
-                let end = by_place::rows_before(self, &Bound { bookmark: until.clone().complement(), seeks })
-                    .await?;
+                let end =
+                    by_place::rows_before(self, &Boundary { bookmark: until.clone().complement(), seeks })
+                        .await?;
                 limit = limit.min(end.saturating_sub(by_place::rows_before(self, &near).await?));
                 far = None;
             }
@@ -72,7 +73,7 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
         if limit == 0 {
             return Ok(());
         } else if near.seeks {
-            let seek = self.relation.seek(from, far)?;
+            let seek = self.relation.seek(from, far)?.doubted();
             run::ranges(self.executor, self.relation, &seek, limit, manner, reader).await?;
         } else {
             by_place::read(self, from, limit, manner, reader).await?;
@@ -97,7 +98,7 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
                 .is_empty()
             {
                 return Err(Error::unsupported(format!(
-                    "the key `{}` is a `CHAR` in a collation that does not pad, and the database takes some of \
+                    "the key `{}` has a collation that does not pad, and the database takes some of \
                      its values in two different orders; make the column a `VARCHAR`",
                     self.relation.ordering.names()[key]
                 )));
@@ -155,7 +156,8 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
         for (travel, found) in [Travel::Forward, Travel::Backward].into_iter().zip(&mut found) {
             let seek = self
                 .relation
-                .seek(&Bookmark { travel, inclusive: true, position: Some(position.clone()) }, None)?;
+                .seek(&Bookmark { travel, inclusive: true, position: Some(position.clone()) }, None)?
+                .doubted();
             let (mut reader, manner) =
                 (Reader::of_keys(&self.relation.ordering, 1), Manner { lock: false, care: self.care });
             run::ranges(self.executor, self.relation, &seek, 1, manner, &mut reader).await?;

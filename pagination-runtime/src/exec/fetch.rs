@@ -54,11 +54,14 @@ async fn read<DB: Dialect>(
 ) -> Result<()> {
     let (seek, first) = (relation.seek(span.from, span.until)?, reader.len());
     if seek.trust() < Trust::Doubtful {
-        run::ranges(executor, relation, &seek, span.limit, Manner { lock, care: Care::Proviso }, reader)
-            .await?;
-        if reader.passes(span.from, first)
-            && (reader.len() > first || holds(executor, relation, &seek).await?)
-        {
+        let manner = Manner { lock, care: Care::Proviso };
+        let is_right = match run::ranges(executor, relation, &seek, span.limit, manner, reader).await {
+            Err(error) if DB::rejects_value(&error) && DB::has_proviso(&relation.source, &seek) => false,
+            Err(error) => return Err(error),
+            Ok(()) if reader.len() == first => holds(executor, relation, &seek).await?,
+            Ok(()) => reader.passes(span.from, first),
+        };
+        if is_right {
             return Ok(());
         }
         reader.truncate(first);

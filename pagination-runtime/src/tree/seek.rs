@@ -99,6 +99,15 @@ pub(crate) struct Seek<DB: Backend> {
 }
 
 impl<DB: Backend> Seek<DB> {
+    /// The same seek for a statement with no proviso, in which no value is proven.
+    pub(crate) fn doubted(mut self) -> Self {
+        for edge in std::iter::once(&mut self.from).chain(&mut self.until) {
+            // A key's first entry is the one that counts.
+            edge.doubts.extend((0..edge.values.len()).map(|key| (key, Trust::Doubtful)));
+        }
+        self
+    }
+
     pub(crate) fn trust(&self) -> Trust {
         self.from.trust().max(self.until.as_ref().map_or(Trust::Proven, Edge::trust))
     }

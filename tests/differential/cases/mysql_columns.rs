@@ -74,7 +74,7 @@ fn numbers() -> Vec<Case> {
         column(Integer, "BIGINT", INTEGERS).note("small"),
         column(Integer, "DECIMAL(10, 2)", FRACTIONS),
         column(Integer, "DOUBLE", FRACTIONS),
-        column(Integer, "VARCHAR(10)", STARS),
+        column(Integer, "VARCHAR(10)", STARS).converted(),
         column(BigInt, "BIGINT", BIG_INTS),
         column(BigInt, "BIGINT UNSIGNED", UNSIGNED),
         column(NotNullBigInt, "BIGINT NOT NULL", BIG_INTS),
@@ -84,7 +84,7 @@ fn numbers() -> Vec<Case> {
         column(UnsignedInteger, "INTEGER UNSIGNED", "0 | 1 | 2147483648 | 4294967295"),
         column(UnsignedInteger, "INTEGER", INTEGERS),
         column(UnsignedBigInt, "BIGINT UNSIGNED", UNSIGNED),
-        column(UnsignedBigInt, "BIT(64)", UNSIGNED),
+        column(UnsignedBigInt, "BIT(64)", UNSIGNED).converted(),
         column(Binary, "BIT(10)", BITS),
         column(Float, "FLOAT", FLOATS),
         column(Float, "FLOAT(7, 3)", FRACTIONS),
@@ -97,7 +97,7 @@ fn numbers() -> Vec<Case> {
         column(Numeric, "DECIMAL(10, 2)", FRACTIONS),
         column(Numeric, "DECIMAL(65, 30)", WIDE),
         column(Numeric, "DOUBLE", FRACTIONS),
-        column(Text, "INTEGER", INTEGERS),
+        column(Text, "INTEGER", INTEGERS).converted(),
         column(Text, "DECIMAL(65, 30)", WIDE),
     ]
 }
@@ -128,8 +128,8 @@ fn times() -> Vec<Case> {
         column(NotNullTimestamp, "TIMESTAMP(6) NOT NULL", TIMESTAMPS),
         column(NotNullTimestamp, "TIMESTAMP(6) NOT NULL", CLOCK_CHANGES).session(SUMMER),
         column(NotNullTimestamp, "DATETIME NOT NULL", ZERO).note("zero"),
-        column(Text, "DATETIME(6)", TIMESTAMPS),
-        column(Datetime, "VARCHAR(30)", TIMESTAMPS),
+        column(Text, "DATETIME(6)", TIMESTAMPS).converted(),
+        column(Datetime, "VARCHAR(30)", TIMESTAMPS).converted(),
     ];
     for mode in ["SET sql_mode = 'ALLOW_INVALID_DATES'", "SET sql_mode = 'TRADITIONAL'"] {
         let odd = [

@@ -13,7 +13,7 @@ const SHARED_START: &str =
 /// U+FDFA is three bytes long and has the weights of up to 18 letters.
 const EXPANDING: &str = "concat(repeat('\u{fdfa}', 80), 'b') | concat(repeat('\u{fdfa}', 80), 'a') | 'y'";
 
-const NO_PAD: &str = "`CHAR` in a `NO PAD` collation, where the server sorts one way and compares another";
+const NO_PAD: &str = "`CHAR` or `TEXT` in a `NO PAD` collation, if the server takes it in two orders";
 
 pub fn cases(is_mariadb: bool) -> Vec<Case> {
     [
@@ -44,7 +44,10 @@ fn collations(is_mariadb: bool) -> Vec<Case> {
                 true => of("CHAR(10)", PADDED).refused(NO_PAD),
                 false => of("CHAR(10)", PADDED),
             },
-            of("TEXT", WORDS).unindexed(),
+            match *collation {
+                "uca1400_nopad_ai_cs" => of("TEXT", WORDS).unindexed().refused(NO_PAD),
+                _ => of("TEXT", WORDS).unindexed(),
+            },
         ]);
     }
     for set in [
@@ -121,9 +124,10 @@ fn sessions(is_mariadb: bool) -> Vec<Case> {
     let padded = |column_type: &str| column(Text, column_type, PADDED);
     let no_pad =
         if is_mariadb { "CHAR(5) COLLATE utf8mb4_nopad_bin" } else { "CHAR(5) COLLATE utf8mb4_0900_bin" };
+    let full_length = padded(no_pad).session("SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'");
     let mut cases = vec![
         padded("CHAR(5) COLLATE utf8mb4_general_ci").session("SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'"),
-        padded(no_pad).session("SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'").refused(NO_PAD),
+        if is_mariadb { full_length } else { full_length.refused(NO_PAD) },
         padded("VARCHAR(5)").session("SET sql_mode = 'ANSI'"),
         padded("VARCHAR(5)").session("SET sql_mode = 'ANSI_QUOTES,HIGH_NOT_PRECEDENCE'"),
         column(Text, "VARCHAR(5)", r"'a' | 'a\\' | '\\' | 'a''' | '%'")

@@ -18,6 +18,14 @@ use super::sorting::DEFAULT_LENGTH;
 use crate::dialect::{Printer, Syntax};
 use crate::tree::{Bind, KeySql, Seek};
 
+/// `IF(FALSE, k, ..)` has the type of `k` without reading it. In floats 0.1 + 0.2 is not 0.3.
+const IS_EXACT_NUMBER: &str = "IF(FALSE, # * 0, 0) + 0.1 + 0.2 = 0.3";
+
+/// A `TIMESTAMP` is sorted as an instant but compared as local time, and the two differ in the hour
+/// that happens twice.
+const NEAR_REPEATED_HOUR: &str =
+    "UNIX_TIMESTAMP(? + INTERVAL 3 HOUR) - UNIX_TIMESTAMP(? - INTERVAL 3 HOUR) > 21600";
+
 /// What a key is declared as.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -52,26 +60,29 @@ impl Kind {
         matches!(self, Self::Text | Self::Bytes | Self::Other)
     }
 
+    /// The condition under which an index is searched in one order and its rows are then compared in
+    /// another. Some rows are then neither before a value nor after it.
+    pub(super) fn index_fault(self) -> Option<&'static str> {
+        match self {
+            Self::Float => Some(IS_EXACT_NUMBER),
+            Self::Instant => Some(NEAR_REPEATED_HOUR),
+            _ => None,
+        }
+    }
+
     /// What must not be true of a key `#` that is compared with a cursor's value `?`.
     fn faults(self) -> &'static [&'static str] {
         // The blocking client converts a value to the declared type, so text can pose as a number
         // or a date. Those have the coercibility 5.
         const IS_STRING: &str = "COERCIBILITY(#) < 5";
         const IS_NO_STRING: &str = "COERCIBILITY(#) = 5";
-        // `IF(FALSE, k, ..)` has the type of `k` without reading it. In floats 0.1 + 0.2 is not 0.3.
-        const IS_EXACT_NUMBER: &str = "IF(FALSE, # * 0, 0) + 0.1 + 0.2 = 0.3";
         match self {
             Self::Integer | Self::Decimal | Self::Time => &[IS_STRING],
             // A decimal that was converted has lost digits.
             Self::Float => &[IS_STRING, IS_EXACT_NUMBER],
             // A `DATETIME` that was converted has lost its time.
             Self::Date => &[IS_STRING, "LENGTH(IF(FALSE, #, DATE '2000-01-01')) > 10"],
-            // A `TIMESTAMP` is sorted as an instant but compared as local time, and the two differ
-            // in the hour that happens twice.
-            Self::Instant => &[
-                IS_STRING,
-                "UNIX_TIMESTAMP(? + INTERVAL 3 HOUR) - UNIX_TIMESTAMP(? - INTERVAL 3 HOUR) > 21600",
-            ],
+            Self::Instant => &[IS_STRING, NEAR_REPEATED_HOUR],
             // JSON is `binary`. In the other sets of that list, two characters can be one in Unicode.
             // And a character that Unicode lacks comes back as a question mark, which is `CHAR(63)`.
             Self::Text => &[

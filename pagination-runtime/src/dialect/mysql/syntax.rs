@@ -46,9 +46,14 @@ macro_rules! syntax {
 
             fn rejects_value(error: &Error) -> bool {
                 let message = error.database_error().map(ToString::to_string).unwrap_or_default();
-                ["character string", "mix of collations", "Cannot convert string"]
-                    .iter()
-                    .any(|words| message.contains(words))
+                [
+                    "character string",
+                    "mix of collations",
+                    "Cannot convert string",
+                    "Illegal parameter data type",
+                ]
+                .iter()
+                .any(|words| message.contains(words))
             }
 
             /// In a collation that does not pad, `'a'` is less than `'a\t'`. But MariaDB sorts and
@@ -99,6 +104,23 @@ macro_rules! syntax {
                 digits: Digits,
             ) -> QueryResult<()> {
                 print_rounded(printer, key, operator, value, digits)
+            }
+
+            fn print_doubtful<'b>(
+                printer: &mut Printer<'_, 'b, Self>,
+                key: usize,
+                operator: &str,
+                value: &'b Bind<Self>,
+            ) -> QueryResult<()> {
+                let plain = format!("#{operator}?");
+                // No index is used for `(k < ?) + 0`.
+                let template = match Kind::of(printer.keys[key].sql_type).index_fault() {
+                    Some(fault) => {
+                        format!("(({fault}) IS TRUE AND ({plain}) + 0 OR ({fault}) IS NOT TRUE AND {plain})")
+                    }
+                    None => plain,
+                };
+                printer.template(&template, key, Some(value))
             }
 
             fn tenant_operators(heads_order: bool) -> &'static [&'static str] {
