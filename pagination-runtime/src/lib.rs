@@ -39,10 +39,10 @@
 //! [`PageRequest`] and [`Page`] for the two ends of an endpoint.
 
 #![warn(missing_docs, unnameable_types, unreachable_pub)]
-// With no database chosen, nothing reaches the code that the dialects call.
+// Each dialect uses a part of the shared code, so only a build with all of them shows what is dead.
 #![cfg_attr(
-    not(any(feature = "sqlite", feature = "postgres", feature = "mysql", feature = "mariadb")),
-    allow(dead_code, unused_imports)
+    not(all(feature = "sqlite", feature = "postgres", feature = "mysql", feature = "mariadb")),
+    allow(dead_code, unused_imports, unused_macros)
 )]
 
 // In the order of their layers, which `docs/architecture.md` describes and a test holds them to.
@@ -88,7 +88,7 @@ pub use exec::Loading;
 pub use exec::{CountMode, Decodes, Loads, Total};
 pub use feed::{Change, Feed, SyncBatch, SyncRequest};
 pub use inspect::{Caveat, Contract, IndexAdvice, SameBackend, Sql};
-#[allow(unused_imports, reason = "every integration is a feature")]
+#[allow(unused_imports, unreachable_pub, reason = "every integration is a feature")]
 pub use integrations::*;
 #[cfg(feature = "http")]
 pub use list::Links;
@@ -120,7 +120,7 @@ pub mod __private {
     pub use crate::access::Narrows;
     pub use crate::exec::RowLoader;
     pub use crate::feed::private::*;
-    #[allow(unused_imports, reason = "every integration is a feature")]
+    #[allow(unused_imports, unreachable_pub, reason = "every integration is a feature")]
     pub use crate::integrations::private::*;
     pub use crate::model::{
         AnswersNo, BorrowedList, Column, CoveredBy, ENCRYPTION, Embedded, FieldInfo, FieldList, FieldsIn,

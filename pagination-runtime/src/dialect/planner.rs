@@ -50,7 +50,6 @@ pub(crate) struct Estimator {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(dead_code, reason = "not every database has each")]
 pub(crate) enum Obstacle {
     /// Indexes hold only columns.
     Expression,

@@ -153,7 +153,6 @@ pub(crate) trait Syntax: Backend {
 }
 
 /// What it takes to find a typed cursor's own row.
-#[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
 pub(crate) struct Lookup<DB: Backend> {
     pub table: Fragment<'static, DB>,
     /// The column and the type of each key. An expression has none.
@@ -165,7 +164,6 @@ pub(crate) struct Lookup<DB: Backend> {
 /// The edge's ranges, for a database whose indexes hold NULLs at one end only. When the first key's
 /// NULLs are wanted at the other end, the whole list is two ranges: `due IS NOT NULL`, then
 /// `due IS NULL`.
-#[cfg_attr(not(any(feature = "sqlite", feature = "mysql", feature = "mariadb")), allow(dead_code))]
 pub(super) fn with_nulls_apart<DB: Syntax>(edge: &Edge<DB>) -> Vec<Range> {
     if edge.ranges == [Range::ALL] && !DB::is_native(edge.steps[0]) {
         plan::halves(edge.steps[0])

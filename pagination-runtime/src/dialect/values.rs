@@ -70,10 +70,8 @@ pub(crate) struct KeyType<DB: Backend> {
     /// Whether it has a Rust type whose serde and SQL conversions are known to lose nothing.
     pub trusted: bool,
     /// Binds bytes in the wire format as the SQL type.
-    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub bind_wire: fn(&[u8]) -> Option<Bind<DB>>,
     /// See [`Values::type_number`].
-    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub number: Option<u32>,
 }
 

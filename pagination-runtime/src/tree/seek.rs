@@ -23,12 +23,10 @@ pub(crate) struct Source<'a, DB: Backend> {
     /// Whether a page locks its rows.
     pub lock: bool,
     /// How many values the query binds each time that a statement has it.
-    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub binds: usize,
 }
 
 /// A key, as a statement refers to it.
-#[allow(dead_code, reason = "each database needs some of the fields")]
 pub(crate) struct KeySql<'a, DB: Backend> {
     pub expression: Fragment<'a, DB>,
     /// The expression as `diesel::debug_query` shows it.
@@ -46,7 +44,6 @@ pub(crate) struct KeySql<'a, DB: Backend> {
 
 /// How far a value from a row can be relied on to compare as it sorted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(dead_code, reason = "not every database has each")]
 pub(crate) enum Trust {
     /// It does, wherever the statement's [`Condition::Proviso`](super::Condition::Proviso) holds.
     Proven,

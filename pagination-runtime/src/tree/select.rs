@@ -68,7 +68,6 @@ pub(crate) enum Condition<'s, DB: Backend> {
     /// That statement has no rows.
     NoneOf(Box<Select<'s, DB>>),
     /// The query had this row, with these keys, when the statement began.
-    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     Unmoved,
 }
 
