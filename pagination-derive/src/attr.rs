@@ -24,6 +24,7 @@ pub struct ModelAttrs {
     pub encrypt: Setting<()>,
     pub runtime: Setting<Path>,
     pub orders: Vec<Order>,
+    pub journal: Setting<()>,
 }
 
 pub struct Order {
@@ -84,6 +85,7 @@ pub fn parse_model(attrs: &[Attribute], errors: &mut Errors) -> ModelAttrs {
     for attr in attrs {
         match name_of(attr).as_str() {
             "paginate" => errors.check(options(attr, |word, input| model_option(&mut model, word, input))),
+            "sync" => errors.check(model_sync(&mut model, attr)),
             name if FIELD_ATTRS.contains(&name) => {
                 errors.add(attr, format!("`#[{name}]` goes on a field; move it to one"))
             }
@@ -103,6 +105,25 @@ fn model_option(model: &mut ModelAttrs, word: Ident, input: ParseStream<'_>) -> 
         "order" => order(&word, input, &mut model.orders),
         _ => Err(unknown(&word, &["resource", "default_size", "max_size", "order", "encrypt", "crate"])),
     }
+}
+
+fn model_sync(model: &mut ModelAttrs, attr: &Attribute) -> Result<()> {
+    options(attr, |word, _| match word.to_string().as_str() {
+        "journal" => set(&mut model.journal, (), word),
+        "commit_order" | "updated_at" => Err(Error::new_spanned(
+            attr,
+            format!(
+                "`#[sync({word})]` goes on a field; move it to one, or write `#[sync(journal)]`, which needs none"
+            ),
+        )),
+        _ => {
+            // So that no use of the feed adds another error.
+            model.journal = Some((word.clone(), ()));
+            Err(unknown(&word, &["journal"]))
+        }
+    })?;
+    let missing = || Error::new_spanned(attr, "on a struct, write this as `#[sync(journal)]`");
+    model.journal.as_ref().map(drop).ok_or_else(missing)
 }
 
 /// `(name, by(field direction.., ..))`
@@ -193,6 +214,9 @@ fn sync<'a>(attr: &'a Attribute, errors: &mut Errors) -> Sync<'a> {
     let parsed = options(attr, |word, _| match word.to_string().as_str() {
         "commit_order" => set(&mut role, SyncRole::CommitOrder, word),
         "updated_at" => set(&mut role, SyncRole::UpdatedAt, word),
+        "journal" => {
+            Err(Error::new_spanned(attr, "`#[sync(journal)]` needs no field; move it to the struct"))
+        }
         _ => Err(unknown(&word, &["commit_order", "updated_at"])),
     });
     if parsed.is_ok() && role.is_none() {

@@ -24,8 +24,9 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `#[tenant_scope]` | A column that every statement is confined to |
 /// | `#[narrowing]` | The column by which a caller can be confined to part of a tenant |
 /// | `#[soft_delete]` | A flag or a nullable time; lists leave these rows out |
+/// | `#[sync(journal)]`, on the struct | A change feed, which triggers record in a table of its own |
 /// | `#[sync(commit_order)]` | An `i64` that triggers stamp: the position of a change feed |
-/// | `#[sync(updated_at)]` | The time that changes carry, and the feed's position if it has no stamp |
+/// | `#[sync(updated_at)]` | The time that changes carry, and the feed's position if it has no journal or stamp |
 /// | `#[paginate(order(top, by(score desc nulls_last, id)))]` | Another ordering, by name |
 /// | `#[paginate(resource = "posts")]` | The name that tokens are bound to; the table's by default |
 /// | `#[paginate(default_size = 20, max_size = 100)]` | Page sizes |

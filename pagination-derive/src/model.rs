@@ -111,10 +111,14 @@ impl<'a> Model<'a> {
         self.select(|attrs| attrs.sync_role() == Some(role)).first().copied()
     }
 
-    /// The field that the feed is ordered by, if there is a feed.
+    pub fn has_feed(&self) -> bool {
+        self.attrs.journal.is_some() || self.feed_position().is_some()
+    }
+
+    /// The field that the feed is ordered by. A journal has none.
     pub fn feed_position(&self) -> Option<usize> {
         let any = || self.select(|attrs| attrs.sync.is_some()).first().copied();
-        self.synced(SyncRole::CommitOrder).or_else(any)
+        self.synced(SyncRole::CommitOrder).or_else(any).filter(|_| self.attrs.journal.is_none())
     }
 
     /// Whether the field's value is read from rows, for a token or a change.

@@ -52,9 +52,10 @@ fn narrowing(model: &Model<'_>, errors: &mut Errors) {
 }
 
 fn feed(model: &Model<'_>, errors: &mut Errors) {
-    if model.feed_position().is_none() {
+    if !model.has_feed() {
         return;
     }
+    let is_journal = model.attrs.journal.is_some();
     for (index, field) in model.fields.iter().enumerate() {
         let attrs = &field.attrs;
         let locates_row = attrs.tiebreak.is_some() || attrs.tenant_scope.or(attrs.narrowing).is_some();
@@ -63,6 +64,8 @@ fn feed(model: &Model<'_>, errors: &mut Errors) {
         {
             if model.synced(*role) != Some(index) {
                 errors.add(sync.attr, format!("a model has one `#[sync({word})]` field; keep one"));
+            } else if is_journal && *role == SyncRole::CommitOrder {
+                errors.add(sync.attr, "`#[sync(commit_order)]` conflicts with `#[sync(journal)]`; keep one");
             } else if locates_row || attrs.soft_delete.is_some() {
                 let example = if *role == SyncRole::CommitOrder { "change_seq" } else { "updated_at" };
                 errors.add(
@@ -71,7 +74,8 @@ fn feed(model: &Model<'_>, errors: &mut Errors) {
                 );
             }
         }
-        if (locates_row || attrs.sync.is_some()) && !field.is_column() && !field.diesel.embed {
+        let is_watched = locates_row || attrs.sync.is_some() || is_journal && attrs.soft_delete.is_some();
+        if is_watched && !field.is_column() && !field.diesel.embed {
             errors.add(
                 field.ident,
                 format!("the feed's index and triggers need `{}` to be a column of the table; remove its `select_expression`", field.name()),

@@ -90,13 +90,14 @@ fn sync_rules(context: &Context<'_>, index: usize) -> Vec<(TokenStream, String)>
             quote!(!__nullable),
             format!("the feed's position `{name}` is nullable, and a row written with NULL would never be delivered; use a NOT NULL column"),
         ));
-        // With no other key, a primary key that is left out has its own message.
-        if model.orderings[0].keys.len() > model.tiebreaks().len() {
-            rules.push((
-                tiebreak_is_unique(context),
-                "a change's id is the `#[tiebreak]`, which here is only part of the primary key; mark the rest too, or write `#[tiebreak(unique)]` if it is unique alone".to_owned(),
-            ));
-        }
+    }
+    let blamed = model.feed_position().or(model.tiebreaks().first().copied()).filter(|_| model.has_feed());
+    // With no other key, a primary key that is left out has its own message.
+    if blamed == Some(index) && model.orderings[0].keys.len() > model.tiebreaks().len() {
+        rules.push((
+            tiebreak_is_unique(context),
+            "a change's id is the `#[tiebreak]`, which here is only part of the primary key; mark the rest too, or write `#[tiebreak(unique)]` if it is unique alone".to_owned(),
+        ));
     }
     rules
 }

@@ -49,22 +49,38 @@ fn narrowing(context: &Context<'_>) -> TokenStream {
 
 fn feed(context: &Context<'_>) -> Option<TokenStream> {
     let Context { model, ident, runtime, private, .. } = context;
-    let position = model.feed_position()?;
-    let updated_at = model.synced(SyncRole::UpdatedAt);
+    if !model.has_feed() {
+        return None;
+    }
+    let (position, updated_at) = (model.feed_position(), model.synced(SyncRole::UpdatedAt));
     let time = updated_at.map_or(quote!(()), |field| model.fields[field].value_type().to_token_stream());
-    let kinds: &[TokenStream] = match model.fields[position].attrs.sync_role() {
-        Some(SyncRole::CommitOrder) => &[quote!(ByCommitOrder)],
-        Some(SyncRole::UpdatedAt) => &[quote!(ByUpdateTime)],
+    let kinds: &[TokenStream] = match position.map(|field| model.fields[field].attrs.sync_role()) {
+        None | Some(Some(SyncRole::CommitOrder)) => &[quote!(ByCommitOrder)],
+        Some(Some(SyncRole::UpdatedAt)) => &[quote!(ByUpdateTime)],
         // After an error, so that no use of either adds another.
-        None => &[quote!(ByCommitOrder), quote!(ByUpdateTime)],
+        Some(None) => &[quote!(ByCommitOrder), quote!(ByUpdateTime)],
     };
-    let (position, updated_at) =
-        (context.slot(position), option(updated_at.map(|field| context.slot(field))));
+    let [position, updated_at] =
+        [position, updated_at].map(|field| option(field.map(|field| context.slot(field))));
+    let unpack = |name: TokenStream, ty: TokenStream| {
+        quote! {
+            fn #name(__bytes: &[::core::primitive::u8]) -> ::core::option::Option<#ty> {
+                #[allow(unused_imports)]
+                use #private::NeverUnpacks as _;
+                #private::Unpacks::<#ty>::unpack(__bytes)
+            }
+        }
+    };
+    let unpack_scope = unpack(quote!(unpack_scope), quote!(<Self as #runtime::Paginate>::Scope));
+    let unpack_narrowing = unpack(quote!(unpack_narrowing), quote!(<Self as #private::Narrows>::Narrowing));
     Some(quote! {
         #[automatically_derived]
         impl #runtime::Feed for #ident {
             type UpdatedAt = #time;
             const FEED: #private::FeedInfo = #private::FeedInfo { position: #position, updated_at: #updated_at };
+
+            #unpack_scope
+            #unpack_narrowing
         }
 
         #(#[automatically_derived] impl #runtime::feed::#kinds for #ident {})*

@@ -82,7 +82,7 @@ impl Layout {
                 .collect(),
             narrowing: feed.narrowing.map(|field| tracked(field, "narrowing".to_owned())),
             ids: (1..).zip(info.tiebreaks).map(|(n, id)| tracked(id.field, format!("id_{n}"))).collect(),
-            position: tracked(feed.info.position, "stamp".to_owned()),
+            position: tracked(feed.info.position.unwrap_or_default(), "stamp".to_owned()),
             updated_at: feed.info.updated_at.map(|field| engine.quote(info.fields[field].source)),
         };
         layout.table = layout.in_schema(&engine.quote(&layout.name));

@@ -47,5 +47,5 @@ pub use request::SyncRequest;
 pub use crate::access::{Access, Grant, HasNarrowing, Narrows, NarrowsOn};
 
 pub(crate) mod private {
-    pub use super::model::{FeedInfo, FeedModel, Holds, HoldsNeither, Instant};
+    pub use super::model::{FeedInfo, FeedModel, Holds, HoldsNeither, Instant, NeverUnpacks, Unpacks};
 }

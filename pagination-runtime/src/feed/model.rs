@@ -19,7 +19,7 @@ use crate::tree::Fragment;
 /// A model with a change feed. `#[sync(..)]` on a field implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no change feed",
-    note = "mark a `BigInt` field `#[sync(commit_order)]`, or a timestamp field `#[sync(updated_at)]`"
+    note = "mark the struct `#[sync(journal)]`"
 )]
 pub trait Feed: Narrows {
     /// The type of the `#[sync(updated_at)]` field, or `()` if there is none.
@@ -27,11 +27,18 @@ pub trait Feed: Narrows {
 
     #[doc(hidden)]
     const FEED: FeedInfo;
+
+    /// Reads a tenant back from MessagePack, if its type allows.
+    #[doc(hidden)]
+    fn unpack_scope(bytes: &[u8]) -> Option<Self::Scope>;
+    /// The same for a value of the narrowing.
+    #[doc(hidden)]
+    fn unpack_narrowing(bytes: &[u8]) -> Option<Self::Narrowing>;
 }
 
 /// A feed whose position is `#[sync(commit_order)]`.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` has no `#[sync(commit_order)]` field, so it has no bookkeeping to operate on",
+    message = "`{Self}` has neither `#[sync(journal)]` nor a `#[sync(commit_order)]` field, so it has no bookkeeping to operate on",
     note = "a feed by `updated_at` takes `.retention(..)` and `.epoch(..)` on each pull instead"
 )]
 pub trait ByCommitOrder: Feed {}
@@ -46,15 +53,15 @@ pub trait ByUpdateTime: Feed {}
 /// The `#[sync]` fields, as indices into `ModelInfo::fields`.
 #[derive(Debug, Clone, Copy)]
 pub struct FeedInfo {
-    /// The stamp if there is one, and otherwise the update time.
-    pub position: usize,
+    /// The stamp if there is one, and otherwise the update time. A journal has neither.
+    pub position: Option<usize>,
     /// The update time.
     pub updated_at: Option<usize>,
 }
 
 impl FeedInfo {
     pub(crate) fn is_commit_ordered(self) -> bool {
-        self.updated_at != Some(self.position)
+        self.position.is_none() || self.updated_at != self.position
     }
 }
 
@@ -133,6 +140,27 @@ impl Holds<BigInt, i64> {
 impl<ST: Instant, T> Holds<ST, T> {
     pub const TIME: bool = true;
 }
+
+/// Reads a `T` from a cursor. A tenant or a narrowing only has to serialize, so for a type that does
+/// not deserialize, the function of [`NeverUnpacks`] takes the place of the inherent one.
+pub struct Unpacks<T>(PhantomData<T>);
+
+#[doc(hidden)]
+impl<T: DeserializeOwned> Unpacks<T> {
+    pub fn unpack(bytes: &[u8]) -> Option<T> {
+        crate::value::decode(bytes)
+    }
+}
+
+/// The answer for every other type.
+pub trait NeverUnpacks<T> {
+    /// Always `None`.
+    fn unpack(_: &[u8]) -> Option<T> {
+        None
+    }
+}
+
+impl<T> NeverUnpacks<T> for Unpacks<T> {}
 
 /// An SQL type that the database's clock can be compared with.
 pub trait Instant {}
