@@ -93,8 +93,8 @@ pub use integrations::*;
 #[cfg(feature = "http")]
 pub use list::Links;
 pub use list::{
-    Anchor, Batch, Batches, Cursors, Listing, Numbered, NumberedPage, NumberedRequest, Page, PageRequest,
-    PaginateDsl, Requested, Walk,
+    Anchor, Batch, Batches, Cursors, InTimeline, Listing, Numbered, NumberedPage, NumberedRequest, Page,
+    PageRequest, PaginateDsl, ParentOf, Per, Requested, Timeline, TimelineSource, TimelineSources, Walk,
 };
 pub use model::{HasScope, IntoScope, KeyValue, Paginate, PaginateOn, Scoped, Sort, Unscoped};
 pub use ordering::{Key, ModelKey, SortsQuery};
@@ -122,6 +122,7 @@ pub mod __private {
     pub use crate::feed::private::*;
     #[allow(unused_imports, unreachable_pub, reason = "every integration is a feature")]
     pub use crate::integrations::private::*;
+    pub use crate::list::{Merge, ParentSet};
     pub use crate::model::{
         AnswersNo, BorrowedList, Column, CoveredBy, ENCRYPTION, Embedded, FieldInfo, FieldList, FieldsIn,
         FilterField, Is, KeyField, KeyInfo, Model, ModelInfo, NullFlag, Nullability, ScopeList, ScopeValue,

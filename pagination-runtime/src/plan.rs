@@ -156,6 +156,18 @@ pub(crate) fn merge_runs(steps: &[Step], mut ranges: Vec<Range>) -> Vec<Range> {
     ranges
 }
 
+/// Takes a row comparison apart before each key that `breaks` names.
+pub(crate) fn cut_run(range: Range, breaks: impl Fn(usize) -> bool) -> Vec<Range> {
+    let Test::Beyond { keys, mut inclusive } = range.test else { return vec![range] };
+    let mut end = range.pinned + keys;
+    let starts = (range.pinned..end).rev().filter(|&key| key == range.pinned || breaks(key));
+    let runs = starts.map(|pinned| {
+        let keys = std::mem::replace(&mut end, pinned) - pinned;
+        Range { pinned, test: Test::Beyond { keys, inclusive: std::mem::take(&mut inclusive) } }
+    });
+    runs.collect()
+}
+
 #[cfg(test)]
 mod tests {
     use std::cmp::Ordering;
@@ -216,7 +228,9 @@ mod tests {
                 let nulls: Vec<bool> = cursor.iter().map(Option::is_none).collect();
                 for inclusive in [false, true] {
                     let plain = ranges(&steps, &nulls, inclusive);
-                    for plan in [merge_runs(&steps, plain.clone()), plain] {
+                    let merged = merge_runs(&steps, plain.clone());
+                    let cut = merged.iter().flat_map(|&range| cut_run(range, |key| key == 1)).collect();
+                    for plan in [merged, cut, plain] {
                         let mut read = Vec::new();
                         for range in plan {
                             read.extend(

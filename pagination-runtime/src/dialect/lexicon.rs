@@ -64,4 +64,29 @@ impl Lexicon {
         starts_line_comment: |sql| matches!(sql, [b'#', ..] | [b'-', b'-', ..=b' ', ..]),
         ..Self::SQLITE
     };
+
+    /// Each `"table"."column"` in `sql`, as the table with its quotes and schema, and the column without.
+    pub(crate) fn columns<'s>(&self, sql: &'s str) -> impl Iterator<Item = (&'s str, &'s str)> + use<'s> {
+        let (quote, mut rest) = (self.quote, sql);
+        std::iter::from_fn(move || {
+            loop {
+                rest = &rest[rest.find(quote)?..];
+                let (mut start, mut end) = (0, rest[1..].find(quote)? + 2);
+                while rest[end..].strip_prefix('.').is_some_and(|next| next.starts_with(quote)) {
+                    start = end + 1;
+                    end = start + rest[start + 1..].find(quote)? + 2;
+                }
+                let name = &rest[..end];
+                rest = &rest[end..];
+                if start > 0 {
+                    return Some((&name[..start - 1], &name[start + 1..end - 1]));
+                }
+            }
+        })
+    }
+
+    /// The table of the first column in `sql`.
+    pub(crate) fn table<'s>(&self, sql: &'s str) -> Option<&'s str> {
+        Some(self.columns(sql).next()?.0)
+    }
 }

@@ -5,6 +5,8 @@
 //! ([`Syntax`]), and what its planner and indexes can do ([`Planner`]). Other code calls those, and
 //! never asks which database it is on.
 
+mod branches;
+mod index_name;
 mod lexicon;
 #[cfg(any(feature = "mysql", feature = "mariadb"))]
 mod mysql;
@@ -16,15 +18,19 @@ mod printer;
 mod session;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod statement;
 mod syntax;
 mod values;
 
 use diesel::backend::Backend;
 
+pub(crate) use branches::{LATERAL_LIMIT, Spread};
+pub(crate) use index_name::{fit, index_name, slug};
 pub(crate) use lexicon::{Backslashes, Brackets, Lexicon};
-pub(crate) use planner::{Estimator, Obstacle, Planner};
-pub(crate) use printer::{Printer, Statement};
+pub(crate) use planner::{Estimator, Meter, Obstacle, Planner, SURVEY_SEPARATOR, Surveying};
+pub(crate) use printer::Printer;
 pub(crate) use session::{Adjustment, Setting, TextRow};
+pub(crate) use statement::Statement;
 pub(crate) use syntax::{Lookup, Syntax};
 pub(crate) use values::{KeyType, Unsortable, Values};
 

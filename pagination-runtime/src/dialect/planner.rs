@@ -2,7 +2,7 @@
 
 use super::{Setting, Syntax, TextRow};
 use crate::plan::Step;
-use crate::tree::{Index, IndexPart};
+use crate::tree::{Fragment, Index, IndexPart, KeySql};
 
 #[cfg_attr(not(feature = "testing"), allow(dead_code))]
 pub(crate) trait Planner: Syntax {
@@ -17,6 +17,29 @@ pub(crate) trait Planner: Syntax {
 
     /// The fewest rows on which the planner's choice says anything about a long list.
     const ROWS_TO_PLAN: usize = 8;
+
+    /// `None` where SQL cannot tell how many rows a statement read.
+    const METER: Option<Meter> = None;
+
+    const SURVEYING: Surveying;
+
+    /// Whether every index ends in the primary key, without saying so.
+    const INDEXES_END_IN_ID: bool = true;
+
+    /// A query for the indexes of a table, whose name is quoted. Its rows are text, with
+    /// [`SURVEY_SEPARATOR`] between entries. An entry is an index, such as
+    /// `(org, due DESC NULLS LAST) WHERE live`, or the word `table` if there can be no others.
+    fn survey(table: &str) -> Fragment<'static, Self>;
+
+    /// A query that returns `true` if row security applies to the table.
+    fn row_security(_table: &str) -> Option<Fragment<'static, Self>> {
+        None
+    }
+
+    /// Whether this plan has to filter on the key, because row security forbids a seek on it.
+    fn filters_leaky(_plan: &[TextRow], _key: &KeySql<'_, Self>) -> bool {
+        false
+    }
 
     /// The text of a row of a plan, if that step scans a table or sorts.
     fn scans_or_sorts(step: &TextRow) -> Option<String>;
@@ -40,6 +63,28 @@ pub(crate) trait Planner: Syntax {
     fn create_index(name: &str, schema: &str, table: &str) -> String {
         format!("CREATE INDEX {name} ON {schema}{table}")
     }
+}
+
+/// Stands between the entries of a [`Planner::survey`].
+pub(crate) const SURVEY_SEPARATOR: char = '\x1e';
+
+/// How an ordinary list learns of its table's indexes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Surveying {
+    /// It has no use for them.
+    Never,
+    /// In a statement of its own, before a page of several ranges.
+    Apart,
+    /// In one more column of a page, which saves a round trip and serves the pages that follow.
+    Along,
+}
+
+/// Counts the table rows and index entries that a statement reads.
+pub(crate) enum Meter {
+    /// The statement is run after this prefix, and its plan has the number.
+    Explain(&'static str, fn(&[TextRow]) -> u64),
+    /// This query has the session's running totals, in its second column.
+    Totals(&'static str),
 }
 
 pub(crate) struct Estimator {

@@ -7,7 +7,7 @@ use diesel::QueryResult;
 use diesel::backend::Backend;
 use diesel::query_builder::QueryFragment;
 
-use super::{KeyType, Lexicon, Printer, Setting};
+use super::{KeyType, Lexicon, Printer, Setting, Spread};
 use crate::error::{Error, Result};
 use crate::plan::{self, Nulls, Range, Step};
 use crate::tree::{Bind, Digits, Edge, Fragment, KeySql, Out, Scan, SecondOrder, Seek, Select, Source};
@@ -18,6 +18,11 @@ pub(crate) trait Syntax: Backend {
 
     /// A condition that is true, and that the planner need not evaluate.
     const TRUE: &'static str = "TRUE";
+
+    /// The most values that a statement can bind.
+    const MAX_BINDS: usize;
+
+    const SPREAD: Spread;
 
     /// See [`parentheses`](super::parentheses).
     fn keeps_parentheses() -> bool;
@@ -47,6 +52,15 @@ pub(crate) trait Syntax: Backend {
 
     /// The statement for the ranges of one of those turns.
     fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self>;
+
+    /// A condition that is true, and that steers the planner of the statement's `block`th `SELECT`.
+    fn hint(
+        _source: &Source<'_, Self>,
+        _scan: &Scan<'_, Self>,
+        _block: usize,
+    ) -> Option<Fragment<'static, Self>> {
+        None
+    }
 
     /// Whether the database has to confirm that this seek's keys are ordinary. One whose values speak
     /// for themselves never does.

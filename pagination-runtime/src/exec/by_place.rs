@@ -3,13 +3,13 @@
 //! much as the rows before it.
 
 use super::checked::Checks;
-use super::run::{self, Manner};
+use super::run;
 use super::{RawRow, Reader};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::plan::Range;
 use crate::sql::lower;
-use crate::tree::{Condition, Seek, Select, Source, Trust};
+use crate::tree::{Condition, Manner, Seek, Select, Source, Trust};
 use crate::value::{Bookmark, Position};
 
 /// How far from where the comparison puts it a row is looked for: near, and then far. The client
@@ -90,7 +90,7 @@ async fn place<DB: Dialect>(
         },
     };
     for reach in REACHES {
-        let (offset, manner) = (guess.saturating_sub(reach), Manner { lock: false, care: checks.care });
+        let (offset, manner) = (guess.saturating_sub(reach), Manner::new(false, checks.care));
         let select = window(&checks.relation.source, &whole, offset, 2 * reach, manner);
         let mut reader = Reader::of_keys(&checks.relation.ordering, 2 * reach);
         run::sorted(checks.executor, checks.relation, &select, &mut reader).await?;
@@ -120,6 +120,6 @@ fn window<'s, DB: Dialect>(
     limit: usize,
     manner: Manner,
 ) -> Select<'s, DB> {
-    let page = lower::page(source, whole, &[Range::ALL], limit, manner.lock, manner.care);
+    let page = lower::page(source, whole, &[Range::ALL], limit, manner);
     Select { offset: Some(DB::bind_count(offset as i64)), ..page }
 }

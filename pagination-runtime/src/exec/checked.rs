@@ -7,13 +7,13 @@
 
 use super::by_place::{self, Boundary};
 use super::fetch::{Span, find};
-use super::run::{self, Manner};
+use super::run;
 use super::{Executor, Reader, Restore};
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::plan::Travel;
 use crate::sql::{Relation, lower};
-use crate::tree::{Care, Condition, Trust};
+use crate::tree::{Care, Condition, Manner, Trust};
 use crate::value::{Bookmark, Position};
 
 /// Sets the session up so that no sort cuts a value short.
@@ -56,7 +56,7 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
         if begins {
             self.refuse_two_orders().await?;
         }
-        let (manner, first) = (Manner { lock, care: self.care }, reader.len());
+        let (manner, first) = (Manner::new(lock, self.care), reader.len());
         let near = Boundary { bookmark: from.clone(), seeks: self.can_seek(from).await? };
         let mut far = until;
         if let Some(until) = until {
@@ -159,7 +159,7 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
                 .seek(&Bookmark { travel, inclusive: true, position: Some(position.clone()) }, None)?
                 .doubted();
             let (mut reader, manner) =
-                (Reader::of_keys(&self.relation.ordering, 1), Manner { lock: false, care: self.care });
+                (Reader::of_keys(&self.relation.ordering, 1), Manner::new(false, self.care));
             run::ranges(self.executor, self.relation, &seek, 1, manner, &mut reader).await?;
             *found = reader.first_position()?;
         }

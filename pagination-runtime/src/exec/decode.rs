@@ -101,7 +101,7 @@ impl<R> Loaded<R> {
     }
 
     /// The rows with these numbers, in this order.
-    pub(crate) fn pick(mut self, numbers: &[usize]) -> Vec<R> {
+    pub(crate) fn pick(&mut self, numbers: &[usize]) -> Vec<R> {
         let mut rows = Vec::with_capacity(numbers.len());
         rows.extend(numbers.iter().filter_map(|&number| self.take(number)));
         rows

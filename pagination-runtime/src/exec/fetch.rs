@@ -3,13 +3,14 @@
 //! A seek is right only if the cursor's values compare as they sorted. Where the dialect knows that
 //! they do, a page is its statements and nothing more. Otherwise it takes the [`checked`] way.
 
-use super::run::{self, Manner};
-use super::{Executor, Reader, checked};
+use super::run;
+use super::survey::Survey;
+use super::{Executor, Reader, checked, merge};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::plan::{Range, Travel};
 use crate::sql::{Relation, lower};
-use crate::tree::{Care, Condition, Seek, Select, Trust};
+use crate::tree::{Care, Condition, Manner, Seek, Select, Trust};
 use crate::value::{Bookmark, Position};
 
 /// What to read: up to `limit` rows past `from`. `until` leads back from the far end of a range.
@@ -41,8 +42,18 @@ pub(crate) async fn any<DB: Dialect>(
     until: Option<&Bookmark>,
 ) -> Result<bool> {
     let mut reader = Reader::of_keys(&relation.ordering, 1);
-    read(executor, relation, Span { from, until, limit: 1, begins: false }, false, &mut reader).await?;
+    unlocked(executor, relation, Span { from, until, limit: 1, begins: false }, &mut reader).await?;
     Ok(reader.len() > 0)
+}
+
+/// As [`span`], without the relation's locks.
+pub(crate) async fn unlocked<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    span: Span<'_>,
+    reader: &mut Reader<'_, DB>,
+) -> Result<()> {
+    read(executor, relation, span, false, reader).await
 }
 
 async fn read<DB: Dialect>(
@@ -54,8 +65,7 @@ async fn read<DB: Dialect>(
 ) -> Result<()> {
     let (seek, first) = (relation.seek(span.from, span.until)?, reader.len());
     if seek.trust() < Trust::Doubtful {
-        let manner = Manner { lock, care: Care::Proviso };
-        let is_right = match run::ranges(executor, relation, &seek, span.limit, manner, reader).await {
+        let is_right = match proven(executor, relation, span, &seek, lock, reader).await {
             Err(error) if DB::rejects_value(&error) && DB::has_proviso(&relation.source, &seek) => false,
             Err(error) => return Err(error),
             Ok(()) if reader.len() == first => holds(executor, relation, &seek).await?,
@@ -70,8 +80,35 @@ async fn read<DB: Dialect>(
     Box::pin(checked::read(executor, relation, span, lock, reader)).await
 }
 
+/// Reads past values that compare as they sorted, in the way that the table's indexes make cheapest.
+async fn proven<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    span: Span<'_>,
+    seek: &Seek<DB>,
+    lock: bool,
+    reader: &mut Reader<'_, DB>,
+) -> Result<()> {
+    let (manner, first) = (Manner::new(lock, Care::Proviso), reader.len());
+    let (mut survey, mut is_merged) = (Survey::default(), false);
+    if merge::applies(relation) {
+        is_merged = Box::pin(merge::read(executor, relation, span, &mut survey, reader)).await?;
+    }
+    if !is_merged {
+        let support = survey.for_page(executor, relation, seek, reader).await?;
+        let read =
+            run::ranges(executor, relation, seek, span.limit, Manner { support, ..manner }, reader).await;
+        survey.take_rider(relation, reader, first);
+        read?;
+    }
+    if reader.len() > first {
+        survey.close(relation);
+    }
+    Ok(())
+}
+
 /// Whether the seek's proviso holds, so that a statement with no rows really had none.
-async fn holds<DB: Dialect>(
+pub(super) async fn holds<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
     seek: &Seek<DB>,
@@ -104,7 +141,13 @@ pub(crate) async fn at_offset<DB: Dialect>(
 ) -> Result<()> {
     let (seek, first) = (relation.seek(&Bookmark::whole(Travel::Forward), None)?, reader.len());
     let page = |relation: &Relation<'_, DB>, care| {
-        let page = lower::page(&relation.source, &seek, &[Range::ALL], limit, relation.source.lock, care);
+        let page = lower::page(
+            &relation.source,
+            &seek,
+            &[Range::ALL],
+            limit,
+            Manner::new(relation.source.lock, care),
+        );
         Select { offset: Some(DB::bind_count(offset)), ..page }
     };
     let select = page(relation, Care::Proviso);

@@ -4,6 +4,7 @@
 //! connection's type nor the row's. On a blocking connection no future ever waits, so polling once
 //! runs it to the end. `connection` is the one place that knows both types.
 
+pub(crate) mod apart;
 mod by_place;
 mod checked;
 mod connection;
@@ -12,9 +13,11 @@ mod decode;
 pub(crate) mod fetch;
 #[cfg(feature = "async")]
 mod loading;
+mod merge;
 mod reader;
 mod run;
 mod setting;
+pub(crate) mod survey;
 
 use std::any::Any;
 use std::pin::{Pin, pin};
@@ -58,6 +61,11 @@ pub(crate) trait Executor<DB: Dialect>: Send {
 
     /// Runs a statement for its effect, and returns the number of rows that it changed.
     fn execute<'f>(&'f mut self, statement: AnyStatement<'f, DB>) -> Pending<'f, usize>;
+
+    /// Whether its answers come from a database.
+    fn is_real(&self) -> bool {
+        true
+    }
 }
 
 /// A row as the database returned it.

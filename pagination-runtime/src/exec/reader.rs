@@ -8,7 +8,7 @@ use crate::dialect::{Dialect, Unsortable};
 use crate::error::{Error, Result};
 use crate::model::ColumnReader;
 use crate::ordering::Ordering;
-use crate::tree::Source;
+use crate::tree::{Fragment, Source};
 use crate::value::{Bookmark, KeyTable, Position, Stored, TypedColumn, decode};
 
 /// Takes what its caller wants of a row besides the keys, and returns a number to know it by.
@@ -21,6 +21,12 @@ pub(crate) struct Reader<'k, DB: Dialect> {
     numbers: Vec<usize>,
     pub(super) table: KeyTable,
     typed: Vec<Option<Box<dyn ColumnReader<DB>>>>,
+    /// One more column for each page's statement to select.
+    pub(super) rider: Option<Fragment<'static, DB>>,
+    /// How many columns the present statement has after the query's own.
+    pub(super) extra: usize,
+    /// Each row that had such columns, with the text of the first.
+    labels: Vec<(usize, String)>,
 }
 
 impl<'k, DB: Dialect> Reader<'k, DB> {
@@ -30,7 +36,7 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
     }
 
     /// A reader that loads nothing but the keys.
-    pub(super) fn of_keys(ordering: &Ordering<'_, DB>, rows: usize) -> Self {
+    pub(crate) fn of_keys(ordering: &Ordering<'_, DB>, rows: usize) -> Self {
         Self::keeping(ordering, rows, Box::new(|_| Ok(0)))
     }
 
@@ -47,6 +53,9 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
                     Some(key.column.codec.as_ref()?.reader(ordering.info.fields[key.field?].name, rows))
                 })
                 .collect(),
+            rider: None,
+            extra: 0,
+            labels: Vec::new(),
         }
     }
 
@@ -60,7 +69,7 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
         source: &Source<'_, DB>,
         row: &mut dyn RawRow<DB>,
     ) -> Result<()> {
-        if self.numbers.is_empty() && row.width() != source.width {
+        if self.numbers.is_empty() && row.width() != source.width + self.extra {
             return Err(Error::unsupported(
                 "the query returned more or fewer columns than its select list shows",
             ));
@@ -102,8 +111,29 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
                 }
             }
         }
+        if self.extra > 0 {
+            row.field(source.width, &mut |value| {
+                self.labels.push((self.numbers.len(), value.map(DB::display).unwrap_or_default()));
+                Ok(())
+            })?;
+        }
         self.numbers.push(number);
         Ok(())
+    }
+
+    /// The text after the query's own columns, of each row from `first` on that had any.
+    pub(super) fn labels(&self, first: usize) -> impl Iterator<Item = &str> {
+        self.labels.iter().filter(move |(row, _)| *row >= first).map(|(_, label)| &**label)
+    }
+
+    /// The same, as the tags of [`Fan`](crate::sql::fan::Fan), which are below `quotas`.
+    pub(super) fn tags(&self, first: usize, quotas: usize) -> Result<Vec<usize>> {
+        let tags = self.labels(first).map(|label| label.parse().ok().filter(|&tag| tag < quotas));
+        tags.collect::<Option<_>>().ok_or_else(|| Error::unreadable("a row has no parent's number".into()))
+    }
+
+    pub(super) fn position(&self, row: usize) -> Result<Position> {
+        self.table.position_with(row, self.typed.iter().map(|typed| typed.as_deref().map(|typed| typed as _)))
     }
 
     /// Whether a row was read past the `size` rows that start at `first`.
@@ -143,13 +173,13 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
     }
 
     pub(super) fn first_position(self) -> Result<Option<Position>> {
-        let (rows, keys) = self.finish();
-        rows.first().map(|_| keys.position(0)).transpose()
+        self.numbers.first().map(|_| self.position(0)).transpose()
     }
 
     /// Forgets all but the first `rows` rows.
     pub(super) fn truncate(&mut self, rows: usize) {
         self.numbers.truncate(rows);
+        self.labels.retain(|(row, _)| *row < rows);
         self.table.truncate(rows);
         self.typed.iter_mut().flatten().for_each(|values| values.truncate(rows));
     }

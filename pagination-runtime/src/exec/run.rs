@@ -4,17 +4,7 @@ use super::{Executor, Reader, Restore};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::sql::{Relation, lower};
-use crate::tree::{Care, Seek, Select};
-
-#[derive(Clone, Copy)]
-pub(super) struct Manner {
-    pub lock: bool,
-    pub care: Care,
-}
-
-impl Manner {
-    pub(super) const PLAIN: Self = Self { lock: false, care: Care::Plain };
-}
+use crate::tree::{Manner, Seek, Select};
 
 /// Adds up to `limit` rows to `reader`.
 pub(super) async fn ranges<DB: Dialect>(
@@ -22,12 +12,15 @@ pub(super) async fn ranges<DB: Dialect>(
     relation: &mut Relation<'_, DB>,
     seek: &Seek<DB>,
     limit: usize,
-    Manner { lock, care }: Manner,
+    manner: Manner,
     reader: &mut Reader<'_, DB>,
 ) -> Result<()> {
     let full = reader.len() + limit;
-    for ranges in relation.turns(seek) {
-        let select = lower::page(&relation.source, seek, &ranges, full - reader.len(), lock, care);
+    for ranges in relation.turns(seek, manner.support) {
+        let mut select = lower::page(&relation.source, seek, &ranges, full - reader.len(), manner);
+        if let Some(column) = &reader.rider {
+            select = lower::with_column(select, column.clone());
+        }
         sorted(executor, relation, &select, reader).await?;
         if reader.len() >= full {
             break;
@@ -66,5 +59,6 @@ pub(super) async fn once<DB: Dialect>(
 ) -> Result<()> {
     let (mut statement, ordering) = relation.statement(select);
     let source = statement.source;
+    reader.extra = select.extra_columns();
     executor.rows(&mut statement, &mut |row| reader.read(ordering, source, row)).await.map_err(DB::explain)
 }

@@ -32,6 +32,14 @@ pub enum Caveat {
     },
     /// The query has groups or windows, which are computed in full for every page.
     Aggregated,
+    /// PostgreSQL's row security applies, and forbids a seek on a key that is not leakproof.
+    #[non_exhaustive]
+    NotLeakproof {
+        /// The key's name.
+        key: String,
+    },
+    /// A page reads many rows that it does not return, although an index has their order.
+    Discards,
 }
 
 impl fmt::Display for Caveat {
@@ -61,6 +69,17 @@ impl fmt::Display for Caveat {
             Self::Aggregated => f.write_str(
                 "Every page computes all of the query's groups or windows. For a long list, keep the \
                  result in a table, and page that.",
+            ),
+            Self::NotLeakproof { key } => write!(
+                f,
+                "Under row security the comparison of `{key}` is not leakproof, so it is a filter and not a \
+                 seek, whatever the index. Keep the key in a column of a leakproof type, such as bigint, \
+                 text or a timestamp, which may be a generated one, and sort by that."
+            ),
+            Self::Discards => f.write_str(
+                "A filter discards most of the rows that a page reads. Put a column that is filtered with \
+                 `=` in the index before the keys. For a column that is filtered with a list of values, \
+                 use `merge_over` in place of that filter.",
             ),
         }
     }

@@ -57,4 +57,8 @@ impl<DB: Dialect> Executor<DB> for DryRun {
     fn execute<'f>(&'f mut self, statement: AnyStatement<'f, DB>) -> Pending<'f, usize> {
         self.record(statement)
     }
+
+    fn is_real(&self) -> bool {
+        false
+    }
 }

@@ -2,20 +2,15 @@
 
 use std::fmt;
 
-use sha2::{Digest, Sha256};
-
 use super::Caveat;
-use super::names::{Table, slug};
-use crate::dialect::{Dialect, Obstacle};
+use super::names::Table;
+use crate::dialect::{Dialect, Obstacle, fit, index_name, slug};
 use crate::error::Result;
 use crate::model::{Model, PaginateOn, Sort};
 use crate::ordering::{Choice, Ordering};
 use crate::plan::{Nulls, Step, Travel};
 use crate::scan::Rendered;
-use crate::tree::{Index, IndexPart};
-
-/// PostgreSQL cuts longer names short, and MySQL refuses them.
-const MAX_NAME_LEN: usize = 63;
+use crate::tree::{Fragment, Index, IndexPart};
 
 /// The indexes that a listing needs. It displays as SQL for a migration, with its caveats as
 /// comments.
@@ -67,12 +62,14 @@ impl IndexAdvice {
     /// As for [`for_model`](Self::for_model).
     pub fn for_sort<M: PaginateOn<DB>, DB: Dialect>(sort: M::Sort) -> Result<Self> {
         let model = M::erased();
-        Self::new(&model, &Ordering::new(&model, Choice::Declared(sort.index()))?, false)
+        Self::new(&model, &Ordering::new(&model, Choice::Declared(sort.index()))?, None, false)
     }
 
+    /// `parent` is the column of a narrowing or of `merge_over`.
     pub(crate) fn new<DB: Dialect>(
         model: &Model<DB>,
         ordering: &Ordering<'_, DB>,
+        parent: Option<&Fragment<'static, DB>>,
         aggregated: bool,
     ) -> Result<Self> {
         let only = |caveat| Ok(Self { statements: Vec::new(), caveats: vec![caveat] });
@@ -90,6 +87,11 @@ impl IndexAdvice {
                 ASCENDING,
             ));
         }
+        if let Some(parent) = parent {
+            let parent = Rendered::of(&**parent)?;
+            keys.push((parent.text().to_owned().into(), parent, ASCENDING));
+        }
+        let equal = keys.len();
         keys.extend(
             ordering.keys.iter().zip(&steps).map(|(key, step)| (key.name(info), key.sql.clone(), *step)),
         );
@@ -102,7 +104,7 @@ impl IndexAdvice {
             match DB::obstacle(&part) {
                 Some(Obstacle::Expression) => return only(Caveat::Expression { key: key.into() }),
                 // The first key's NULLs are read apart from its values, so any index serves them.
-                Some(Obstacle::NullOrder) if place > info.tenants.len() => {
+                Some(Obstacle::NullOrder) if place > equal => {
                     caveats.push(null_order(&table, key.into(), &part));
                 }
                 _ => {}
@@ -113,7 +115,7 @@ impl IndexAdvice {
         }
         if steps.iter().all(|step| step.descending) {
             // All ascending, as MySQL needs. Elsewhere it lets an ordering share its reverse's index.
-            let sorted = parts.iter_mut().skip(info.tenants.len());
+            let sorted = parts.iter_mut().skip(equal);
             sorted.for_each(|part| part.step = part.step.travelling(Travel::Backward));
         }
 
@@ -147,21 +149,10 @@ fn null_order(table: &Table, key: String, part: &IndexPart) -> Caveat {
     Caveat::NullOrder { key, nulls_first: part.step.nulls == Nulls::First, add_column }
 }
 
-/// The name is made from the definition, so that two different indexes never share one.
 fn create_index<DB: Dialect>(table: &Table, Index { parts, live }: &Index) -> String {
     let columns: Vec<_> = parts.iter().map(|part| part.operand() + &DB::index_order(part.step)).collect();
     let (columns, (schema, own_name)) = (columns.join(", "), table.parts());
-    let name = table
-        .quoted(&fit(slug(&format!("{own_name} {columns} {} idx", live.as_deref().unwrap_or_default()))));
+    let name = table.quoted(&index_name(own_name, &columns, live.as_deref().unwrap_or_default()));
     let filter = live.as_ref().map(|live| format!(" WHERE {live}")).unwrap_or_default();
     format!("{} ({columns}){filter}", DB::create_index(&name, schema, own_name))
-}
-
-/// Ends a name that is too long in a hash of the whole.
-fn fit(name: String) -> String {
-    if name.len() <= MAX_NAME_LEN {
-        return name;
-    }
-    let hash = Sha256::digest(&name);
-    format!("{}_{:08x}", &name[..MAX_NAME_LEN - 9], u32::from_be_bytes(std::array::from_fn(|i| hash[i])))
 }

@@ -4,6 +4,8 @@ mod caveat;
 mod contract;
 mod dry_run;
 mod index;
+#[cfg(feature = "testing")]
+mod meter;
 mod names;
 #[cfg(feature = "testing")]
 mod plan;
@@ -15,7 +17,7 @@ pub(crate) use dry_run::DryRun;
 pub use dry_run::Sql;
 pub use index::IndexAdvice;
 #[cfg(feature = "testing")]
-pub(crate) use plan::find_scan_or_sort;
+pub(crate) use plan::find_waste;
 
 /// Lets a method take its backend as `::<Pg>` where there is no connection to infer it from. It
 /// holds only for `DB` itself.

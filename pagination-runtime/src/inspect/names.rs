@@ -32,7 +32,7 @@ impl Table {
         self.full.split_at(self.own)
     }
 
-    /// `name` comes from [`slug`], so it holds no quote.
+    /// `name` comes from [`slug`](crate::dialect::slug), so it holds no quote.
     pub(crate) fn quoted(&self, name: &str) -> String {
         format!("{0}{name}{0}", self.quote)
     }
@@ -51,10 +51,4 @@ impl Table {
             step,
         })
     }
-}
-
-/// The letters and digits of `text` in lower case, with one `_` for each run of anything else.
-pub(super) fn slug(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_").to_ascii_lowercase()
 }

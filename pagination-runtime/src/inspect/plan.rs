@@ -1,49 +1,137 @@
-//! Asks the planner how it would read a deep page.
+//! Finds out whether a deep page costs more than a page: by its plan, which shows that on a few rows,
+//! and by the rows that it really reads.
 
+use super::Caveat;
+use super::meter::Metered;
 use crate::dialect::Dialect;
 use crate::error::Result;
-use crate::exec::{Executor, Restore};
+use crate::exec::fetch::{self, Span};
+use crate::exec::survey::{self, Survey};
+use crate::exec::{Executor, Reader, Restore};
 use crate::plan::Travel;
+use crate::sql::support::{self, Subject};
 use crate::sql::{Relation, lower};
-use crate::tree::{Care, Rows};
+use crate::tree::{Focus, Manner, Pieces, Rows, Support};
 use crate::value::{Bookmark, KeyTable};
 
-/// The first line of a plan that scans or sorts. `keys` are those of the whole list.
-pub(crate) async fn find_scan_or_sort<DB: Dialect>(
+/// The page that is measured, with the row that shows whether more follow.
+const PAGE: usize = 51;
+/// How many rows it may read, and how many more for each parent.
+const BUDGET: u64 = 1_000;
+const BUDGET_OF_A_PARENT: u64 = 4;
+
+/// What shows that a page costs too much, and the remedy if it is not just the advised index.
+type Waste = Option<(String, Option<Caveat>)>;
+
+/// `keys` are those of the whole list.
+pub(crate) async fn find_waste<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
     keys: &KeyTable,
     rows: usize,
-) -> Result<Option<String>> {
+) -> Result<Waste> {
     let restore = Restore::after(executor, DB::PREFER_INDEXES).await?;
-    let found = explain(executor, relation, keys, rows).await;
+    let found = judge(executor, relation, keys, rows).await;
+    // The test's next step may well be to create an index.
+    survey::forget::<DB>();
     restore.run(executor, found).await
 }
 
+async fn judge<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    keys: &KeyTable,
+    rows: usize,
+) -> Result<Waste> {
+    survey::forget::<DB>();
+    let table =
+        if let Subject::Table(table) = support::subject(relation) { table.to_owned() } else { String::new() };
+    let mut is_merged = false;
+    if relation.parent.is_some() && relation.source.focus == Focus::All {
+        let indexes = Survey::default().indexes(executor, &table).await?;
+        let parent = relation.parent.as_ref().map(|parent| &parent.sql);
+        is_merged = support::has_index(relation, &indexes, parent);
+        if !is_merged
+            && indexes.is_complete
+            && relation.parent.as_ref().is_some_and(|parent| parent.is_asked_for)
+        {
+            return Ok(Some(("no index has the rows of each parent in order".to_owned(), None)));
+        }
+    }
+    let mut is_guarded = false;
+    if let Some(ask) = DB::row_security(&table).filter(|_| !table.is_empty()) {
+        let answer = executor.text_rows(&mut Pieces::new("").then(&ask)).await?;
+        is_guarded = answer.first().and_then(|row| row.text(0)) == Some("true");
+    }
+    // A merge sorts by design, so there it is one parent's plan that counts.
+    let focus = is_merged.then_some(Focus::One(0));
+    match explain(executor, relation, keys, rows, focus, is_guarded).await? {
+        Some(found) if !is_merged || found.1.is_some() => Ok(Some(found)),
+        _ => measure(executor, relation, keys, rows).await,
+    }
+}
+
+/// The first line of a plan that scans or sorts, or the key that row security keeps from a seek.
 async fn explain<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
     keys: &KeyTable,
     rows: usize,
-) -> Result<Option<String>> {
+    focus: Option<Focus>,
+    is_guarded: bool,
+) -> Result<Waste> {
     // Each has most of the list ahead. A planner may rightly sort the few rows that end it.
     for (row, travel) in [(rows / 4, Travel::Forward), (rows * 3 / 4, Travel::Backward)] {
         let seek = relation.seek(&Bookmark::past(keys.position(row)?, travel), None)?;
-        for ranges in relation.turns(&seek) {
+        for ranges in relation.turns(&seek, Support::Some) {
             // One row is to a test's table what a page is to a real one.
-            let page = lower::page(&relation.source, &seek, &ranges, 1, false, Care::Plain);
+            let page = lower::page(&relation.source, &seek, &ranges, 1, Manner { focus, ..Manner::PLAIN });
             // A union's branches are explained apart. Together they may sort a page's worth of rows.
             let selects =
                 if let Rows::Union(branches) = &page.from { branches } else { std::slice::from_ref(&page) };
             for select in selects {
                 let (mut statement, _) = relation.statement(select);
                 statement.explain = Some(DB::EXPLAIN);
-                if let Some(found) =
-                    executor.text_rows(&mut statement).await?.iter().find_map(DB::scans_or_sorts)
+                let plan = executor.text_rows(&mut statement).await?;
+                if let Some(key) =
+                    relation.source.keys.iter().position(|key| is_guarded && DB::filters_leaky(&plan, key))
                 {
-                    return Ok(Some(found));
+                    let key = relation.ordering.names().swap_remove(key).into_owned();
+                    return Ok(Some((format!("a filter on `{key}`"), Some(Caveat::NotLeakproof { key }))));
+                }
+                if let Some(found) = plan.iter().find_map(DB::scans_or_sorts) {
+                    return Ok(Some((found, None)));
                 }
             }
+        }
+    }
+    Ok(None)
+}
+
+/// Loads pages from all along the list, in both directions.
+async fn measure<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    keys: &KeyTable,
+    rows: usize,
+) -> Result<Waste> {
+    let parents = relation.source.parents.as_ref().map_or(0, |parents| parents.values.len() as u64);
+    let places = (1..8)
+        .flat_map(|eighth| [Travel::Forward, Travel::Backward].map(|travel| (rows * eighth / 8, travel)));
+    for (row, travel) in places.filter(|_| DB::METER.is_some()) {
+        let (from, mut metered) =
+            (&Bookmark::past(keys.position(row)?, travel), Metered { executor, read: 0 });
+        let mut reader = Reader::of_keys(&relation.ordering, PAGE);
+        fetch::unlocked(
+            &mut metered,
+            relation,
+            Span { from, until: None, limit: PAGE, begins: false },
+            &mut reader,
+        )
+        .await?;
+        if metered.read > BUDGET + BUDGET_OF_A_PARENT * parents {
+            let found = format!("it read {} rows for a page of {}", metered.read, PAGE - 1);
+            return Ok(Some((found, (parents == 0).then_some(Caveat::Discards))));
         }
     }
     Ok(None)

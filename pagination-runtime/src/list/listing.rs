@@ -14,11 +14,15 @@ use serde::Serialize;
 use super::batches::{Progress, Resume};
 use super::options::{Checked, List, Options};
 use super::pages::PageLoad;
-use super::{Batch, Batches, Cursors, Numbered, NumberedPage, NumberedRequest, Page, PageRequest, Walk};
+use super::per::{self, PerLoad};
+use super::{
+    Batch, Batches, Cursors, InTimeline, Numbered, NumberedPage, NumberedRequest, Page, PageRequest,
+    ParentOf, ParentSet, Per, Walk,
+};
 use crate::access::{Access, Grant, Narrowing, NarrowsOn};
 use crate::cursor::{Checkpoint, Cursor, Paginator, TypedAnchor};
 use crate::dialect::Dialect;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exec::{Blocking, CountMode, Loads, finish};
 #[cfg(feature = "async")]
 use crate::exec::{Loading, NonBlocking};
@@ -64,6 +68,14 @@ pub trait PaginateDsl<DB: Dialect>: Sized {
         Self: HasKeysOf<M>,
     {
         Listing::new(self, Batches { size, resume: None })
+    }
+
+    /// Makes the query one source of a [`Timeline`](crate::Timeline).
+    fn in_timeline<'a, M: Paginate>(self) -> Listing<'a, Self, M, DB, InTimeline, M::Start>
+    where
+        Self: HasKeysOf<M>,
+    {
+        Listing::new(self, InTimeline)
     }
 }
 
@@ -138,6 +150,25 @@ impl<'a, Q, M: Paginate, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
         Listing { query: Selected(query, selection), scope, mode, options, model }
     }
 
+    /// Keeps the rows whose `column` has one of the values in `parents`, as `column IN (..)` does, and
+    /// reads each parent through its own part of an index. So a page of the posts of 300 communities
+    /// costs about a row for each, however many posts the others have.
+    ///
+    /// There may be 10,000 parents. Their order and their repeats do not matter, and `None` is NULL.
+    /// [`index_advice`](Self::index_advice) gives the index that it needs.
+    pub fn merge_over<E: ParentOf<Q, M, DB, P>, P>(self, column: E, parents: &[P]) -> Self {
+        self.with_parents(column.erase(parents).map(ParentSet::merged))
+    }
+
+    fn with_parents(mut self, parents: Result<ParentSet<DB>>) -> Self {
+        let twice = || {
+            Error::unsupported("a list has one `merge_over` or `per`; filter the query for any other column")
+        };
+        let parents = if self.options.parents.is_some() { Err(twice()) } else { parents };
+        self.options.parents = Some(parents.map_err(Into::into));
+        self
+    }
+
     /// Says what the filter is, for the fingerprint, in place of the query's SQL and values.
     ///
     /// Use it when one request does not always render alike: a cut-off that moves with the clock,
@@ -158,7 +189,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
     }
 }
 
-/// The modes that answer a client's request: [`Cursors`] and [`Numbered`].
+/// The modes that answer a client's request: [`Cursors`], [`Per`] and [`Numbered`].
 #[expect(private_bounds, reason = "the private supertrait seals it")]
 pub trait Requested: SealedMode {}
 
@@ -166,6 +197,8 @@ trait SealedMode {}
 
 impl SealedMode for Cursors {}
 impl SealedMode for Numbered {}
+impl<P> SealedMode for Per<P> {}
+impl<P> Requested for Per<P> {}
 impl Requested for Cursors {}
 impl Requested for Numbered {}
 
@@ -231,6 +264,19 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         self
     }
 
+    /// Loads a page for each of `parents`, in one statement: the first comments of 50 posts, or the
+    /// columns of a board. Each is a list of the rows whose `column` has that value, `None` being NULL.
+    ///
+    /// A page's tokens belong to its parent. Continue with that parent alone.
+    pub fn per<E: ParentOf<Q, M, DB, P>, P: Clone>(
+        self,
+        column: E,
+        parents: &[P],
+    ) -> Listing<'a, Q, M, DB, Per<P>, S> {
+        let Self { query, scope, mode: cursors, options, model } = self.with_parents(column.erase(parents));
+        Listing { query, scope, mode: Per { cursors, parents: parents.to_vec() }, options, model }
+    }
+
     /// Loads the page.
     ///
     /// # Errors
@@ -244,7 +290,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         R: Send + 'static,
     {
         let mut executor = Blocking::<C, Q::SqlType, R>::new(conn);
-        Ok(finish(self.page_load()?.run(&mut executor))?.fill(executor.loaded))
+        Ok(finish(self.page_load()?.run(&mut executor))?.fill(&mut executor.loaded))
     }
 
     /// Loads the page through diesel-async.
@@ -262,7 +308,49 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         R: Send + 'static,
     {
         let (load, mut executor) = (self.page_load(), NonBlocking::<C, Q::SqlType, R>::new(conn));
-        Loading::new(async move { Ok(load?.run(&mut executor).await?.fill(executor.loaded)) })
+        Loading::new(async move { Ok(load?.run(&mut executor).await?.fill(&mut executor.loaded)) })
+    }
+}
+
+impl<'a, Q, M: Paginate, DB: Dialect, P, S> Listing<'a, Q, M, DB, Per<P>, S> {
+    /// Loads each parent's page, in the order that they were given, empty ones included.
+    ///
+    /// # Errors
+    /// As for a single page. A token of another parent is `query_changed`.
+    pub fn load<R, C>(self, conn: &mut C) -> Result<Vec<(P, Page<R>)>>
+    where
+        S: HasScope<M>,
+        C: LoadConnection<Backend = DB>,
+        M: PaginateOn<DB>,
+        Q: Loads<'a, DB, R>,
+        R: Send + 'static,
+    {
+        let ((list, mode), mut executor) = (self.confine()?, Blocking::<C, Q::SqlType, R>::new(conn));
+        let pages = finish(PerLoad::new(list, &mode.cursors)?.run(&mut executor))?;
+        Ok(per::fill(mode.parents, pages, &mut executor.loaded))
+    }
+
+    /// Loads the pages through diesel-async.
+    ///
+    /// # Errors
+    /// As for `load`.
+    #[cfg(feature = "async")]
+    pub fn load_async<'f, R, C>(self, conn: &'f mut C) -> Loading<'f, Vec<(P, Page<R>)>>
+    where
+        'a: 'f,
+        P: Send + 'f,
+        S: HasScope<M>,
+        C: diesel_async::AsyncConnectionCore<Backend = DB>,
+        M: PaginateOn<DB>,
+        Q: Loads<'a, DB, R>,
+        R: Send + 'static,
+    {
+        let (confined, mut executor) = (self.confine(), NonBlocking::<C, Q::SqlType, R>::new(conn));
+        Loading::new(async move {
+            let (list, mode) = confined?;
+            let pages = PerLoad::new(list, &mode.cursors)?.run(&mut executor).await?;
+            Ok(per::fill(mode.parents, pages, &mut executor.loaded))
+        })
     }
 }
 
@@ -387,7 +475,7 @@ impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> List
         Ok((Checked::new(M::erased(), self.query, self.options)?, self.mode, self.scope))
     }
 
-    fn confine(self) -> Result<(List<'a, DB>, Mode)>
+    pub(super) fn confine(self) -> Result<(List<'a, DB>, Mode)>
     where
         S: HasScope<M>,
     {
@@ -397,14 +485,19 @@ impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> List
 
     /// The index for this listing's ordering, on the backend `B`. It needs no scope.
     ///
-    /// It does not weigh the query's own filters. A column that every request filters on with `=`
+    /// It has the column of a narrowing, of `merge_over` or of `per`, but does not weigh the query's own filters. A column that every request filters on with `=`
     /// belongs after the tenant.
     ///
     /// # Errors
     /// `unsupported_query`, as a load would.
     pub fn index_advice<B: SameBackend<DB>>(self) -> Result<IndexAdvice> {
-        let (Checked { model, ordering, query, .. }, ..) = self.check()?;
-        IndexAdvice::new(&model, &ordering, query.outline.is_aggregated())
+        let (Checked { model, ordering, query, parents, .. }, ..) = self.check()?;
+        IndexAdvice::new(
+            &model,
+            &ordering,
+            parents.as_ref().map(|parents| &parents.column),
+            query.outline.is_aggregated(),
+        )
     }
 }
 

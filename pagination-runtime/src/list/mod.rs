@@ -7,6 +7,7 @@
 mod anchor;
 mod batches;
 mod bounds;
+mod course;
 mod distinct;
 #[cfg(feature = "http")]
 mod links;
@@ -15,12 +16,16 @@ mod numbered;
 mod numbered_page;
 mod numbered_request;
 mod options;
+mod origin;
 mod page;
 mod pages;
+mod parents;
+mod per;
 #[cfg(feature = "testing")]
 pub(crate) mod probe;
 mod request;
 mod slice;
+mod timeline;
 mod walk;
 
 pub use anchor::Anchor;
@@ -33,7 +38,10 @@ pub use numbered_page::NumberedPage;
 pub use numbered_request::NumberedRequest;
 pub use page::Page;
 pub use pages::Cursors;
+pub use parents::{ParentOf, ParentSet};
+pub use per::Per;
 pub use request::PageRequest;
+pub use timeline::{InTimeline, Merge, Timeline, TimelineSource, TimelineSources};
 pub use walk::{Batch, Walk};
 
 /// Lets a type with a field `items` be iterated over, by value and by reference.

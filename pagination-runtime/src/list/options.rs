@@ -1,7 +1,10 @@
 //! What a listing was told, and the relation that it comes to.
 
+use std::sync::Arc;
+
 use diesel::backend::Backend;
 
+use super::ParentSet;
 use crate::access::Narrowing;
 use crate::dialect::Dialect;
 use crate::error::{Deferred, Result};
@@ -10,8 +13,9 @@ use crate::fingerprint;
 use crate::model::{Model, ModelInfo, Tenant};
 use crate::ordering::{Choice, Ordering};
 use crate::request::SizePolicy;
-use crate::sql::{Confine, PageableQuery, Relation, Scanned, one_of};
+use crate::sql::{Confine, PageableQuery, Relation, Scanned, one_of, parent_selection};
 use crate::token::Binding;
+use crate::tree::Parents;
 
 /// The choices that every mode has.
 pub(super) struct Options<'a, DB: Backend> {
@@ -22,6 +26,7 @@ pub(super) struct Options<'a, DB: Backend> {
     pub count: Option<CountMode>,
     pub lock: bool,
     pub narrowing: Option<Narrowing<DB>>,
+    pub parents: Option<Result<ParentSet<DB>, Deferred>>,
 }
 
 impl<DB: Backend> Options<'_, DB> {
@@ -34,7 +39,20 @@ impl<DB: Backend> Options<'_, DB> {
             count: None,
             lock: false,
             narrowing: None,
+            parents: None,
         }
+    }
+
+    fn parents(&self, model: &Model<DB>) -> Result<Option<Arc<Parents<DB>>>> {
+        let (column, values) = match (&self.parents, &self.narrowing) {
+            (Some(Err(fault)), _) => return Err(fault.clone().into()),
+            (Some(Ok(given)), _) => {
+                (&given.column, given.values.iter().map(|(_, value)| value.clone()).collect())
+            }
+            (None, Some(narrowing)) => (&model.fields[narrowing.field].expression, narrowing.values.clone()),
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(Arc::new(Parents::new(column.clone(), values))))
     }
 }
 
@@ -45,6 +63,8 @@ pub(super) struct Checked<'a, DB: Backend> {
     pub ordering: Ordering<'a, DB>,
     pub query: Scanned<'a, DB>,
     pub options: Options<'a, DB>,
+    /// Those of `merge_over` or `per`, or else those of the narrowing.
+    pub parents: Option<Arc<Parents<DB>>>,
 }
 
 /// A listing that is ready to be read.
@@ -56,6 +76,8 @@ pub(super) struct List<'a, DB: Backend> {
     pub binding: Binding,
     pub sizes: SizePolicy,
     pub count: Option<CountMode>,
+    /// The parents of `per`, as MessagePack. Each completes the binding's description for its own list.
+    pub apart: Vec<Vec<u8>>,
 }
 
 impl<'a, DB: Dialect> Checked<'a, DB> {
@@ -66,31 +88,48 @@ impl<'a, DB: Dialect> Checked<'a, DB> {
     ) -> Result<Self> {
         let choice = std::mem::replace(&mut options.choice, Choice::Declared(0));
         let ordering = Ordering::new(&model, choice)?.reverse_if(options.reversed);
-        Ok(Self { query: Scanned::new(query, &ordering)?, model, ordering, options })
+        let parents = options.parents(&model)?;
+        let query = Scanned::new(query, parents.as_ref().map(parent_selection), &ordering)?;
+        Ok(Self { query, model, ordering, options, parents })
     }
 
     pub(super) fn confine(self, tenant: Result<Tenant<DB>>) -> Result<List<'a, DB>> {
-        let Self { model, ordering, query, options } = self;
-        let Options { filter_key, sizes, count, lock, narrowing, .. } = options;
+        let Self { model, ordering, query, options, parents } = self;
+        let Options { filter_key, sizes, count, lock, narrowing, parents: given, .. } = options;
+        let given = given.transpose()?;
         let mut description = fingerprint::of_ordering(&ordering);
         match filter_key {
             Some(key) => description.extend(key?),
             None => fingerprint::write_filter(&query.outline, &mut description),
         }
         description.extend(narrowing.iter().flat_map(|narrowing| &narrowing.description));
+        given.iter().try_for_each(|given| given.describe(&mut description))?;
 
         let (Tenant { packed, values }, Model { info, fields, .. }) = (tenant?, &model);
         let confine = Confine {
             narrowing: narrowing
+                .filter(|_| given.is_some())
                 .map(|narrowing| one_of(&fields[narrowing.field].expression, &narrowing.values)),
             tenants: info.tenants.iter().map(|&field| fields[field].expression.clone()).zip(values).collect(),
             soft_delete: info.soft_delete.map(|field| fields[field].clone()),
         };
         Ok(List {
-            relation: Relation::new(query, ordering, confine, lock)?,
+            relation: Relation::over(
+                query,
+                ordering,
+                confine,
+                lock,
+                parents.map(|parents| (parents, given.is_some())),
+            )?,
             binding: fingerprint::binding(info, packed, description),
             sizes,
             count,
+            apart: given
+                .filter(|given| !given.is_merged)
+                .into_iter()
+                .flat_map(|given| given.values)
+                .map(|(packed, _)| packed)
+                .collect(),
             #[cfg(feature = "testing")]
             model,
         })

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cursor::{Cursor, Signer, ordering_of};
+use super::origin::Origin;
+use crate::cursor::{Cursor, ordering_of};
 use crate::error::{Error, Result};
 use crate::exec::{Loaded, Total};
-use crate::ordering::OrderingId;
 use crate::plan::Travel;
 use crate::token::Token;
-use crate::value::{Bookmark, KeyTable};
 
 /// One page of a list.
 ///
@@ -39,23 +38,30 @@ pub struct Page<R> {
     /// The page filled before it reached the far bound of the requested range.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
-    /// Each item's row in [`Origin::keys`].
+    /// The number by which the origin knows each item.
     #[serde(skip)]
     pub(crate) rows: Vec<usize>,
     #[serde(skip)]
-    pub(crate) origin: Option<Arc<Origin>>,
-}
-
-/// What a page keeps in order to sign tokens later.
-pub(crate) struct Origin {
-    pub signer: Signer,
-    pub keys: KeyTable,
-    pub ordering: OrderingId,
+    pub(crate) origin: Option<Arc<dyn Origin>>,
 }
 
 impl Page<usize> {
+    /// A page that has its rows' numbers for its items, and as yet no tokens.
+    pub(super) fn of_rows(rows: Vec<usize>, numbers: &[usize], origin: impl Origin + 'static) -> Self {
+        Self {
+            items: rows.iter().map(|&row| numbers[row]).collect(),
+            next_cursor: None,
+            prev_cursor: None,
+            total: None,
+            restarted: false,
+            truncated: false,
+            rows,
+            origin: Some(Arc::new(origin)),
+        }
+    }
+
     /// Puts each row in the place of its number.
-    pub(super) fn fill<R>(self, loaded: Loaded<R>) -> Page<R> {
+    pub(super) fn fill<R>(self, loaded: &mut Loaded<R>) -> Page<R> {
         let items = loaded.pick(&self.items);
         self.with_items(items)
     }
@@ -110,12 +116,7 @@ impl<R> Page<R> {
     /// if there is no such item, or items were added or removed through the field.
     pub fn token(&self, index: usize) -> Result<Token> {
         let (origin, row) = self.row(index)?;
-        let neighbours =
-            [index.checked_sub(1), Some(index + 1)].into_iter().filter_map(|index| self.rows.get(index?));
-        if neighbours.into_iter().any(|&neighbour| origin.keys.same(row, neighbour)) {
-            return Err(Error::duplicate_key());
-        }
-        origin.signer.sign(&Bookmark::past(origin.keys.position(row)?, Travel::Forward))
+        origin.token(row, [index.checked_sub(1), Some(index + 1)].map(|index| self.rows.get(index?).copied()))
     }
 
     /// Each item with its [`token`](Self::token), signed as the iterator reaches it. For the other
@@ -132,7 +133,8 @@ impl<R> Page<R> {
     /// `unsupported_query` if `C` is of another ordering, or as for [`token`](Self::token).
     pub fn cursor<C: Cursor>(&self, index: usize) -> Result<C> {
         let (origin, row) = self.row(index)?;
-        let cursor = origin.keys.position(row)?.to_cursor().filter(|_| origin.ordering == ordering_of::<C>());
+        let (position, ordering) = origin.position(row)?;
+        let cursor = position.to_cursor().filter(|_| ordering == ordering_of::<C>());
         cursor.ok_or_else(|| {
             Error::unsupported(format!(
                 "`{}` is not a cursor of this page's ordering",
@@ -146,7 +148,7 @@ impl<R> Page<R> {
     /// # Errors
     /// `unsupported_query` on a page that was deserialized.
     pub fn last_cursor(&self) -> Result<Token> {
-        self.origin()?.signer.sign(&Bookmark::whole(Travel::Backward))
+        self.origin()?.end(Travel::Backward)
     }
 
     /// The links of this page: `url` with another `cursor`.
@@ -159,11 +161,11 @@ impl<R> Page<R> {
         super::Links::new(&url.to_string(), "cursor", tokens.map(|token| token.map(String::from)))
     }
 
-    fn origin(&self) -> Result<&Origin> {
+    fn origin(&self) -> Result<&dyn Origin> {
         self.origin.as_deref().ok_or_else(|| Error::unsupported("a deserialized page cannot sign tokens"))
     }
 
-    fn row(&self, index: usize) -> Result<(&Origin, usize)> {
+    fn row(&self, index: usize) -> Result<(&dyn Origin, usize)> {
         let origin = self.origin()?;
         if self.rows.len() != self.items.len() {
             return Err(Error::unsupported(

@@ -3,14 +3,15 @@
 //! The query and the connection stay inside the user's function, so a check travels there in the
 //! request. No client can send one.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::PageRequest;
+use super::options::List;
 use super::slice::Slice;
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::{Executor, Reader, fetch};
-use crate::inspect::{IndexAdvice, find_scan_or_sort};
+use crate::inspect::{IndexAdvice, find_waste};
 use crate::sql::Relation;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,11 +33,20 @@ pub(crate) struct Findings {
     pub unindexed: Option<(String, IndexAdvice)>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub(crate) struct Probe {
     question: Question,
-    findings: Arc<OnceLock<Findings>>,
+    /// One for each list that the request reached: a timeline has several, and so has `per`.
+    findings: Arc<Mutex<Vec<Findings>>>,
 }
+
+impl PartialEq for Probe {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.findings, &other.findings)
+    }
+}
+
+impl Eq for Probe {}
 
 impl Probe {
     pub(crate) fn new(question: Question) -> Self {
@@ -51,27 +61,54 @@ impl Probe {
 
     /// `None` if the request never reached a listing.
     pub(crate) fn findings(&self) -> Option<Findings> {
-        self.findings.get().cloned()
+        let all = self.findings.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        all.into_iter().reduce(|a, b| Findings {
+            // Each list has to be long enough to plan, while a walk needs just one edge.
+            rows: if self.question == Question::Plan { a.rows.min(b.rows) } else { a.rows + b.rows },
+            max_size: a.max_size.min(b.max_size),
+            unindexed: a.unindexed.or(b.unindexed),
+            ..a
+        })
+    }
+}
+
+/// A probe that has reached a list.
+pub(super) struct Armed {
+    probe: Probe,
+    max_size: u32,
+    advice: IndexAdvice,
+}
+
+impl Armed {
+    pub(super) fn new<DB: Dialect>(request: &PageRequest, list: &List<'_, DB>) -> Result<Option<Self>> {
+        let Some(probe) = request.probe.clone() else { return Ok(None) };
+        let Relation { ordering, source, .. } = &list.relation;
+        let parent = source.parents.as_ref().map(|parents| &parents.column);
+        let advice = IndexAdvice::new(&list.model, ordering, parent, source.aggregated)?;
+        Ok(Some(Self { probe, max_size: list.sizes.max, advice }))
     }
 
     pub(super) async fn run<DB: Dialect>(
         self,
         executor: &mut dyn Executor<DB>,
         relation: &mut Relation<'_, DB>,
-        max_size: u32,
-        advice: IndexAdvice,
     ) -> Result<Slice> {
+        let Self { probe: Probe { question, findings }, max_size, mut advice } = self;
         let mut reader = Reader::new(&relation.ordering, 0);
         fetch::at_offset(executor, relation, 0, i32::MAX as usize, &mut reader).await?;
         let (numbers, keys) = reader.finish();
         let rows = numbers.len();
         // Two rows make one page edge.
-        let needed = if self.question == Question::Plan { DB::ROWS_TO_PLAN } else { 2 };
+        let needed = if question == Question::Plan { DB::ROWS_TO_PLAN } else { 2 };
         let mut unindexed = None;
-        if self.question == Question::Plan && rows >= needed {
-            unindexed = find_scan_or_sort(executor, relation, &keys, rows).await?.map(|plan| (plan, advice));
+        if question == Question::Plan && rows >= needed {
+            unindexed = find_waste(executor, relation, &keys, rows).await?.map(|(plan, caveat)| {
+                advice.caveats.extend(caveat);
+                (plan, advice)
+            });
         }
-        self.findings.get_or_init(|| Findings { rows, needed, max_size, unindexed });
+        let found = Findings { rows, needed, max_size, unindexed };
+        findings.lock().unwrap_or_else(PoisonError::into_inner).push(found);
         Ok(Slice { numbers, keys, rows: (0..rows).collect(), previous: None, next: None, truncated: false })
     }
 }

@@ -1,11 +1,14 @@
 //! The rows of one page, and the bookmarks on either side of them.
 
+use super::Page;
 use super::bounds::Bounds;
-use crate::cursor::settle;
+use super::origin::ListOrigin;
+use crate::cursor::{Signer, settle};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::fetch::Span;
 use crate::exec::{Executor, Reader, fetch};
+use crate::ordering::OrderingId;
 use crate::plan::Travel;
 use crate::sql::Relation;
 use crate::value::{Bookmark, KeyTable};
@@ -20,6 +23,21 @@ pub(super) struct Slice {
     pub previous: Option<Bookmark>,
     pub next: Option<Bookmark>,
     pub truncated: bool,
+}
+
+impl Slice {
+    /// The page, with the numbers of its rows for its items.
+    pub(super) fn sign(self, signer: Signer, ordering: OrderingId) -> Result<Page<usize>> {
+        let Self { numbers, keys, rows, previous, next, truncated } = self;
+        let sign = |bookmark: Option<Bookmark>| bookmark.map(|bookmark| signer.sign(&bookmark)).transpose();
+        let (prev_cursor, next_cursor) = (sign(previous)?, sign(next)?);
+        Ok(Page {
+            next_cursor,
+            prev_cursor,
+            truncated,
+            ..Page::of_rows(rows, &numbers, ListOrigin { signer, keys, ordering })
+        })
+    }
 }
 
 /// The first `size` rows past `start` that are within the bounds.

@@ -24,7 +24,7 @@ pub struct Batch<R> {
 }
 
 impl<R> Batch<R> {
-    fn new(BatchRows { numbers, checkpoint, ordering }: BatchRows, loaded: Loaded<R>) -> Self {
+    fn new(BatchRows { numbers, checkpoint, ordering }: BatchRows, mut loaded: Loaded<R>) -> Self {
         Self { items: loaded.pick(&numbers), checkpoint, ordering }
     }
 

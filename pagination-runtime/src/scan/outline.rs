@@ -49,6 +49,17 @@ impl Outline {
         self.clauses.aggregated
     }
 
+    pub(crate) fn is_joined(&self) -> bool {
+        self.clauses.joined
+    }
+
+    /// A column of `table` that an inner join makes equal to `column` in every row.
+    pub(crate) fn twin(&self, column: &str, table: &str) -> Option<&str> {
+        let equalities = super::joins::equalities(&self.full[self.clauses.tail.clone()], self.lexicon);
+        let mut pairs = equalities.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+        Some(pairs.find(|&(a, b)| a == column && self.lexicon.table(b) == Some(table))?.1)
+    }
+
     pub(crate) fn is_bare_table(&self) -> bool {
         !self.clauses.narrowed && !self.clauses.distinct
     }

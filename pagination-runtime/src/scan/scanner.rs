@@ -29,6 +29,7 @@ pub(super) struct Clauses {
     pub distinct: bool,
     /// Whether the tail is more than `FROM table`.
     pub narrowed: bool,
+    pub joined: bool,
     /// Whether a row's values depend on other rows, through `GROUP BY` or a window function.
     pub aggregated: bool,
 }
@@ -139,6 +140,7 @@ impl<'s> Scanner<'s> {
 
     fn read_tail(&mut self, word: &str) -> Result<()> {
         self.clauses.narrowed |= !word.is_empty();
+        self.clauses.joined |= self.subquery.is_none() && word.eq_ignore_ascii_case("JOIN");
         if self.depth > 0 || word.is_empty() {
             return Ok(());
         }

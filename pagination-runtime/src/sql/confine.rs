@@ -54,18 +54,39 @@ pub(crate) struct Confine<DB: Backend> {
 impl<DB: Dialect> Confine<DB> {
     /// `heads_order` says that the tenant columns may also be put at the head of the `ORDER BY`.
     pub(crate) fn condition(self, heads_order: bool) -> Fragment<'static, DB> {
-        Arc::new(Confined(self, DB::tenant_operators(heads_order)))
+        self.with_parents(None, heads_order)
+    }
+
+    /// The same, after the condition on a list's parents.
+    pub(super) fn with_parents(
+        self,
+        parents: Option<Fragment<'static, DB>>,
+        heads_order: bool,
+    ) -> Arc<Confined<DB>> {
+        Arc::new(Confined { confine: self, parents, operators: DB::tenant_operators(heads_order) })
     }
 }
 
 /// A [`Confine`] with the comparisons that it makes of each tenant column.
-struct Confined<DB: Backend>(Confine<DB>, &'static [&'static str]);
+pub(super) struct Confined<DB: Backend> {
+    pub confine: Confine<DB>,
+    parents: Option<Fragment<'static, DB>>,
+    operators: &'static [&'static str],
+}
+
+impl<DB: Backend> Confined<DB> {
+    /// How many columns it tests.
+    pub(super) fn columns(&self) -> usize {
+        let Confine { narrowing, tenants, soft_delete } = &self.confine;
+        tenants.len() + narrowing.iter().chain(&self.parents).count() + usize::from(soft_delete.is_some())
+    }
+}
 
 impl<DB: Dialect> QueryFragment<DB> for Confined<DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        let Self(Confine { narrowing, tenants, soft_delete }, operators) = self;
-        if let Some(narrowing) = narrowing {
-            narrowing.walk_ast(out.reborrow())?;
+        let Self { confine: Confine { narrowing, tenants, soft_delete }, parents, operators } = self;
+        for condition in narrowing.iter().chain(parents) {
+            condition.walk_ast(out.reborrow())?;
             out.push_sql(" AND ");
         }
         let mut before = "(";

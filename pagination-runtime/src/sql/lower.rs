@@ -2,7 +2,9 @@
 
 use crate::dialect::Dialect;
 use crate::plan::Range;
-use crate::tree::{Care, Condition, Rows, Scan, SecondOrder, Seek, Select, Source, Term};
+use crate::tree::{
+    Care, Condition, Fragment, Manner, Rows, Scan, SecondOrder, Seek, Select, Source, Support, Term,
+};
 
 /// The first `limit` rows of some of a seek's ranges.
 pub(crate) fn page<'s, DB: Dialect>(
@@ -10,15 +12,18 @@ pub(crate) fn page<'s, DB: Dialect>(
     seek: &'s Seek<DB>,
     ranges: &'s [Range],
     limit: usize,
-    lock: bool,
-    care: Care,
+    manner: Manner,
 ) -> Select<'s, DB> {
-    let scan = Scan { seek, ranges, limit: DB::bind_count(limit as i64), lock };
-    let (order, whole_sort) = (|| Term::all(&seek.from.steps), care == Care::WholeSort);
-    let mut select =
-        if source.aggregated { scan.select(rows(source), order()) } else { DB::shape(source, &scan) };
+    let scan = Scan { seek, ranges, limit: DB::bind_count(limit as i64), most: limit, manner };
+    let (order, whole_sort) = (|| Term::all(&seek.from.steps), manner.care == Care::WholeSort);
+    let mut select = shape(source, &scan);
+    if !source.aggregated {
+        select
+            .conditions
+            .extend(DB::hint(source, &scan, 1 + usize::from(seek.until.is_some())).map(Condition::Written));
+    }
     select.whole_sort = whole_sort;
-    if care == Care::Proviso {
+    if manner.care == Care::Proviso {
         select.conditions.push(Condition::Proviso(seek));
     }
     let Some(until) = &seek.until else { return select };
@@ -36,6 +41,28 @@ pub(crate) fn page<'s, DB: Dialect>(
         whole_sort,
         ..Select::all(select.derived())
     }
+}
+
+/// The statement for a scan. One that no index can serve has all of its ranges in one pass.
+pub(super) fn shape<'s, DB: Dialect>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select<'s, DB> {
+    let from = &scan.seek.from;
+    if source.aggregated {
+        let groups = Select { focus: scan.manner.focus, ..Select::all(Rows::Query) };
+        return scan.select(groups.derived(), Term::all(&from.steps));
+    } else if scan.manner.support != Support::None {
+        return DB::shape(source, scan);
+    }
+    let mut select = scan.select(Rows::Query, Term::all(&from.steps));
+    select.conditions.extend(from.has_floor(scan.ranges).then_some(Condition::Reaches(from, 0)));
+    select
+}
+
+/// A page with one more column.
+pub(crate) fn with_column<'s, DB: Dialect>(
+    page: Select<'s, DB>,
+    column: Fragment<'static, DB>,
+) -> Select<'s, DB> {
+    Select { order: page.order.clone(), ..Select::all(Rows::Nested(Box::new(page), Some(column))) }
 }
 
 /// Any one row that meets the conditions.

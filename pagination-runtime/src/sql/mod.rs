@@ -5,13 +5,18 @@
 //! tree of each statement on it. Nothing here knows one database from another.
 
 mod confine;
+pub(crate) mod fan;
 pub(crate) mod lower;
+mod parents;
 mod query;
 mod relation;
 mod scanned;
+pub(crate) mod support;
+mod twins;
 
 pub use confine::{AlwaysTrue, Confinement};
 pub(crate) use confine::{Confine, one_of};
+pub(crate) use parents::{ParentColumn, parent_condition, parent_selection};
 pub use query::{Confinable, FieldsOf, HasKeysOf, PageableQuery, Selected, Unconfined, WithKeys};
 pub(crate) use relation::Relation;
 pub(crate) use scanned::Scanned;

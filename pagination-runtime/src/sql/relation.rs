@@ -1,14 +1,18 @@
 //! Rows in a total order: what a list, a batch job and a feed all read.
 
+use std::sync::Arc;
+
 use diesel::backend::Backend;
 use diesel::query_builder::QueryFragment;
 
-use super::{Confine, Scanned};
+use super::confine::Confined;
+use super::{Confine, ParentColumn, Scanned, parent_condition, twins};
 use crate::dialect::{Dialect, Statement};
 use crate::error::{Error, Result};
 use crate::ordering::{Ordering, SortKey};
 use crate::plan::{Range, Travel};
-use crate::tree::{Edge, Seek, Select, Source};
+use crate::scan::Rendered;
+use crate::tree::{Edge, Focus, Parents, Seek, Select, Source, Support};
 use crate::value::Bookmark;
 
 /// A query after its checks, confined to its caller's rows, with its types erased.
@@ -19,6 +23,11 @@ pub(crate) struct Relation<'a, DB: Backend> {
     /// How many columns the user selected, if the query is `DISTINCT` and the keys that we added
     /// might tell equal rows apart.
     pub distinct_on_fewer: Option<usize>,
+    /// Whether the query is one of the library's own, whose indexes are known.
+    pub is_own: bool,
+    pub(super) confined: Arc<Confined<DB>>,
+    /// Present if the rows of each parent can be read apart and merged.
+    pub parent: Option<ParentColumn>,
 }
 
 impl<'a, DB: Dialect> Relation<'a, DB> {
@@ -27,6 +36,17 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
         ordering: Ordering<'a, DB>,
         confine: Confine<DB>,
         lock: bool,
+    ) -> Result<Self> {
+        Self::over(query, ordering, confine, lock, None)
+    }
+
+    /// A relation that may have parents, with whether the user asked for them to be merged.
+    pub(crate) fn over(
+        query: Scanned<'a, DB>,
+        ordering: Ordering<'a, DB>,
+        confine: Confine<DB>,
+        lock: bool,
+        parents: Option<(Arc<Parents<DB>>, bool)>,
     ) -> Result<Self> {
         let (width, aggregated) = (query.outline.width(), query.outline.is_aggregated());
         if lock {
@@ -50,23 +70,73 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
                 ))
             })
         });
-        let keys = keys.collect::<Result<_>>()?;
+        let mut keys: Vec<_> = keys.collect::<Result<_>>()?;
 
         // A `DISTINCT` query and a derived table can be sorted only by what they select.
-        let heads_order = !aggregated && !query.outline.is_distinct();
+        let (joined, is_plain) = (query.outline.is_joined(), !aggregated && !query.outline.is_distinct());
+        if joined && is_plain {
+            twins::substitute(&mut keys, &query.outline);
+        }
+        // No index has the columns of two tables.
+        let is_beside_keys = |column: &Rendered| {
+            keys.first()
+                .and_then(|key| DB::LEXICON.table(&key.text))
+                .is_none_or(|table| Some(table) == DB::LEXICON.table(column.text()))
+        };
+        let heads_order = is_plain
+            && (!joined
+                || confine
+                    .tenants
+                    .iter()
+                    .all(|(column, _)| Rendered::of(&**column).is_ok_and(|column| is_beside_keys(&column))));
         let tenants = confine.tenants.iter().filter(|(_, value)| heads_order && value.is_some());
         let tenants = tenants.map(|(column, _)| column.clone()).collect();
-        let condition = confine.condition(heads_order);
-        // A branch also has a limit, and compares each key at most twice, with the key's own values.
-        let compared = ordering
-            .keys
-            .iter()
-            .map(|key| key.column.expression.count_binds(&DB::default()).map(|own| 2 * own + 2));
-        let ours = compared.sum::<diesel::QueryResult<usize>>()? + condition.count_binds(&DB::default())? + 2;
-        let binds = query.outline.placeholders() + ours;
-        let source = Source { keys, width, aggregated, tenants, reversed: ordering.reversed, lock, binds };
+
+        let mut parent = None;
+        if let Some((parents, is_asked_for)) = parents.as_ref().filter(|_| is_plain && !lock) {
+            let sql = Rendered::of(&*parents.column)?;
+            let place = if query.selects_keys {
+                width.checked_sub(keys.len() + 1)
+            } else {
+                query.outline.column_of(&sql)
+            };
+            parent = (sql.is_column() && is_beside_keys(&sql)).then_some(ParentColumn {
+                sql,
+                place,
+                is_asked_for: *is_asked_for,
+            });
+        }
+        let parents = parents.map(|(parents, _)| parents);
+        let is_own = query.is_own();
+        let bare = !is_own && query.outline.is_bare_table() && confine.narrowing.is_none();
+        let confined = confine.with_parents(
+            parents.as_ref().map(|parents| parent_condition(parents, heads_order)),
+            heads_order,
+        );
+        let source = Source {
+            binds: query.outline.placeholders() + own_binds(&ordering, &confined)?,
+            reversed: ordering.reversed,
+            focus: Focus::All,
+            keys,
+            width,
+            aggregated,
+            tenants,
+            lock,
+            joined,
+            bare,
+            parents,
+            heads_order,
+        };
         let distinct_on_fewer = distinct_on_fewer(&query, &ordering);
-        Ok(Self { query: query.confine(condition), ordering, source, distinct_on_fewer })
+        Ok(Self {
+            query: query.confine(confined.clone()),
+            ordering,
+            source,
+            distinct_on_fewer,
+            is_own,
+            confined,
+            parent,
+        })
     }
 
     /// The rows past `from`. `until` leads back from the far end of a range.
@@ -84,11 +154,11 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
     }
 
     /// The ranges of each statement, to be run in turn until the page is full.
-    pub(crate) fn turns(&self, seek: &Seek<DB>) -> Vec<Vec<Range>> {
+    pub(crate) fn turns(&self, seek: &Seek<DB>, support: Support) -> Vec<Vec<Range>> {
         match &seek.from.ranges[..] {
             [] => Vec::new(),
-            // No index serves a derived table, so one pass over it is the least work.
-            ranges if self.source.aggregated => vec![ranges.to_vec()],
+            // No index serves a derived table either. One pass over the rows is then the least work.
+            ranges if self.source.aggregated || support == Support::None => vec![ranges.to_vec()],
             _ => DB::split(&self.source, &seek.from),
         }
     }
@@ -100,6 +170,16 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
     ) -> (Statement<'s, 'a, DB>, &'s Ordering<'a, DB>) {
         (Statement { explain: None, query: &mut *self.query, source: &self.source, select }, &self.ordering)
     }
+}
+
+/// The most values that we bind in one branch of a page. It has up to three limits, and compares each
+/// key at most twice, with the key's own values.
+fn own_binds<DB: Dialect>(ordering: &Ordering<'_, DB>, confined: &Confined<DB>) -> Result<usize> {
+    let mut binds = confined.count_binds(&DB::default())? + 3;
+    for key in &ordering.keys {
+        binds += 2 + if key.is_column { 0 } else { 2 * key.column.expression.count_binds(&DB::default())? };
+    }
+    Ok(binds)
 }
 
 fn distinct_on_fewer<DB: Dialect>(query: &Scanned<'_, DB>, ordering: &Ordering<'_, DB>) -> Option<usize> {

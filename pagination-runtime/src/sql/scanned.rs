@@ -40,9 +40,15 @@ const PLACE: &str = "\0";
 
 impl<'a, DB: Dialect> Scanned<'a, DB> {
     /// Gives the query its final select list, and erases its type.
-    pub(crate) fn new<Q: PageableQuery<'a, DB>>(query: Q, ordering: &Ordering<'a, DB>) -> Result<Self> {
-        let statement =
-            query.into_statement(&mut ordering.keys.iter().map(|key| key.column.expression.clone()));
+    ///
+    /// Where the keys are added to that list, `parent` goes just before them.
+    pub(crate) fn new<Q: PageableQuery<'a, DB>>(
+        query: Q,
+        parent: Option<Fragment<'a, DB>>,
+        ordering: &Ordering<'a, DB>,
+    ) -> Result<Self> {
+        let keys = ordering.keys.iter().map(|key| key.column.expression.clone());
+        let statement = query.into_statement(&mut parent.into_iter().chain(keys));
         Self::erased(
             statement.erase(),
             <Q::Statement as diesel::query_builder::QueryId>::query_id(),
@@ -91,6 +97,10 @@ impl<'a, DB: Dialect> Scanned<'a, DB> {
     pub(crate) fn own(select: Pieces<DB>, filter: Fragment<'static, DB>) -> Result<Self> {
         let outline = Rc::new(Outline::of(&select)?);
         Ok(Self { outline, selects_keys: true, form: Form::Own(select, filter) })
+    }
+
+    pub(super) fn is_own(&self) -> bool {
+        matches!(self.form, Form::Own(..))
     }
 
     pub(super) fn confine(self, condition: Fragment<'static, DB>) -> Box<dyn QueryFragment<DB> + Send + 'a> {

@@ -7,11 +7,13 @@ use crate::exec::finish;
 use crate::list::PageRequest;
 use crate::list::probe::{Probe, Question};
 
-/// Explains pages from deep in a list, in both directions, and fails with the index to create if
-/// one would scan a table or sort.
+/// Fails with the index to create, or another remedy, if a deep page costs more than a page.
 ///
-/// It asks whether an index can serve the ordering, and does not judge how many rows the filters
-/// discard. The list needs 8 rows on SQLite and PostgreSQL. MySQL and MariaDB would rather sort a
+/// It explains pages in both directions, and fails if one would scan a table or sort. On the servers
+/// it also loads pages of 50 from all along the list, and fails if one reads more than 1,000 rows
+/// and 4 for each parent. So give it as many rows as your filters would discard in production.
+///
+/// The list needs 8 rows on SQLite and PostgreSQL. MySQL and MariaDB would rather sort a
 /// short one, so there it needs 500, and `ANALYZE TABLE`.
 ///
 /// # Errors

@@ -6,10 +6,12 @@
 
 mod fragment;
 mod index;
+mod parents;
 mod seek;
 mod select;
 
 pub(crate) use fragment::{Bind, Fragment, Out, Pieces, bind, expression_node};
 pub(crate) use index::{Index, IndexPart};
+pub(crate) use parents::{Focus, Parents, Quota};
 pub(crate) use seek::{Digits, Edge, KeySql, Seek, Source, Trust};
-pub(crate) use select::{Care, Condition, Rows, Scan, SecondOrder, Select, Term};
+pub(crate) use select::{Branch, Care, Condition, Manner, Rows, Scan, SecondOrder, Select, Support, Term};

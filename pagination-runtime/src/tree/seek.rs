@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use diesel::backend::Backend;
 
-use super::{Bind, Fragment};
+use super::{Bind, Focus, Fragment, Parents};
 use crate::plan::{Range, Step, Travel};
 
 /// What every statement on one query has in common.
@@ -24,6 +24,15 @@ pub(crate) struct Source<'a, DB: Backend> {
     pub lock: bool,
     /// How many values the query binds each time that a statement has it.
     pub binds: usize,
+    /// Whether the query has a join, so that its keys may be of several tables.
+    pub joined: bool,
+    /// Whether the query is one table with no filter but ours.
+    pub bare: bool,
+    pub parents: Option<Arc<Parents<DB>>>,
+    /// Whose rows the query has, unless a statement says otherwise.
+    pub focus: Focus,
+    /// Whether the query's own columns may head the `ORDER BY`, as [`tenants`](Self::tenants) do.
+    pub heads_order: bool,
 }
 
 /// A key, as a statement refers to it.
@@ -79,6 +88,14 @@ impl<DB: Backend> Edge<DB> {
     /// Every row.
     pub(crate) fn open(steps: Vec<Step>) -> Self {
         Self { steps, values: Vec::new(), nulls: Vec::new(), doubts: Vec::new(), ranges: vec![Range::ALL] }
+    }
+
+    /// Whether there are several ranges, and `first key >= ?` holds in all of them. That says nothing
+    /// new beside `a = ? AND id > ? OR a > ?`, but it lets a planner enter an index near the cursor.
+    pub(crate) fn has_floor(&self, ranges: &[Range]) -> bool {
+        ranges.len() > 1
+            && self.nulls.first() == Some(&false)
+            && ranges.iter().all(|range| range.is_null(0, &self.nulls) == Some(false))
     }
 
     /// That of its least trusted value.

@@ -2,7 +2,7 @@
 
 use diesel::backend::Backend;
 
-use super::{Bind, Edge, Seek};
+use super::{Bind, Edge, Focus, Fragment, Seek};
 use crate::plan::{Range, Step};
 
 /// `from AND conditions ORDER BY order LIMIT limit OFFSET offset FOR UPDATE`.
@@ -17,6 +17,37 @@ pub(crate) struct Select<'s, DB: Backend> {
     pub lock: bool,
     /// Whether the sort has to compare long values whole, even if that makes it slower.
     pub whole_sort: bool,
+    /// Replaces [`Source::focus`](super::Source::focus) for [`Rows::Query`].
+    pub focus: Option<Focus>,
+}
+
+/// How a page's statements are written.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Manner {
+    pub lock: bool,
+    pub care: Care,
+    pub support: Support,
+    pub focus: Option<Focus>,
+}
+
+impl Manner {
+    pub(crate) const PLAIN: Self = Self::new(false, Care::Plain);
+
+    pub(crate) const fn new(lock: bool, care: Care) -> Self {
+        Self { lock, care, support: Support::Some, focus: None }
+    }
+}
+
+/// What the table's indexes do for an ordering. It chooses among statements that have the same rows,
+/// so a wrong guess costs time and nothing else.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Support {
+    /// None has the first key, so each range would be a pass over the query.
+    None,
+    /// One may serve it, or nothing is known.
+    Some,
+    /// One serves it whatever the tenant and the cursor are, and no other could tempt the planner.
+    Exact,
 }
 
 /// What a page's statement does about keys that may not be ordinary.
@@ -44,6 +75,21 @@ pub(crate) enum Rows<'s, DB: Backend> {
     Misranked(usize, SecondOrder),
     /// `(..) UNION ALL (..)`. It takes no conditions, and only a database without provisos has it.
     Union(Vec<Select<'s, DB>>),
+    /// `SELECT *, more FROM (..) pagination_page`. It takes no conditions.
+    Nested(Box<Select<'s, DB>>, Option<Fragment<'static, DB>>),
+    /// `SELECT (..), (..)`, of statements that each return one value. It takes no conditions.
+    Row(Vec<Select<'s, DB>>),
+    /// A derived table of the rows of several parents. A column after the query's own has each row's
+    /// [`Branch::tag`]. If the flag is set, one more ranks the rows of each branch.
+    Branches(Vec<Branch<'s, DB>>, bool),
+}
+
+/// Some rows of one parent, or of each of many.
+pub(crate) struct Branch<'s, DB: Backend> {
+    pub select: Select<'s, DB>,
+    pub tag: usize,
+    /// The tag, the value and the limit of each parent that [`Focus::Lateral`] stands for.
+    pub lateral: Vec<(usize, Bind<DB>, Bind<DB>)>,
 }
 
 /// Another order that a database may take a key in, so that no one cursor could serve both.
@@ -69,6 +115,8 @@ pub(crate) enum Condition<'s, DB: Backend> {
     NoneOf(Box<Select<'s, DB>>),
     /// The query had this row, with these keys, when the statement began.
     Unmoved,
+    /// SQL that is written already.
+    Written(Fragment<'static, DB>),
 }
 
 /// One entry of an `ORDER BY`.
@@ -76,6 +124,12 @@ pub(crate) enum Condition<'s, DB: Backend> {
 pub(crate) enum Term {
     /// One of [`Source::tenants`](super::Source::tenants).
     Tenant { tenant: usize, descending: bool },
+    /// The column of the parents, which follows the tenants in an index.
+    Parent { descending: bool },
+    /// Whether the first key is NULL, which puts its NULLs where this step wants them.
+    Nulls(Step),
+    /// A column of a derived table.
+    Column(usize),
     /// `has_nulls` is false where the rows are known to have none, so that their place need not be
     /// stated: `due ASC` can use an index where `due ASC NULLS LAST` cannot.
     Key { key: usize, step: Step, has_nulls: bool },
@@ -99,6 +153,16 @@ impl<'s, DB: Backend> Select<'s, DB> {
             offset: None,
             lock: false,
             whole_sort: false,
+            focus: None,
+        }
+    }
+
+    /// How many columns it has after the query's own.
+    pub(crate) fn extra_columns(&self) -> usize {
+        match &self.from {
+            Rows::Nested(_, more) => usize::from(more.is_some()),
+            Rows::Branches(_, ranked) => 1 + usize::from(*ranked),
+            _ => 0,
         }
     }
 
@@ -113,7 +177,9 @@ pub(crate) struct Scan<'s, DB: Backend> {
     pub seek: &'s Seek<DB>,
     pub ranges: &'s [Range],
     pub limit: Bind<DB>,
-    pub lock: bool,
+    /// The most that the limit can be.
+    pub most: usize,
+    pub manner: Manner,
 }
 
 impl<'s, DB: Backend> Scan<'s, DB> {
@@ -123,7 +189,8 @@ impl<'s, DB: Backend> Scan<'s, DB> {
             conditions: vec![Condition::Within(&self.seek.from, self.ranges)],
             order,
             limit: Some(self.limit.clone()),
-            lock: self.lock,
+            lock: self.manner.lock,
+            focus: self.manner.focus,
             ..Select::all(from)
         }
     }

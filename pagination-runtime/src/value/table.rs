@@ -82,8 +82,17 @@ impl KeyTable {
     }
 
     pub(crate) fn position(&self, row: usize) -> Result<Position> {
+        self.position_with(row, self.typed.iter().map(Option::as_deref))
+    }
+
+    /// The same, while the typed columns are still elsewhere.
+    pub(crate) fn position_with<'t>(
+        &self,
+        row: usize,
+        typed: impl Iterator<Item = Option<&'t (dyn TypedColumn + 'static)>>,
+    ) -> Result<Position> {
         let mut values = Vec::with_capacity(self.width);
-        for (key, column) in self.typed.iter().enumerate() {
+        for (key, column) in typed.enumerate() {
             let mut typed = Vec::with_capacity(32);
             match column {
                 Some(column) => column.write(row, &mut typed)?,

@@ -1,16 +1,30 @@
 //! The plans and indexes of MySQL and MariaDB. Neither has partial indexes.
 
-use crate::dialect::{Estimator, Planner, TextRow};
-use crate::tree::Index;
+use diesel::mysql_like::MysqlLikeBackend;
+use diesel::sql_types::Text;
+
+use crate::dialect::{Estimator, Meter, Planner, Surveying, TextRow};
+use crate::tree::{Fragment, Index, Pieces, bind};
 
 /// Both would rather sort a short list than read its index.
 const ROWS_TO_PLAN: usize = 500;
+
+/// Scans of a table are left out. A plan shows those, and the count has temporary tables in it.
+const METER: Meter = Meter::Totals(
+    "SHOW SESSION STATUS WHERE Variable_name IN ('Handler_read_key', 'Handler_read_next', 'Handler_read_prev')",
+);
 
 #[cfg(feature = "mysql")]
 impl Planner for diesel::mysql::Mysql {
     const ESTIMATOR: Option<Estimator> = Some(Estimator { explain: Self::EXPLAIN, read: estimate });
     const EXPLAIN: &'static str = "EXPLAIN FORMAT=TRADITIONAL ";
     const ROWS_TO_PLAN: usize = ROWS_TO_PLAN;
+    const METER: Option<Meter> = Some(METER);
+    const SURVEYING: Surveying = Surveying::Never;
+
+    fn survey(table: &str) -> Fragment<'static, Self> {
+        survey(table)
+    }
 
     fn scans_or_sorts(step: &TextRow) -> Option<String> {
         scans_or_sorts(step)
@@ -35,6 +49,12 @@ impl Planner for diesel::mariadb::Mariadb {
     const ESTIMATOR: Option<Estimator> = Some(Estimator { explain: "EXPLAIN EXTENDED ", read: estimate });
     const EXPLAIN: &'static str = "EXPLAIN ";
     const ROWS_TO_PLAN: usize = ROWS_TO_PLAN;
+    const METER: Option<Meter> = Some(METER);
+    const SURVEYING: Surveying = Surveying::Never;
+
+    fn survey(table: &str) -> Fragment<'static, Self> {
+        survey(table)
+    }
 
     fn scans_or_sorts(step: &TextRow) -> Option<String> {
         scans_or_sorts(step)
@@ -51,6 +71,20 @@ impl Planner for diesel::mariadb::Mariadb {
     fn indexes(wanted: Index) -> Vec<Index> {
         vec![Index { live: None, ..wanted }]
     }
+}
+
+/// Every table has an index, and a view has none.
+fn survey<DB: MysqlLikeBackend + 'static>(table: &str) -> Fragment<'static, DB> {
+    let name = |quoted: &str| bind::<Text, _, DB>(quoted.trim_matches('`').to_owned());
+    let sql = Pieces::new(
+        "SELECT CONCAT('table\x1e(', GROUP_CONCAT(CONCAT('`', IFNULL(column_name, ''), '`') ORDER BY seq_in_index), ')') \
+         FROM information_schema.statistics WHERE table_schema = ",
+    );
+    let (sql, table) = match table.split_once("`.`") {
+        Some((schema, table)) => (sql.then(&name(schema)), table),
+        None => (sql.text("DATABASE()"), table),
+    };
+    sql.text(" AND table_name = ").then(&name(table)).text(" GROUP BY index_name").shared()
 }
 
 fn scans_or_sorts(step: &TextRow) -> Option<String> {

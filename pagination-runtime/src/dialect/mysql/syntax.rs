@@ -9,19 +9,26 @@
 use diesel::QueryResult;
 
 use super::proviso::{self, Kind};
-use super::{for_both, sorting};
+use super::{for_both, hint, sorting};
 use crate::dialect::parentheses::check_parentheses;
 use crate::dialect::syntax::with_nulls_apart;
-use crate::dialect::{Lexicon, Printer, Setting, Syntax};
+use crate::dialect::{Lexicon, Printer, Setting, Spread, Syntax};
 use crate::error::Error;
 use crate::plan::{Nulls, Range, Step, Travel};
-use crate::tree::{Bind, Digits, Edge, KeySql, Rows, Scan, SecondOrder, Seek, Select, Source, Term};
+use crate::tree::{
+    Bind, Digits, Edge, Focus, Fragment, KeySql, Rows, Scan, SecondOrder, Seek, Select, Source, Term,
+};
 use crate::value::KeyTable;
 
 macro_rules! syntax {
     ($backend:ty, $is_mariadb:literal) => {
         impl Syntax for $backend {
             const LEXICON: &'static Lexicon = &Lexicon::MYSQL;
+            const MAX_BINDS: usize = u16::MAX as usize;
+            /// A correlated query seeks on `=` alone, so it would read each parent from its first row.
+            /// And a union turns an `ENUM` into text.
+            const SPREAD: Spread =
+                Spread { lateral: None, most_branches: 4096, parents: 256, cached: 8, keeps_order: false };
 
             check_parentheses!($backend);
 
@@ -31,6 +38,15 @@ macro_rules! syntax {
 
             fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self> {
                 shape(source, scan)
+            }
+
+            fn hint(
+                source: &Source<'_, Self>,
+                scan: &Scan<'_, Self>,
+                block: usize,
+            ) -> Option<Fragment<'static, Self>> {
+                (!$is_mariadb)
+                    .then(|| hint::hint(source, scan, block, reads_index_backwards(source, scan.seek)))?
             }
 
             fn has_proviso(source: &Source<'_, Self>, seek: &Seek<Self>) -> bool {
@@ -188,8 +204,14 @@ fn split<DB: Syntax>(edge: &Edge<DB>) -> Vec<Vec<Range>> {
 fn shape<'s, DB: Syntax>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select<'s, DB> {
     let descending = reads_index_backwards(source, scan.seek);
     let tenants = (0..source.tenants.len()).map(|tenant| Term::Tenant { tenant, descending });
+    let parent = match (&source.parents, scan.manner.focus.unwrap_or(source.focus)) {
+        (Some(parents), Focus::One(parent)) if source.heads_order && parents.values[parent].is_some() => {
+            Some(Term::Parent { descending })
+        }
+        _ => None,
+    };
     // Given `due IS NULL ORDER BY due, id`, the server sorts every row. So such a key is left out.
-    scan.select(Rows::Query, tenants.chain(scan.terms(|_, all_null| !all_null)).collect())
+    scan.select(Rows::Query, tenants.chain(parent).chain(scan.terms(|_, all_null| !all_null)).collect())
 }
 
 /// The index of an ordering with one direction is all ascending. That of a mixed ordering has the

@@ -1,10 +1,12 @@
 //! PostgreSQL's plans, and its indexes, which can hold any ordering.
 
 use diesel::pg::Pg;
+use diesel::sql_types::Text;
 
-use crate::dialect::{Adjustment, Estimator, Obstacle, Planner, Setting, Syntax, TextRow};
+use super::syntax::is_leakproof;
+use crate::dialect::{Adjustment, Estimator, Meter, Obstacle, Planner, Setting, Surveying, Syntax, TextRow};
 use crate::plan::{Nulls, Step};
-use crate::tree::IndexPart;
+use crate::tree::{Fragment, IndexPart, KeySql, Pieces, bind};
 
 impl Planner for Pg {
     /// The plan's first line is its top node: `Seq Scan on posts  (cost=0.00..1.05 rows=5 width=4)`.
@@ -29,6 +31,39 @@ impl Planner for Pg {
         },
     });
 
+    const METER: Option<Meter> = Some(Meter::Explain("EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) ", rows_read));
+    const SURVEYING: Surveying = Surveying::Along;
+    const INDEXES_END_IN_ID: bool = false;
+
+    /// It reads the catalog's tables. `pg_get_indexdef` can fail on an index that is being dropped.
+    fn survey(table: &str) -> Fragment<'static, Self> {
+        let sql = "(SELECT concat_ws(chr(30), \
+            CASE WHEN relkind IN ('r', 'm') AND NOT relhassubclass THEN 'table' END, \
+            (SELECT string_agg(concat('(', (SELECT string_agg(concat(\
+                coalesce(quote_ident(attname), '(' || pg_get_expr(indexprs, indrelid) || ')'), \
+                CASE indoption[n - 1] & 1 WHEN 1 THEN ' DESC' END, \
+                CASE indoption[n - 1] & 2 WHEN 2 THEN ' NULLS FIRST' ELSE ' NULLS LAST' END), ', ' ORDER BY n) \
+                FROM unnest(indkey) WITH ORDINALITY parts (number, n) \
+                LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = number WHERE n <= indnkeyatts), \
+                ')', ' WHERE ' || pg_get_expr(indpred, indrelid)), chr(30)) \
+            FROM pg_index WHERE indrelid = pg_class.oid AND indisvalid \
+                AND pg_index_column_has_property(indexrelid, 1, 'orderable'))) \
+            FROM pg_class WHERE oid = to_regclass(";
+        Pieces::new(sql).then(&bind::<Text, _, _>(table.to_owned())).text("))").shared()
+    }
+
+    fn row_security(table: &str) -> Option<Fragment<'static, Self>> {
+        let sql = Pieces::new("SELECT row_security_active(to_regclass(");
+        Some(sql.then(&bind::<Text, _, _>(table.to_owned())).text("))::text").shared())
+    }
+
+    fn filters_leaky(plan: &[TextRow], key: &KeySql<'_, Self>) -> bool {
+        let lines = plan.iter().filter_map(|row| row.named("QUERY PLAN"));
+        let mut filters = lines.filter_map(|line| line.trim_start().strip_prefix("Filter: "));
+        let column = Self::LEXICON.columns(&key.text).next().map_or("", |(_, column)| column);
+        !is_leakproof(key) && filters.any(|filter| filter.contains(column))
+    }
+
     fn scans_or_sorts(step: &TextRow) -> Option<String> {
         let node = step.named("QUERY PLAN")?.trim_start_matches([' ', '-', '>']);
         let scans = node.trim_start_matches("Parallel ").starts_with("Seq Scan ");
@@ -47,4 +82,21 @@ impl Planner for Pg {
         };
         format!("{}{nulls}", if step.descending { " DESC" } else { "" })
     }
+}
+
+/// A scan's line ends in `(actual rows=5 loops=2)`, and those below it say what its filter removed.
+/// Both are averages for one loop.
+fn rows_read(plan: &[TextRow]) -> u64 {
+    let number = |line: &str, label| line.rsplit_once(label)?.1.split([' ', ')']).next()?.parse::<f64>().ok();
+    let (mut loops, mut rows) = (0.0, 0.0);
+    for line in plan.iter().filter_map(|row| row.named("QUERY PLAN")) {
+        if line.contains("(actual ") || line.contains("(never executed)") {
+            let reads = ["Seq Scan", "Index Scan", "Index Only Scan"].iter().any(|scan| line.contains(scan));
+            loops = number(line, " loops=").filter(|_| reads).unwrap_or(0.0);
+            rows += loops * number(line, " rows=").unwrap_or(0.0);
+        } else {
+            rows += loops * number(line, "Rows Removed by Filter: ").unwrap_or(0.0);
+        }
+    }
+    rows as u64
 }

@@ -10,15 +10,27 @@ use diesel::QueryResult;
 use diesel::pg::Pg;
 
 use crate::dialect::parentheses::check_parentheses;
-use crate::dialect::{Lexicon, Printer, Syntax};
-use crate::plan::{self, Nulls, Range, Step};
-use crate::tree::{Condition, Edge, Rows, Scan, Select, Source, Term};
+use crate::dialect::{Lexicon, Printer, Spread, Syntax};
+use crate::plan::{self, Nulls, Range, Step, Test};
+use crate::tree::{Condition, Edge, Focus, KeySql, Pieces, Rows, Scan, Select, Source, Support, Term};
 
-/// The protocol counts a statement's values in 16 bits, which diesel-async takes to be signed.
-const MAX_BINDS: usize = i16::MAX as usize;
+/// The parent, made to look dear. A seek computes it once, and a filter for every row. So the planner,
+/// which sees no parent's value, does not walk an index without the parent in the hope that its rows
+/// are common. The subquery never runs.
+const LATERAL_PARENT: &str = "CASE WHEN pagination_tag >= 0 \
+    OR (SELECT count(*) FROM generate_series(0, pagination_tag)) > 0 THEN pagination_parent END";
 
 impl Syntax for Pg {
     const LEXICON: &'static Lexicon = &Lexicon::POSTGRES;
+    /// The protocol counts a statement's values in 16 bits, which diesel-async takes to be signed.
+    const MAX_BINDS: usize = i16::MAX as usize;
+    const SPREAD: Spread = Spread {
+        lateral: Some(LATERAL_PARENT),
+        most_branches: usize::MAX,
+        parents: 1024,
+        cached: 1024,
+        keeps_order: true,
+    };
 
     check_parentheses!(Pg);
 
@@ -33,21 +45,37 @@ impl Syntax for Pg {
     /// The rows of a union cannot be locked, so a locking page reads its ranges in turn. And each
     /// branch binds the query's values again, so a union has only as many as the protocol allows.
     fn split(source: &Source<'_, Self>, edge: &Edge<Self>) -> Vec<Vec<Range>> {
-        let branches = if source.lock { 1 } else { MAX_BINDS / source.binds };
-        edge.ranges.chunks(branches.max(1)).map(<[Range]>::to_vec).collect()
+        // A row comparison across two tables seeks on neither.
+        let table = |key: usize| Self::LEXICON.table(&source.keys[key].text);
+        let crosses = |key: usize| table(key - 1).zip(table(key)).is_some_and(|(a, b)| a != b);
+        let ranges = match source.joined {
+            true => edge.ranges.iter().flat_map(|&range| plan::cut_run(range, crosses)).collect(),
+            false => edge.ranges.clone(),
+        };
+        let branches = if source.lock { 1 } else { (Self::MAX_BINDS / source.binds).max(1) };
+        if ranges.len() <= branches {
+            vec![ranges]
+        } else {
+            ranges.chunks(branches).map(<[Range]>::to_vec).collect()
+        }
     }
 
-    fn shape<'s>(_: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self> {
+    fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self> {
         // Every branch has the whole ordering, as the index does.
         let order = || Term::all(&scan.seek.from.steps);
-        let branch =
-            |ranges| Scan { ranges, limit: scan.limit.clone(), ..*scan }.select(Rows::Query, order());
-        if scan.ranges.len() == 1 {
+        let branch = |ranges: &'s [Range]| {
+            let mut select = Scan { ranges, limit: scan.limit.clone(), ..*scan }.select(Rows::Query, order());
+            if needs_floor(&source.keys, ranges[0]) {
+                select.conditions.push(Condition::Reaches(&scan.seek.from, ranges[0].pinned));
+            }
             // A row that changes while `FOR UPDATE` waits for it comes back with its new key in its
             // old place. A cursor made from it would skip every row between the two, so it is left out.
-            let mut select = branch(scan.ranges);
-            select.conditions.extend(scan.lock.then_some(Condition::Unmoved));
-            return select;
+            select.conditions.extend(scan.manner.lock.then_some(Condition::Unmoved));
+            let is_blind = scan.manner.support == Support::Exact || scan.manner.focus == Some(Focus::Lateral);
+            if is_blind { for_any_values(select, scan) } else { select }
+        };
+        if scan.ranges.len() == 1 {
+            return branch(scan.ranges);
         }
         // SQL promises no order of a union without this one, and it costs only a merge.
         let union = Rows::Union(scan.ranges.chunks(1).map(branch).collect());
@@ -79,4 +107,39 @@ impl Syntax for Pg {
         printer.sql(" AND ");
         printer.compare(key, " <= ", edge)
     }
+}
+
+/// Gives a statement a plan that is made once, and that reads an index in order.
+///
+/// The server keeps a plan only if it looks no dearer than those made for each set of values. It
+/// takes an unknown limit to be a tenth of the rows, which looks dear, and on a large table starts
+/// the JIT compiler. Here the tenths are taken of a small number, which leaves a row or so:
+///
+/// ```sql
+/// SELECT * FROM (SELECT * FROM (.. LIMIT 128) page ORDER BY .. LIMIT $4) page ORDER BY .. LIMIT $5
+/// ```
+fn for_any_values<'s>(select: Select<'s, Pg>, scan: &Scan<'s, Pg>) -> Select<'s, Pg> {
+    let ceiling = Pieces::new(scan.most.next_power_of_two().max(128).to_string()).shared();
+    let nest = |inner: Select<'s, Pg>| Select {
+        order: inner.order.clone(),
+        limit: Some(scan.limit.clone()),
+        ..Select::all(Rows::Nested(Box::new(inner), None))
+    };
+    nest(nest(Select { limit: Some(ceiling), ..select }))
+}
+
+/// Whether the key is known to compare without showing its value in an error. Under row security no
+/// other comparison can be a seek, since it would see rows that the policy hides.
+pub(super) fn is_leakproof(key: &KeySql<'_, Pg>) -> bool {
+    const NUMBERS: [&str; 7] = ["Bool", "SmallInt", "Integer", "BigInt", "Float", "Double", "Oid"];
+    const OTHERS: [&str; 8] =
+        ["Text", "Binary", "Uuid", "Date", "Time", "Timestamp", "Timestamptz", "Interval"];
+    key.is_column && (NUMBERS.contains(&key.sql_type) || OTHERS.contains(&key.sql_type))
+}
+
+/// Whether row security would turn this row comparison into a filter, although its first key alone
+/// could seek: `(rank, price, id) > (..) AND rank >= $4`.
+fn needs_floor(keys: &[KeySql<'_, Pg>], range: Range) -> bool {
+    let Test::Beyond { keys: run, .. } = range.test else { return false };
+    is_leakproof(&keys[range.pinned]) && !keys[range.pinned..][..run].iter().all(is_leakproof)
 }

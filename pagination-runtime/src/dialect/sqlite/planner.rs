@@ -1,11 +1,24 @@
 //! SQLite's plans and indexes.
 
+use diesel::sql_types::Text;
 use diesel::sqlite::Sqlite;
 
-use crate::dialect::{Planner, TextRow};
+use crate::dialect::{Planner, Surveying, TextRow};
+use crate::tree::{Fragment, Pieces, bind};
 
 impl Planner for Sqlite {
     const EXPLAIN: &'static str = "EXPLAIN QUERY PLAN ";
+    const SURVEYING: Surveying = Surveying::Apart;
+
+    /// The indexes of constraints have no SQL of their own. A virtual table has no root page.
+    fn survey(table: &str) -> Fragment<'static, Self> {
+        let name = bind::<Text, _, _>(table.trim_matches('`').to_owned());
+        let sql =
+            "SELECT CASE type WHEN 'table' THEN 'table' ELSE sql END FROM sqlite_master WHERE tbl_name = +";
+        let constraints = " COLLATE NOCASE AND rootpage > 0 UNION ALL SELECT '(' || \
+            (SELECT group_concat(quote(name)) FROM pragma_index_info(list.name)) || ')' FROM pragma_index_list(+";
+        Pieces::new(sql).then(&name).text(constraints).then(&name).text(") list WHERE origin <> 'c'").shared()
+    }
 
     fn scans_or_sorts(step: &TextRow) -> Option<String> {
         let detail = step.named("detail")?;

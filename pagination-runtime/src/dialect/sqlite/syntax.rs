@@ -7,7 +7,7 @@ use diesel::sqlite::Sqlite;
 
 use crate::dialect::parentheses::check_parentheses;
 use crate::dialect::syntax::with_nulls_apart;
-use crate::dialect::{Lexicon, Lookup, Printer, Syntax};
+use crate::dialect::{Lexicon, Lookup, Printer, Spread, Syntax};
 use crate::error::{Error, Result};
 use crate::plan::Range;
 use crate::tree::{Bind, Edge, Out, Pieces, Rows, Scan, Select, Source};
@@ -15,6 +15,9 @@ use crate::tree::{Bind, Edge, Out, Pieces, Rows, Scan, Select, Source};
 impl Syntax for Sqlite {
     const LEXICON: &'static Lexicon = &Lexicon::SQLITE;
     const TRUE: &'static str = "1";
+    const MAX_BINDS: usize = 32_766;
+    const SPREAD: Spread =
+        Spread { lateral: None, most_branches: 500, parents: 128, cached: 128, keeps_order: true };
 
     check_parentheses!(Sqlite);
 
@@ -60,8 +63,9 @@ impl Syntax for Sqlite {
         _: Range,
         key: usize,
     ) -> QueryResult<()> {
+        let text = printer.keys[key].text.as_bytes();
         let is_rank =
-            printer.keys[key].text.as_bytes().windows(4).any(|word| word.eq_ignore_ascii_case(b"rank"));
+            text.windows(4).any(|word| word[3] | 0x20 == b'k' && word.eq_ignore_ascii_case(b"rank"));
         printer.compare(key, if is_rank { " IS " } else { " = " }, edge)
     }
 

@@ -1,0 +1,103 @@
+//! Writes the rows of several parents as one union, with each row's tag after its columns.
+//!
+//! ```sql
+//! SELECT *, 0 FROM (query AND topic = ? ORDER BY .. LIMIT ?) pagination_page UNION ALL SELECT *, 1 ..
+//! ```
+
+use diesel::QueryResult;
+use diesel::query_builder::QueryFragment;
+
+use super::printer::Naming;
+use super::{Printer, Statement, Syntax};
+use crate::tree::{Branch, Term};
+
+/// The limit of the parent that [`Focus::Lateral`](crate::tree::Focus::Lateral) stands for.
+pub(crate) const LATERAL_LIMIT: &str = "pagination_limit";
+
+/// How a database reads many parents in one statement.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Spread {
+    /// Set where one branch can seek for each of many parents. It is the parent's value there.
+    pub lateral: Option<&'static str>,
+    /// The most branches that a statement can have.
+    pub most_branches: usize,
+    /// How many parents a statement is given, where several statements would do.
+    pub parents: usize,
+    /// Statements for up to this many parents are padded to a power of two, and stay prepared.
+    pub cached: usize,
+    /// Whether the columns of a union sort as those of its branches do.
+    pub keeps_order: bool,
+}
+
+pub(super) fn print<'b, DB: Syntax>(
+    statement: &'b Statement<'_, '_, DB>,
+    branches: &'b [Branch<'b, DB>],
+    ranked: bool,
+    printer: &mut Printer<'_, 'b, DB>,
+) -> QueryResult<()> {
+    let tags = branches.iter().flat_map(|branch| branch.lateral.iter().map(|row| row.0).chain([branch.tag]));
+    if tags.max().is_some_and(|last| last >= DB::SPREAD.cached) {
+        printer.out.unsafe_to_cache_prepared();
+    }
+    for (i, branch) in branches.iter().enumerate() {
+        printer.sql(if i == 0 { "" } else { " UNION ALL " });
+        if !branch.lateral.is_empty() {
+            print_lateral(branch, printer)?;
+        } else if !DB::SPREAD.keeps_order {
+            print_named(statement, branch, ranked, printer)?;
+            continue;
+        } else {
+            printer.numbered("SELECT *, ", branch.tag);
+            printer.sql(" FROM (");
+        }
+        statement.print(&branch.select, printer)?;
+        printer.sql(") pagination_page");
+    }
+    Ok(())
+}
+
+/// Writes `SELECT .. FROM (VALUES (0, $1, $2), (1, $3, $4)) pagination_parents (..), LATERAL (`.
+fn print_lateral<'b, DB: Syntax>(
+    branch: &'b Branch<'b, DB>,
+    printer: &mut Printer<'_, 'b, DB>,
+) -> QueryResult<()> {
+    printer.sql("SELECT pagination_page.*, pagination_tag FROM (VALUES ");
+    for (i, (tag, value, limit)) in branch.lateral.iter().enumerate() {
+        printer.numbered(if i == 0 { "(" } else { ", (" }, *tag);
+        for value in [value, limit] {
+            printer.sql(", ");
+            value.walk_ast(printer.out.reborrow())?;
+        }
+        printer.sql(")");
+    }
+    printer.sql(") pagination_parents (pagination_tag, pagination_parent, pagination_limit), LATERAL (");
+    Ok(())
+}
+
+/// A branch whose columns are named by their places, so that their own names may repeat and a rank
+/// can refer to them.
+fn print_named<'b, DB: Syntax>(
+    statement: &'b Statement<'_, '_, DB>,
+    branch: &'b Branch<'b, DB>,
+    ranked: bool,
+    printer: &mut Printer<'_, 'b, DB>,
+) -> QueryResult<()> {
+    printer.sql("SELECT * FROM (");
+    printer.open_with("pagination_page", statement.source.width);
+    statement.print(&branch.select, printer)?;
+    printer.numbered(") SELECT *, ", branch.tag);
+    if ranked {
+        printer.naming = Naming::Derived;
+        printer.sql(", ROW_NUMBER() OVER (");
+        let mut before = "ORDER BY ";
+        for term in &branch.select.order {
+            if let &Term::Key { key, step, has_nulls } = term {
+                printer.sql(std::mem::replace(&mut before, ", "));
+                printer.term(key, step, has_nulls)?;
+            }
+        }
+        printer.sql(") AS pagination_rank");
+    }
+    printer.sql(" FROM pagination_page) pagination_branch");
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! Reads the first rows of each of a relation's parents, with one statement for all of them.
+
+use std::ops::Range;
+
+use super::{Executor, Reader, fetch, run};
+use crate::dialect::Dialect;
+use crate::error::{Error, Result};
+use crate::plan::Travel;
+use crate::sql::Relation;
+use crate::sql::fan::Fan;
+use crate::tree::Quota;
+use crate::value::Bookmark;
+
+/// A select list has room for at least this many values on every database.
+const COUNTS: usize = 250;
+
+fn parents<DB: Dialect>(relation: &Relation<'_, DB>) -> Vec<usize> {
+    (0..relation.source.parents.as_ref().map_or(0, |parents| parents.values.len())).collect()
+}
+
+/// Adds at least the first `limit` rows of each parent to `reader`, and returns where each parent's
+/// are. `None` says that the keys are not ordinary, so each parent has to be read as a list.
+pub(crate) async fn read<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    travel: Travel,
+    limit: usize,
+    reader: &mut Reader<'_, DB>,
+) -> Result<Option<Vec<Range<usize>>>> {
+    let fan = Fan::new(relation, relation.seek(&Bookmark::whole(travel), None)?);
+    let (capacity, mut found) = (fan.capacity(&relation.source), Vec::new());
+    if capacity == 0 {
+        return Ok(None);
+    }
+    for parents in parents(relation).chunks(capacity) {
+        let quotas: Vec<_> = parents.iter().map(|&parent| Quota { parent, rows: limit }).collect();
+        let first = reader.len();
+        match run::sorted(executor, relation, &fan.apart(&relation.source, &quotas, limit), reader).await {
+            Err(error) if DB::rejects_value(&error) => return Ok(None),
+            read => read?,
+        }
+        let tags = reader.tags(first, quotas.len())?;
+        let start = |tag| first + tags.partition_point(|&other| other < tag);
+        found.extend((0..quotas.len()).map(|tag| start(tag)..start(tag + 1)));
+    }
+    let is_right =
+        reader.len() > 0 || found.is_empty() || fetch::holds(executor, relation, &fan.seek).await?;
+    Ok(is_right.then_some(found))
+}
+
+/// The number of each parent's rows, up to `cap`.
+pub(crate) async fn counts<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    cap: Option<i64>,
+) -> Result<Vec<u64>> {
+    let (parents, mut counts) = (parents(relation), Vec::new());
+    let binds = (relation.source.binds + 2).saturating_sub(parents.len()).max(8);
+    for parents in parents.chunks((DB::MAX_BINDS / binds).clamp(1, COUNTS)) {
+        let rows = executor.text_rows(&mut relation.statement(&Fan::counts(parents, cap)).0).await?;
+        for column in 0..parents.len() {
+            let count = rows.first().and_then(|row| row.number(column));
+            counts.push(
+                count.ok_or_else(|| Error::unreadable("the database's answer holds no row count".into()))?,
+            );
+        }
+    }
+    Ok(counts)
+}

@@ -1,0 +1,170 @@
+//! Reads a page of one list over many parents, without reading the rows of other parents.
+//!
+//! With `topic IN (..)` a database walks the whole tenant's index looking for the parents, or sorts
+//! all of their rows. So each parent is read apart instead, through its own part of an index, and the
+//! database merges them. Each round gives every parent a quota and keeps the best rows. A parent with
+//! none among them drops out, and one that used up its quota gets more.
+//!
+//! Whatever goes against expectation ends the merge, and the plain statement serves the page.
+
+use super::fetch::Span;
+use super::survey::Survey;
+use super::{Executor, Reader, count, run};
+use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::sql::Relation;
+use crate::sql::fan::Fan;
+use crate::sql::support::{self, Subject};
+use crate::tree::{Focus, Quota, Rows, Select, Trust};
+
+/// How many rounds may follow the last new parent. Only writes can make it take more.
+const ROUNDS: usize = 12;
+
+pub(super) fn applies<DB: Dialect>(relation: &Relation<'_, DB>) -> bool {
+    let has_several = relation.source.parents.as_ref().is_some_and(|parents| parents.values.len() > 1);
+    has_several && relation.parent.is_some() && relation.source.focus == Focus::All
+}
+
+/// Adds the span's rows to `reader`, or returns false and adds none.
+pub(super) async fn read<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    span: Span<'_>,
+    survey: &mut Survey,
+    reader: &mut Reader<'_, DB>,
+) -> Result<bool> {
+    let Subject::Table(table) = support::subject(relation) else { return Ok(false) };
+    let indexes = survey.indexes(executor, &table.to_owned()).await?;
+    let (Some(parent), Some(parents)) = (&relation.parent, &relation.source.parents) else {
+        return Ok(false);
+    };
+    // Without that index, each parent would be a pass over the tenant.
+    if !(support::has_index(relation, &indexes, Some(&parent.sql))
+        || (parent.is_asked_for && !indexes.is_complete))
+    {
+        survey.lacks_index = true;
+        return Ok(false);
+    }
+    let (fan, first) = (Fan::new(relation, relation.seek(span.from, span.until)?), reader.len());
+    let parents = parents.values.len();
+    if fan.turns.is_empty() {
+        return Ok(false);
+    }
+
+    // Where the parents have a good share of the tenant's rows, the plain walk is the quickest.
+    // A dry run has no counts to go by.
+    let place = parent.place.filter(|_| {
+        executor.is_real() && relation.source.bare && support::has_index(relation, &indexes, None)
+    });
+    if let Some(place) = place {
+        let reach = ((4 * span.limit + 2 * parents) / fan.scans()).max(2 * span.limit);
+        if glance(executor, relation, &fan, place, [span.limit, reach], reader).await? {
+            return Ok(true);
+        }
+        reader.truncate(first);
+    }
+    let is_merged = rounds(executor, relation, fan, parents, span.limit, reader).await?;
+    if !is_merged {
+        reader.truncate(first);
+    }
+    Ok(is_merged)
+}
+
+/// Looks for the page among the next `reach` rows of the tenant, and returns whether it was there.
+async fn glance<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    fan: &Fan<DB>,
+    place: usize,
+    [limit, reach]: [usize; 2],
+    reader: &mut Reader<'_, DB>,
+) -> Result<bool> {
+    let full = reader.len() + limit;
+    for (turn, ranges) in fan.turns.iter().enumerate() {
+        // Only a range that was read to its end may be followed by the next.
+        let mut is_short = turn + 1 < fan.turns.len();
+        if is_short {
+            let counted = Select::all(Rows::Counted(Box::new(fan.anyones(&relation.source, ranges, reach))));
+            let rows = count::run(executor, relation, &counted).await?;
+            if rows == 0 {
+                continue;
+            }
+            is_short = rows < reach as u64;
+        }
+        let anyones = fan.anyones(&relation.source, ranges, if is_short { i32::MAX as usize } else { reach });
+        let select = fan.among(&relation.source, anyones, place, full - reader.len());
+        run::sorted(executor, relation, &select, reader).await?;
+        if reader.len() == full || !is_short {
+            break;
+        }
+    }
+    Ok(reader.len() == full)
+}
+
+async fn rounds<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    mut fan: Fan<DB>,
+    parents: usize,
+    limit: usize,
+    reader: &mut Reader<'_, DB>,
+) -> Result<bool> {
+    let width = fan.capacity(&relation.source).min(DB::SPREAD.parents.max(2 * limit));
+    if width < parents.min(limit + limit / 2 + 1) {
+        return Ok(false);
+    }
+    let (first, rows) = (reader.len(), (4 * limit / fan.scans() / parents + 1).min(limit));
+    let mut waiting = (0..parents).map(|parent| Quota { parent, rows }).peekable();
+    let (mut quotas, mut is_bounded, mut rounds) = (Vec::new(), false, 0);
+    while rounds < ROUNDS {
+        quotas.extend(waiting.by_ref().take(width - quotas.len()));
+        let is_last = waiting.peek().is_none();
+        rounds += usize::from(is_last);
+        reader.truncate(first);
+        run::sorted(executor, relation, &fan.merged(&relation.source, &quotas, limit), reader).await?;
+        let tags = reader.tags(first, quotas.len())?;
+        // Two parents with one row are one parent spelled twice, or a join that repeats the row.
+        let repeats = (first + 1..reader.len()).any(|row| reader.table.same(row - 1, row));
+        if repeats || (is_bounded && tags.len() < limit) {
+            return Ok(false);
+        }
+        let is_settled;
+        (quotas, is_settled) =
+            next_quotas(&quotas, &tags, limit, if is_last { limit / fan.scans() } else { 0 });
+        if is_last && is_settled {
+            return Ok(true);
+        }
+        if tags.len() == limit {
+            // The parents that dropped out have no row up to here. Should rows be deleted meanwhile,
+            // the next round must not go past it, or it would skip theirs.
+            let (last, back) = (reader.position(reader.len() - 1)?, fan.seek.travel.reverse());
+            fan.seek.until = Some(relation.ordering.edge(&last, back, true)?);
+            is_bounded = true;
+            if fan.seek.trust() >= Trust::Doubtful {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// The quotas of the parents that have a row among `tags`, and whether no parent can have a better row
+/// that its quota hid. Those that can get more: the first of them `growth` rows, the next half of that.
+fn next_quotas(quotas: &[Quota], tags: &[usize], limit: usize, growth: usize) -> (Vec<Quota>, bool) {
+    let (mut taken, mut last) = (vec![0; quotas.len()], vec![0; quotas.len()]);
+    for (rank, &tag) in tags.iter().enumerate() {
+        (taken[tag], last[tag]) = (taken[tag] + 1, rank);
+    }
+    let mut used_up = 0;
+    let leaders = tags.iter().enumerate().filter(|&(rank, &tag)| last[tag] == rank);
+    let next = leaders.map(|(rank, &tag)| {
+        let (Quota { parent, rows }, room) = (quotas[tag], limit - 1 - rank);
+        let mut more = 1;
+        if taken[tag] >= rows && room > 0 {
+            used_up += 1;
+            more = if growth == 0 { 0 } else { (growth / used_up).max(2 * taken[tag]) };
+        }
+        Quota { parent, rows: taken[tag] + more.min(room) }
+    });
+    (next.collect(), used_up == 0)
+}

@@ -1,0 +1,173 @@
+//! Remembers the indexes of each table that is paged.
+//!
+//! The cheapest statement for a page depends on them: ranges need an index, and without one a single
+//! pass is the least work. They only ever choose between statements that have the same rows. So what
+//! a thread remembers may be out of date, or of another database, at no cost but time. A page that
+//! was slow makes the next one look again.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Executor, Reader};
+use crate::dialect::{Dialect, Surveying};
+use crate::error::Result;
+use crate::memo;
+use crate::scan::Indexes;
+use crate::sql::Relation;
+use crate::sql::support::{self, Subject};
+use crate::tree::{Pieces, Seek, Support};
+
+/// How long a survey is relied on.
+const LIFETIME: Duration = Duration::from_secs(30);
+/// A page that takes this long may have lost its index.
+const SLOW: Duration = Duration::from_millis(20);
+/// A page that lacked an index and takes this long can afford to look for a new one.
+const SLOW_WITHOUT_INDEX: Duration = Duration::from_millis(2);
+/// Raw SQL could name any number of tables.
+const MOST_TABLES: usize = 1024;
+
+#[derive(Clone)]
+struct Known {
+    indexes: Arc<Indexes>,
+    since: Option<Instant>,
+    is_due: bool,
+}
+
+type Tables = BTreeMap<Box<str>, Known>;
+
+fn with_tables<DB: 'static, T>(act: impl FnOnce(&mut Tables) -> T) -> T {
+    act(&mut memo::of::<DB, Rc<RefCell<Tables>>>(Rc::default).borrow_mut())
+}
+
+/// Makes the next page on this thread look at its table again.
+#[cfg(feature = "testing")]
+pub(crate) fn forget<DB: 'static>() {
+    with_tables::<DB, _>(Tables::clear);
+}
+
+/// A browser's WebAssembly has no clock.
+fn now() -> Option<Instant> {
+    (!cfg!(all(target_family = "wasm", target_os = "unknown"))).then(Instant::now)
+}
+
+fn remember<'t, DB: Dialect>(table: &str, answer: impl Iterator<Item = &'t str>) -> Known {
+    let known = Known { indexes: Arc::new(Indexes::parse(answer, DB::LEXICON)), since: now(), is_due: false };
+    with_tables::<DB, _>(|tables| {
+        if tables.len() >= MOST_TABLES {
+            tables.clear();
+        }
+        tables.insert(table.into(), known.clone());
+    });
+    known
+}
+
+/// What one read knows of its table.
+#[derive(Default)]
+pub(crate) struct Survey {
+    known: Option<Known>,
+    started: Option<Instant>,
+    pub(super) lacks_index: bool,
+}
+
+impl Survey {
+    fn recall<DB: Dialect>(&mut self, table: &str) -> bool {
+        if self.known.is_none() {
+            self.known = with_tables::<DB, _>(|tables| tables.get(table).cloned());
+        }
+        self.started = now();
+        self.known.as_ref().is_some_and(|known| !known.is_due)
+    }
+
+    /// The table's indexes, from a statement of their own unless they are known.
+    pub(crate) async fn indexes<DB: Dialect>(
+        &mut self,
+        executor: &mut dyn Executor<DB>,
+        table: &str,
+    ) -> Result<Arc<Indexes>> {
+        if !self.recall::<DB>(table) {
+            let rows = match executor.text_rows(&mut Pieces::new("").then(&DB::survey(table))).await {
+                // An authorizer may forbid it. The page can do without.
+                Err(_) if DB::SURVEYING == Surveying::Apart => Vec::new(),
+                rows => rows?,
+            };
+            if executor.is_real() {
+                self.known = Some(remember::<DB>(table, rows.iter().filter_map(|row| row.text(0))));
+            }
+            self.started = now();
+        }
+        Ok(self.known.as_ref().map(|known| known.indexes.clone()).unwrap_or_default())
+    }
+
+    /// What the indexes do for this seek. It may give `reader` a column to ask for them with.
+    pub(super) async fn for_page<DB: Dialect>(
+        &mut self,
+        executor: &mut dyn Executor<DB>,
+        relation: &mut Relation<'_, DB>,
+        seek: &Seek<DB>,
+        reader: &mut Reader<'_, DB>,
+    ) -> Result<Support> {
+        let (is_split, is_along) = (seek.from.ranges.len() > 1, DB::SURVEYING == Surveying::Along);
+        let has_use = is_along
+            || (is_split && DB::SURVEYING == Surveying::Apart && !relation.source.keys[0].identifies);
+        if !has_use || relation.is_own || relation.source.aggregated || relation.source.lock {
+            return Ok(Support::Some);
+        }
+        let support = match support::subject(relation) {
+            Subject::Unknown => Support::Some,
+            Subject::Unindexable => Support::None,
+            Subject::Table(table) => {
+                if !self.recall::<DB>(table) {
+                    if is_along {
+                        reader.rider = Some(DB::survey(table));
+                    } else {
+                        let table = table.to_owned();
+                        self.indexes(executor, &table).await?;
+                    }
+                }
+                // Until it is confirmed, what was known is not enough to keep a plan.
+                let wants_exact = is_along && reader.rider.is_none();
+                let judge = |known: &Known| support::of_ordering(relation, &known.indexes, wants_exact);
+                self.known.as_ref().map_or(Support::Some, judge)
+            }
+        };
+        if support == Support::None && !is_split {
+            return Ok(Support::Some);
+        }
+        self.lacks_index |= support == Support::None;
+        Ok(support)
+    }
+
+    /// Keeps the answer that came with the rows from `first` on, if one did.
+    pub(super) fn take_rider<DB: Dialect>(
+        &mut self,
+        relation: &Relation<'_, DB>,
+        reader: &mut Reader<'_, DB>,
+        first: usize,
+    ) {
+        if reader.rider.take().is_some()
+            && let (Subject::Table(table), Some(answer)) =
+                (support::subject(relation), reader.labels(first).next())
+        {
+            remember::<DB>(table, [answer].into_iter());
+            // The survey itself made this page slow.
+            self.known = self.known.take().filter(|_| self.lacks_index);
+        }
+    }
+
+    /// Decides whether the next read looks again. Doing so here, and not at its start, lets a dry run
+    /// show the statements that it will take.
+    pub(super) fn close<DB: Dialect>(self, relation: &Relation<'_, DB>) {
+        let (Some(Known { since: Some(since), .. }), Some(started)) = (self.known, self.started) else {
+            return;
+        };
+        let (end, slow) = (Instant::now(), if self.lacks_index { SLOW_WITHOUT_INDEX } else { SLOW });
+        if (end - since > LIFETIME || end - started > slow)
+            && let Subject::Table(table) = support::subject(relation)
+        {
+            with_tables::<DB, _>(|tables| tables.get_mut(table).map(|known| known.is_due = true));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The column and the values that `merge_over` and `per` are given.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use diesel::Expression;
+use diesel::backend::Backend;
+use diesel::query_builder::QueryFragment;
+use diesel::serialize::ToSql;
+use diesel::sql_types::HasSqlType;
+use serde::Serialize;
+
+use crate::dialect::Dialect;
+use crate::error::{Error, Result};
+use crate::ordering::SortsQuery;
+use crate::scan::Rendered;
+use crate::tree::{Bind, Fragment, bind};
+use crate::value::{NIL, pack};
+
+const MAX_PARENTS: usize = 10_000;
+
+/// A column of the query `Q` that holds a parent, whose values are of the Rust type `P`. It is
+/// implemented for you.
+#[diagnostic::on_unimplemented(
+    message = "this column cannot be compared with parents of the type `{P}` in this query",
+    note = "give a column of the query's `FROM` clause, and values of its Rust type, which has to be `Clone`, `Serialize` and own its data"
+)]
+pub trait ParentOf<Q, M, DB: Dialect, P> {
+    #[doc(hidden)]
+    fn erase(self, parents: &[P]) -> Result<ParentSet<DB>>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E, ST: 'static, Q, M, DB, P> ParentOf<Q, M, DB, P> for E
+where
+    E: Expression<SqlType = ST> + SortsQuery<'static, Q, M, DB> + QueryFragment<DB> + Send + Sync + 'static,
+    P: ToSql<ST, DB> + Serialize + Clone + Send + Sync + 'static,
+    DB: Dialect + HasSqlType<ST>,
+{
+    fn erase(self, parents: &[P]) -> Result<ParentSet<DB>> {
+        if parents.len() > MAX_PARENTS {
+            return Err(Error::unsupported(format!(
+                "a list has at most {MAX_PARENTS} parents; filter by a join or a subquery instead"
+            )));
+        }
+        let values = parents.iter().map(|parent| {
+            let packed = pack(parent)?;
+            let value = (packed != NIL).then(|| bind::<ST, P, DB>(parent.clone()));
+            Ok((packed, value))
+        });
+        Ok(ParentSet { column: Arc::new(self), values: values.collect::<Result<_>>()?, is_merged: false })
+    }
+}
+
+/// Parents with their types erased.
+pub struct ParentSet<DB: Backend> {
+    pub(super) column: Fragment<'static, DB>,
+    /// Each value as MessagePack, and as a bind unless it is NULL.
+    pub(super) values: Vec<(Vec<u8>, Option<Bind<DB>>)>,
+    /// Whether they make one list, and not one each.
+    pub(super) is_merged: bool,
+}
+
+impl<DB: Dialect> ParentSet<DB> {
+    /// As one list, in which their order and their repeats do not matter.
+    pub(super) fn merged(self) -> Self {
+        let set: BTreeMap<_, _> = self.values.into_iter().collect();
+        Self { values: set.into_iter().collect(), is_merged: true, ..self }
+    }
+
+    /// Appends to a fingerprint's description the array of the column's SQL and, for one list, the
+    /// array of the values. Each list of its own appends its one value later.
+    pub(super) fn describe(&self, out: &mut Vec<u8>) -> Result<()> {
+        // Writing to a `Vec` cannot fail.
+        let _ = rmp::encode::write_array_len(out, 2);
+        let _ = rmp::encode::write_str(out, Rendered::of(&*self.column)?.with_binds());
+        if self.is_merged {
+            let _ = rmp::encode::write_array_len(out, self.values.len() as u32);
+            self.values.iter().for_each(|(packed, _)| out.extend(packed));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! The trees of statements that read each of a relation's parents apart.
+//!
+//! A row's *tag* follows its columns. It is the index of the row's quota.
+
+use super::{Relation, lower, one_of};
+use crate::dialect::{Dialect, LATERAL_LIMIT, Spread};
+use crate::plan::Range;
+use crate::tree::{
+    Bind, Branch, Care, Condition, Focus, Manner, Pieces, Quota, Rows, Scan, Seek, Select, Source, Support,
+    Term,
+};
+
+/// The ranges of a seek, as each parent's branches read them.
+pub(crate) struct Fan<DB: Dialect> {
+    pub seek: Seek<DB>,
+    pub turns: Vec<Vec<Range>>,
+}
+
+impl<DB: Dialect> Fan<DB> {
+    pub(crate) fn new(relation: &Relation<'_, DB>, seek: Seek<DB>) -> Self {
+        Self { turns: relation.turns(&seek, Support::Some), seek }
+    }
+
+    /// How many times a parent may read its quota, which holds for each of its scans.
+    pub(crate) fn scans(&self) -> usize {
+        if DB::SPREAD.lateral.is_some() { self.seek.from.ranges.len() } else { self.turns.len() }.max(1)
+    }
+
+    /// The most parents that one statement can read.
+    pub(crate) fn capacity(&self, source: &Source<'_, DB>) -> usize {
+        let values = source.parents.as_ref().map_or(0, |parents| parents.values.iter().flatten().count());
+        // A branch binds one parent, perhaps twice, where the whole query binds them all. The keys'
+        // values are bound again for the far bound and the proviso.
+        let ranges = self.seek.from.ranges.len().max(source.keys.len());
+        let binds = (source.binds + 2 - values) * ranges;
+        let (room, turns) = (DB::MAX_BINDS.saturating_sub(3 * binds), self.turns.len().max(1));
+        match DB::SPREAD {
+            Spread { lateral: Some(_), .. } => room / (2 * turns),
+            Spread { most_branches, .. } => (room / binds).min(most_branches / turns),
+        }
+    }
+
+    /// The first `limit` rows of those that the quotas allow.
+    pub(crate) fn merged(&self, source: &Source<'_, DB>, quotas: &[Quota], limit: usize) -> Select<'_, DB> {
+        Select {
+            conditions: self.checks(),
+            order: Term::all(&self.seek.from.steps),
+            limit: Some(DB::bind_count(limit as i64)),
+            ..Select::all(Rows::Branches(self.branches(source, quotas, limit), false))
+        }
+    }
+
+    /// The rows of each quota in turn. A quota may get more, if it has several scans.
+    pub(crate) fn apart(&self, source: &Source<'_, DB>, quotas: &[Quota], most: usize) -> Select<'_, DB> {
+        let (ranked, steps) = (!DB::SPREAD.keeps_order, &self.seek.from.steps);
+        let mut order = vec![Term::Column(source.width)];
+        if !ranked {
+            order.extend(Term::all(steps));
+        } else {
+            // The turns of a parent differ in whether its first key is NULL.
+            order.extend((self.turns.len() > 1).then_some(Term::Nulls(steps[0])));
+            order.push(Term::Column(source.width + 1));
+        }
+        Select {
+            conditions: self.checks(),
+            order,
+            ..Select::all(Rows::Branches(self.branches(source, quotas, most), ranked))
+        }
+    }
+
+    /// One row, with the number of each parent's rows, up to `cap`.
+    pub(crate) fn counts<'s>(parents: &[usize], cap: Option<i64>) -> Select<'s, DB> {
+        let count = |&parent| {
+            let rows = Select {
+                limit: cap.map(DB::bind_count),
+                focus: Some(Focus::One(parent)),
+                ..Select::all(Rows::Query)
+            };
+            Select::all(Rows::Counted(Box::new(rows)))
+        };
+        Select::all(Rows::Row(parents.iter().map(count).collect()))
+    }
+
+    /// The next `reach` rows of anyone in some of the ranges, as the statement's second `SELECT`.
+    pub(crate) fn anyones<'s>(
+        &'s self,
+        source: &Source<'_, DB>,
+        ranges: &'s [Range],
+        reach: usize,
+    ) -> Select<'s, DB> {
+        let manner = Manner { focus: Some(Focus::Unfiltered), ..Manner::PLAIN };
+        let scan =
+            Scan { seek: &self.seek, ranges, limit: DB::bind_count(reach as i64), most: reach, manner };
+        let mut select = DB::shape(source, &scan);
+        select.conditions.extend(DB::hint(source, &scan, 2).map(Condition::Written));
+        select
+    }
+
+    /// The first `limit` of those rows that have any of the parents, whose column is at `place`.
+    pub(crate) fn among<'s>(
+        &'s self,
+        source: &Source<'_, DB>,
+        anyones: Select<'s, DB>,
+        place: usize,
+        limit: usize,
+    ) -> Select<'s, DB> {
+        let (mut conditions, column) = (self.checks(), Pieces::new(format!("c{place}")).shared());
+        conditions.extend(
+            source.parents.iter().map(|parents| Condition::Written(one_of(&column, &parents.values))),
+        );
+        let (order, limit) = (Term::all(&self.seek.from.steps), Some(DB::bind_count(limit as i64)));
+        Select { conditions, order, limit, ..Select::all(anyones.derived()) }
+    }
+
+    /// The conditions of the outer query: the proviso and the far bound.
+    fn checks(&self) -> Vec<Condition<'_, DB>> {
+        let until = self.seek.until.iter().map(|until| Condition::Within(until, &until.ranges));
+        until.chain([Condition::Proviso(&self.seek)]).collect()
+    }
+
+    fn branches(&self, source: &Source<'_, DB>, quotas: &[Quota], most: usize) -> Vec<Branch<'_, DB>> {
+        // Quotas of no rows make up a length that an earlier statement may have had.
+        let padded = quotas.len().next_power_of_two();
+        let length =
+            if padded <= DB::SPREAD.cached.min(self.capacity(source)) { padded } else { quotas.len() };
+        let values = source.parents.as_ref().map_or(&[][..], |parents| &parents.values);
+        let filler = quotas
+            .iter()
+            .find(|quota| values[quota.parent].is_some())
+            .map(|&quota| Quota { rows: 0, ..quota });
+        let quotas = quotas.iter().copied().chain(filler.into_iter().cycle()).take(length);
+
+        let (mut branches, mut lateral) = (Vec::new(), Vec::new());
+        let mut add = |focus, limit: Bind<DB>, tag, lateral: &[_]| {
+            let manner = Manner { focus: Some(focus), ..Manner::new(false, Care::Plain) };
+            for ranges in &self.turns {
+                let scan = Scan { seek: &self.seek, ranges, limit: limit.clone(), most, manner };
+                branches.push(Branch { select: lower::shape(source, &scan), tag, lateral: lateral.to_vec() });
+            }
+        };
+        for (tag, Quota { parent, rows }) in quotas.enumerate() {
+            match (&values[parent], DB::bind_count(rows as i64)) {
+                (Some(value), limit) if DB::SPREAD.lateral.is_some() => {
+                    lateral.push((tag, value.clone(), limit))
+                }
+                (_, limit) => add(Focus::One(parent), limit, tag, &[]),
+            }
+        }
+        if !lateral.is_empty() {
+            add(Focus::Lateral, Pieces::new(LATERAL_LIMIT).shared(), 0, &lateral);
+        }
+        branches
+    }
+}

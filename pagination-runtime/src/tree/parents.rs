@@ -1,0 +1,52 @@
+//! The parents of a list, such as the communities whose posts it shows.
+//!
+//! Their condition sits inside the user's query, beside the tenant's, and a statement may hold that
+//! query many times: once for each parent. A query cannot be cloned, so the printer sets the
+//! [`Focus`] just before it writes each copy.
+
+use std::sync::{Mutex, PoisonError};
+
+use diesel::backend::Backend;
+
+use super::{Bind, Fragment};
+
+pub(crate) struct Parents<DB: Backend> {
+    pub column: Fragment<'static, DB>,
+    /// `None` is NULL.
+    pub values: Vec<Option<Bind<DB>>>,
+    focus: Mutex<Focus>,
+}
+
+/// Whose rows one copy of the query has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Focus {
+    /// `topic IN (?, ?)`.
+    All,
+    /// `topic = ?`, for one of [`Parents::values`].
+    One(usize),
+    /// The parent of each row of a [`Branch::lateral`](super::Branch::lateral) in turn.
+    Lateral,
+    /// Anyone's. An outer query has the condition.
+    Unfiltered,
+}
+
+impl<DB: Backend> Parents<DB> {
+    pub(crate) fn new(column: Fragment<'static, DB>, values: Vec<Option<Bind<DB>>>) -> Self {
+        Self { column, values, focus: Mutex::new(Focus::All) }
+    }
+
+    pub(crate) fn focus(&self) -> Focus {
+        *self.focus.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn set_focus(&self, focus: Focus) {
+        *self.focus.lock().unwrap_or_else(PoisonError::into_inner) = focus;
+    }
+}
+
+/// How many rows to read of one of [`Parents::values`].
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Quota {
+    pub parent: usize,
+    pub rows: usize,
+}
