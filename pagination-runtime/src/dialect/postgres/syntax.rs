@@ -72,7 +72,7 @@ impl Syntax for Pg {
             // old place. A cursor made from it would skip every row between the two, so it is left out.
             select.conditions.extend(scan.manner.lock.then_some(Condition::Unmoved));
             let is_blind = scan.manner.support == Support::Exact || scan.manner.focus == Some(Focus::Lateral);
-            if is_blind { for_any_values(select, scan) } else { select }
+            if is_blind { for_any_values(select, scan, &source.keys, ranges[0]) } else { select }
         };
         if scan.ranges.len() == 1 {
             return branch(scan.ranges);
@@ -97,16 +97,18 @@ impl Syntax for Pg {
         range: Range,
         key: usize,
     ) -> QueryResult<()> {
-        let (keys, is_last) = (printer.keys, key + 1 == range.pinned);
-        let only_ids_follow =
-            is_last && !keys[key].identifies && keys[range.pinned..].iter().all(|key| key.identifies);
-        if !only_ids_follow || edge.nulls[key] {
+        if edge.nulls[key] || !pins_by_range(printer.keys, range, key) {
             return printer.compare(key, " = ", edge);
         }
         printer.compare(key, " >= ", edge)?;
         printer.sql(" AND ");
         printer.compare(key, " <= ", edge)
     }
+}
+
+/// Whether `key` is the last that the range pins, and only ids follow it.
+fn pins_by_range(keys: &[KeySql<'_, Pg>], range: Range, key: usize) -> bool {
+    key + 1 == range.pinned && !keys[key].identifies && keys[range.pinned..].iter().all(|key| key.identifies)
 }
 
 /// Gives a statement a plan that is made once, and that reads an index in order.
@@ -118,10 +120,20 @@ impl Syntax for Pg {
 /// ```sql
 /// SELECT * FROM (SELECT * FROM (.. LIMIT 128) page ORDER BY .. LIMIT $4) page ORDER BY .. LIMIT $5
 /// ```
-fn for_any_values<'s>(select: Select<'s, Pg>, scan: &Scan<'s, Pg>) -> Select<'s, Pg> {
+fn for_any_values<'s>(
+    select: Select<'s, Pg>,
+    scan: &Scan<'s, Pg>,
+    keys: &[KeySql<'_, Pg>],
+    range: Range,
+) -> Select<'s, Pg> {
     let ceiling = Pieces::new(scan.most.next_power_of_two().max(128).to_string()).shared();
+    // The planner forgets that a subquery is sorted by a constant, and would sort all of its rows again.
+    let is_constant =
+        |key| key < range.pinned && !scan.seek.from.nulls[key] && !pins_by_range(keys, range, key);
+    let mut order = select.order.clone();
+    order.retain(|term| !matches!(*term, Term::Key { key, .. } if is_constant(key)));
     let nest = |inner: Select<'s, Pg>| Select {
-        order: inner.order.clone(),
+        order: order.clone(),
         limit: Some(scan.limit.clone()),
         ..Select::all(Rows::Nested(Box::new(inner), None))
     };
