@@ -129,7 +129,7 @@ fn for_any_values<'s>(
     let ceiling = Pieces::new(scan.most.next_power_of_two().max(128).to_string()).shared();
     // The planner forgets that a subquery is sorted by a constant, and would sort all of its rows again.
     let is_constant =
-        |key| key < range.pinned && !scan.seek.from.nulls[key] && !pins_by_range(keys, range, key);
+        |key: usize| key < range.pinned && !scan.seek.from.nulls[key] && !pins_by_range(keys, range, key);
     let mut order = select.order.clone();
     order.retain(|term| !matches!(*term, Term::Key { key, .. } if is_constant(key)));
     let nest = |inner: Select<'s, Pg>| Select {
