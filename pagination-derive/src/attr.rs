@@ -3,7 +3,7 @@
 use proc_macro2::Ident;
 use syn::ext::IdentExt;
 use syn::parse::ParseStream;
-use syn::{Attribute, Error, LitInt, LitStr, Meta, Path, Result, Token, parenthesized};
+use syn::{Attribute, Error, LitInt, LitStr, Meta, Path, Result, Token, Type, parenthesized};
 
 use crate::errors::{Errors, suggest};
 
@@ -21,6 +21,8 @@ pub struct ModelAttrs {
     pub resource: Setting<LitStr>,
     pub default_size: Setting<(LitInt, u32)>,
     pub max_size: Setting<(LitInt, u32)>,
+    pub max_sort_keys: Setting<(LitInt, u32)>,
+    pub within: Setting<Type>,
     pub encrypt: Setting<()>,
     pub runtime: Setting<Path>,
     pub orders: Vec<Order>,
@@ -35,6 +37,7 @@ pub struct Order {
 #[derive(Default)]
 pub struct FieldAttrs<'a> {
     pub sort: Option<Sort<'a>>,
+    pub sortable: Option<Sortable<'a>>,
     pub tiebreak: Option<Tiebreak<'a>>,
     pub tenant_scope: Option<&'a Attribute>,
     pub narrowing: Option<&'a Attribute>,
@@ -47,6 +50,12 @@ pub struct Sort<'a> {
     pub attr: &'a Attribute,
     pub direction: Direction,
     pub position: Setting<(LitInt, u32)>,
+}
+
+pub struct Sortable<'a> {
+    pub attr: &'a Attribute,
+    pub name: Setting<LitStr>,
+    pub nulls_first: Setting<bool>,
 }
 
 pub struct Tiebreak<'a> {
@@ -73,7 +82,8 @@ impl FieldAttrs<'_> {
     }
 }
 
-const FIELD_ATTRS: [&str; 6] = ["sort", "tiebreak", "tenant_scope", "narrowing", "soft_delete", "sync"];
+const FIELD_ATTRS: [&str; 7] =
+    ["sort", "sortable", "tiebreak", "tenant_scope", "narrowing", "soft_delete", "sync"];
 const DIRECTIONS: [&str; 4] = ["asc", "desc", "nulls_first", "nulls_last"];
 
 fn name_of(attr: &Attribute) -> String {
@@ -100,10 +110,15 @@ fn model_option(model: &mut ModelAttrs, word: Ident, input: ParseStream<'_>) -> 
         "resource" => set(&mut model.resource, value(&word, input, "\"posts\"")?, word),
         "default_size" => set(&mut model.default_size, number(&word, input)?, word),
         "max_size" => set(&mut model.max_size, number(&word, input)?, word),
+        "max_sort_keys" => set(&mut model.max_sort_keys, number(&word, input)?, word),
+        "within" => set(&mut model.within, value(&word, input, "Parent")?, word),
         "encrypt" => set(&mut model.encrypt, (), word),
         "crate" => set(&mut model.runtime, value(&word, input, "path::to::pagination_runtime")?, word),
         "order" => order(&word, input, &mut model.orders),
-        _ => Err(unknown(&word, &["resource", "default_size", "max_size", "order", "encrypt", "crate"])),
+        _ => Err(unknown(
+            &word,
+            &["resource", "default_size", "max_size", "order", "max_sort_keys", "within", "encrypt", "crate"],
+        )),
     }
 }
 
@@ -169,6 +184,7 @@ pub fn parse_field<'a>(attrs: &'a [Attribute], errors: &mut Errors) -> FieldAttr
         let name = name_of(attr);
         let repeated = match name.as_str() {
             "sort" => field.sort.replace(sort(attr, errors)).is_some(),
+            "sortable" => field.sortable.replace(sortable(attr, errors)).is_some(),
             "tiebreak" => field.tiebreak.replace(tiebreak(attr, errors)).is_some(),
             "tenant_scope" => field.tenant_scope.replace(bare(attr, errors)).is_some(),
             "narrowing" => field.narrowing.replace(bare(attr, errors)).is_some(),
@@ -197,6 +213,20 @@ fn sort<'a>(attr: &'a Attribute, errors: &mut Errors) -> Sort<'a> {
         _ => sort.direction.option(word, &["position"]),
     }));
     sort
+}
+
+fn sortable<'a>(attr: &'a Attribute, errors: &mut Errors) -> Sortable<'a> {
+    let mut sortable = Sortable { attr, name: None, nulls_first: None };
+    errors.check(options(attr, |word, input| match word.to_string().as_str() {
+        "name" => set(&mut sortable.name, value(&word, input, "\"dueDate\"")?, word),
+        name @ ("nulls_first" | "nulls_last") => set(&mut sortable.nulls_first, name == "nulls_first", word),
+        "asc" | "desc" => Err(Error::new_spanned(
+            word,
+            "the client chooses the direction of a `#[sortable]` field; for the default ordering, add `#[sort(..)]`",
+        )),
+        _ => Err(unknown(&word, &["name", "nulls_first", "nulls_last"])),
+    }));
+    sortable
 }
 
 fn tiebreak<'a>(attr: &'a Attribute, errors: &mut Errors) -> Tiebreak<'a> {

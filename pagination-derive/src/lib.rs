@@ -20,6 +20,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | Attribute | Meaning |
 /// |---|---|
 /// | `#[sort]`, `#[sort(desc, nulls_last, position = 1)]` | A key of the default ordering |
+/// | `#[sortable]`, `#[sortable(nulls_last, name = "dueDate")]` | A field that clients may sort by, through `SortOrder` |
 /// | `#[tiebreak]`, `#[tiebreak(desc, unique)]` | Ends every ordering; several form a composite |
 /// | `#[tenant_scope]` | A column that every statement is confined to |
 /// | `#[narrowing]` | The column by which a caller can be confined to part of a tenant |
@@ -28,6 +29,8 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `#[sync(commit_order)]` | An `i64` that triggers stamp: the position of a change feed |
 /// | `#[sync(updated_at)]` | The time that changes carry, and the feed's position if it has no journal or stamp |
 /// | `#[paginate(order(top, by(score desc nulls_last, id)))]` | Another ordering, by name |
+/// | `#[paginate(within = Parent)]` | Takes another model's tenant and soft delete; queries have to join it |
+/// | `#[paginate(max_sort_keys = 1)]` | How many `#[sortable]` fields a client may sort by at once |
 /// | `#[paginate(resource = "posts")]` | The name that tokens are bound to; the table's by default |
 /// | `#[paginate(default_size = 20, max_size = 100)]` | Page sizes |
 /// | `#[paginate(encrypt)]` | Never issue a readable token |
@@ -37,7 +40,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// ordering: `PostCursor`, `PostTopCursor`. `docs/attributes.md` in the repository has the details.
 #[proc_macro_derive(
     Paginate,
-    attributes(paginate, sort, tiebreak, tenant_scope, narrowing, soft_delete, sync, diesel)
+    attributes(paginate, sort, sortable, tiebreak, tenant_scope, narrowing, soft_delete, sync, diesel)
 )]
 pub fn derive_paginate(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);

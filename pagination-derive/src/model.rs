@@ -48,6 +48,11 @@ impl Field<'_> {
         self.ident.unraw().to_string()
     }
 
+    /// What clients call it, if it is `#[sortable]`.
+    pub fn sortable_name(&self) -> Option<String> {
+        Some(self.attrs.sortable.as_ref()?.name.as_ref().map_or(self.name(), |(_, name)| name.value()))
+    }
+
     /// The type that Diesel reads the column as, which is what a cursor or a scope holds.
     pub fn value_type(&self) -> &Type {
         self.diesel.deserialize_as.as_ref().unwrap_or(self.ty)
@@ -127,7 +132,8 @@ impl<'a> Model<'a> {
     }
 
     pub fn is_key(&self, field: usize) -> bool {
-        self.orderings.iter().flat_map(|ordering| &ordering.keys).any(|key| key.field == field)
+        self.fields[field].attrs.sortable.is_some()
+            || self.orderings.iter().flat_map(|ordering| &ordering.keys).any(|key| key.field == field)
     }
 
     /// The fields that have any part in paging.

@@ -22,6 +22,8 @@ pub fn validate(model: &Model<'_>, errors: &mut Errors) {
     for extra in model.fields.iter().filter_map(|field| field.attrs.soft_delete).skip(1) {
         errors.add(extra, "a model has one `#[soft_delete]` field; keep one");
     }
+    sortable(model, errors);
+    within(model, errors);
     narrowing(model, errors);
     feed(model, errors);
     let involved = model.involved();
@@ -34,6 +36,48 @@ pub fn validate(model: &Model<'_>, errors: &mut Errors) {
         {
             errors.add(word, "`lossless` is only for a key with `#[diesel(deserialize_as)]`; remove it");
         }
+    }
+}
+
+fn sortable(model: &Model<'_>, errors: &mut Errors) {
+    let mut taken = Vec::new();
+    for field in &model.fields {
+        let Some((sortable, name)) = field.attrs.sortable.as_ref().zip(field.sortable_name()) else {
+            continue;
+        };
+        // Clients may use any letter case.
+        let folded = name.to_lowercase();
+        if name.is_empty() || name.starts_with('-') || name.contains(|c: char| c == ',' || c.is_whitespace())
+        {
+            errors.add(
+                sortable.attr,
+                "a sort could not spell this name; write one word, with no comma or leading `-`",
+            );
+        } else if taken.contains(&folded) {
+            errors.add(
+                sortable.attr,
+                format!("two `#[sortable]` fields are named `{name}`; give one a `name = \"..\"`"),
+            );
+        }
+        taken.push(folded);
+    }
+    if let Some((word, _)) = model.attrs.max_sort_keys.as_ref().filter(|_| taken.is_empty()) {
+        errors.add(word, "no field is marked `#[sortable]`; mark one, or remove `max_sort_keys`");
+    }
+}
+
+fn within(model: &Model<'_>, errors: &mut Errors) {
+    let Some((word, _)) = &model.attrs.within else { return };
+    if let Some(attr) = model.fields.iter().find_map(|field| field.attrs.tenant_scope) {
+        errors.add(
+            attr,
+            "`#[tenant_scope]` conflicts with `within`, which takes the parent's tenant; keep one",
+        );
+    } else if model.has_feed() {
+        errors.add(
+            word,
+            "a feed reads one table, so it cannot take a tenant from a parent; give this table a `#[tenant_scope]` column in place of `within`",
+        );
     }
 }
 

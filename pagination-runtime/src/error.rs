@@ -49,7 +49,7 @@ error_kinds! {
     QueryChanged = "query_changed", 400;
     /// The page size is negative, not a number, or over a maximum that rejects.
     InvalidPageSize = "invalid_page_size", 400;
-    /// No ordering has that name.
+    /// No ordering has that name, or a field is not one that clients may sort by.
     UnknownSort = "unknown_sort", 400;
     /// A parameter is repeated, or belongs to another kind of request.
     InvalidParameter = "invalid_parameter", 400;
@@ -57,7 +57,7 @@ error_kinds! {
     InvalidPageNumber = "invalid_page_number", 400;
     /// The numbered page starts past the list's depth ceiling.
     PageTooDeep = "page_too_deep", 400;
-    /// The row that a window was to surround is not in the list.
+    /// The row that a page was to start from, or to surround, was not found.
     RowNotFound = "row_not_found", 404;
     /// The caller may not read this resource.
     Forbidden = "forbidden", 403;
@@ -77,6 +77,9 @@ error_kinds! {
     WeakSecret = "weak_secret", 500;
     /// The database failed, or returned a row that could not be read.
     Database = "database_error", 500;
+    /// The application's own, from [`Error::other`]. One from [`Error::custom`] has this kind too, with
+    /// a code and a status of its own.
+    Application = "application_error", 500;
 }
 
 /// Why a page could not be served.
@@ -87,12 +90,58 @@ error_kinds! {
 pub struct Error {
     kind: ErrorKind,
     message: Cow<'static, str>,
-    database: Option<Box<diesel::result::Error>>,
+    detail: Option<Box<Detail>>,
+}
+
+type AnyError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What few errors have. It is boxed, so that every `Result` stays small.
+#[derive(Debug, Default)]
+struct Detail {
+    /// The application's status and code, in place of the kind's.
+    own: Option<(u16, &'static str)>,
+    source: Option<AnyError>,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, message: message.into(), database: None }
+        Self { kind, message: message.into(), detail: None }
+    }
+
+    /// A refusal of your own, to return where this crate takes an [`Error`]: from a handler, or from
+    /// the closure of a Relay connection. It reaches the client as this crate's errors do, so the
+    /// message is withheld if the status is 500 or more. A status that is no error's becomes 500.
+    ///
+    /// ```
+    /// let error = pagination_runtime::Error::custom(404, "no_such_project", "no project has that id");
+    /// assert_eq!((error.status(), error.code()), (404, "no_such_project"));
+    /// ```
+    pub fn custom(status: u16, code: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
+        let status = if (400..600).contains(&status) { status } else { 500 };
+        let detail = Detail { own: Some((status, code)), source: None };
+        Self { detail: Some(Box::new(detail)), ..Self::new(ErrorKind::Application, message) }
+    }
+
+    /// A failure of your own, such as a pool's: `pool.get().map_err(Error::other)?`. The client gets
+    /// `application_error` and the status 500, and the log gets the source.
+    pub fn other(source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::new(ErrorKind::Application, "the application failed").with_source(source)
+    }
+
+    /// Sets the error that caused this one. [`downcast_ref`](Self::downcast_ref) gives it back.
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        self.detail.get_or_insert_default().source = Some(source.into());
+        self
+    }
+
+    /// The error that caused this one, if it is an `E`.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        std::error::Error::source(self)?.downcast_ref()
+    }
+
+    fn own(&self) -> Option<(u16, &'static str)> {
+        self.detail.as_ref()?.own
     }
 
     pub(crate) fn unsupported(message: impl Into<Cow<'static, str>>) -> Self {
@@ -116,11 +165,11 @@ impl Error {
         )
     }
 
-    pub(crate) fn unreadable(cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
+    pub(crate) fn unreadable(cause: AnyError) -> Self {
         diesel::result::Error::DeserializationError(cause).into()
     }
 
-    pub(crate) fn unreadable_key(key: &str, cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
+    pub(crate) fn unreadable_key(key: &str, cause: AnyError) -> Self {
         let message = format!("a value of the key `{key}` could not be read as its Rust type").into();
         Self { message, ..Self::unreadable(cause) }
     }
@@ -132,12 +181,12 @@ impl Error {
 
     /// The stable code of the cause, such as `"invalid_signature"`.
     pub fn code(&self) -> &'static str {
-        self.kind.code()
+        self.own().map_or(self.kind.code(), |(_, code)| code)
     }
 
     /// The HTTP status to answer with.
     pub fn status(&self) -> u16 {
-        self.kind.status()
+        self.own().map_or(self.kind.status(), |(status, _)| status)
     }
 
     /// Whether the request was at fault. Only then is the message meant for the client.
@@ -147,7 +196,7 @@ impl Error {
 
     /// Diesel's error, when the kind is [`ErrorKind::Database`].
     pub fn database_error(&self) -> Option<&diesel::result::Error> {
-        self.database.as_deref()
+        self.downcast_ref()
     }
 }
 
@@ -159,7 +208,7 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.database_error().map(|error| error as _)
+        Some(self.detail.as_ref()?.source.as_deref()?)
     }
 }
 
@@ -174,7 +223,7 @@ impl From<diesel::result::Error> for Error {
             },
             _ => "the database could not run the statement".into(),
         };
-        Self { database: Some(Box::new(error)), ..Self::new(ErrorKind::Database, message) }
+        Self::new(ErrorKind::Database, message).with_source(error)
     }
 }
 

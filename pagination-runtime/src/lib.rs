@@ -96,16 +96,19 @@ pub use list::{
     Anchor, Batch, Batches, Cursors, InTimeline, Listing, Numbered, NumberedPage, NumberedRequest, Page,
     PageRequest, PaginateDsl, ParentOf, Per, Requested, Timeline, TimelineSource, TimelineSources, Walk,
 };
-pub use model::{HasScope, IntoScope, KeyValue, Paginate, PaginateOn, Scoped, Sort, Unscoped};
-pub use ordering::{Key, ModelKey, SortsQuery};
+pub use model::{HasScope, IntoScope, KeyValue, Paginate, PaginateOn, Scoped, Sort, SortOrder, Unscoped};
+pub use ordering::{Key, ModelKey, OrderBy, OwnTable, SortsQuery, ValueOf};
 pub use pagination_runtime_derive::Paginate;
-pub use sql::{HasKeysOf, PageableQuery, Selected};
+pub use request::{Nameable, Named, ParameterNames};
+pub use sql::{HasKeysOf, OneSelect, PageableQuery, Selected, SortsLike};
 pub use token::Token;
 
 /// What most modules that paginate need. It leaves out `Error` and `Result`, which would shadow
 /// yours.
 pub mod prelude {
     pub use crate::feed::FeedDsl;
+    #[doc(hidden)]
+    pub use crate::list::RefuseUnion as _;
     pub use crate::{
         Access, CountMode, Cursor as _, Grant, Key, NumberedPage, NumberedRequest, Page, PageRequest,
         Paginate, PaginateDsl, Paginator, Sort as _, SyncBatch, SyncRequest, Token, Total,
@@ -122,14 +125,21 @@ pub mod __private {
     pub use crate::feed::private::*;
     #[allow(unused_imports, unreachable_pub, reason = "every integration is a feature")]
     pub use crate::integrations::private::*;
-    pub use crate::list::{Merge, ParentSet};
+    pub use crate::list::{Merge, PagedUnion, ParentSet, RefuseUnion};
+    #[cfg(not(feature = "async"))]
+    pub use crate::model::NeedsAsync;
+    #[cfg(not(feature = "encryption"))]
+    pub use crate::model::NeedsEncryption;
     pub use crate::model::{
         AnswersNo, BorrowedList, Column, CoveredBy, ENCRYPTION, Embedded, FieldInfo, FieldList, FieldsIn,
-        FilterField, Is, KeyField, KeyInfo, Model, ModelInfo, NullFlag, Nullability, ScopeList, ScopeValue,
-        Tenant, TiebreakInfo, ValueList, assert_covered, assert_key_value, debug_cursor, deserialize_cursor,
-        deserialize_sort, parse_sort, serialize_cursor, sql_type_name,
+        FilterField, Is, KeyField, KeyInfo, Model, ModelInfo, NullFlag, Nullability, ParentOn, ScopeList,
+        ScopeValue, SortableInfo, Tenant, TiebreakInfo, ValueList, Within, assert_covered, assert_key_value,
+        debug_cursor, deserialize_cursor, deserialize_sort, parse_sort, serialize_cursor, sql_type_name,
     };
-    pub use crate::ordering::KeyOrigin;
+    pub use crate::ordering::{KeyOrigin, LeadingValue};
     pub use crate::plan::Direction;
-    pub use crate::sql::{AlwaysTrue, Confinable, Confinement, FieldsOf, Unconfined, WithKeys};
+    pub use crate::sql::{
+        AlwaysTrue, Asks, Confinable, Confinement, GroupsBy, HoldsOfFrom, HoldsOfGroups, KeysAreIn, Like,
+        Offers, ParentIsIn, ReadsFrom, Selects, Unconfined, WithKeys,
+    };
 }

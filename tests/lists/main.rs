@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cards;
 mod items;
 mod listing;
 mod only;

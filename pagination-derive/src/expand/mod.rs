@@ -78,6 +78,13 @@ impl<'a> Context<'a> {
         Ident::new(&format!("{}{suffix}", self.ident.unraw()), Span::call_site())
     }
 
+    /// The model that this one is `within`. Beside a tenant of its own that is an error, and the own
+    /// one is kept.
+    fn parent(&self) -> Option<TokenStream> {
+        let (_, parent) = self.model.attrs.within.as_ref().filter(|_| self.model.tenants().is_empty())?;
+        Some(parent.to_token_stream())
+    }
+
     fn variant(ordering: &Ordering) -> Ident {
         ordering.name.as_ref().map_or(format_ident!("Default"), camel_case)
     }

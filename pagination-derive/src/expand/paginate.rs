@@ -3,33 +3,23 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 
-use super::{Context, checks, list, one_or_tuple};
+use super::{Context, checks, list, located_at, one_or_tuple};
 
 pub(super) fn expand(context: &Context<'_>) -> TokenStream {
     let Context { model, ident, runtime, private, involved } = context;
     let (table, sort) = (&model.table, context.named("Sort"));
-    let (tenants, tiebreaks) = (model.tenants(), model.tiebreaks());
+    let tiebreaks = model.tiebreaks();
     let value_type = |&field: &usize| model.fields[field].value_type();
-    let (scope, id) =
-        (one_or_tuple(tenants.iter().map(value_type)), one_or_tuple(tiebreaks.iter().map(value_type)));
-    let start = if tenants.is_empty() { quote!(#runtime::Scoped<()>) } else { quote!(#runtime::Unscoped) };
+    let id = one_or_tuple(tiebreaks.iter().map(value_type));
     let tiebreak = tiebreaks.first().map_or(quote!(()), |&field| context.expression_type(field));
 
     let (field_types, fields): (Vec<_>, Vec<_>) =
         involved.iter().map(|&field| typed_field(context, field)).unzip();
     let (field_types, fields) = (list(field_types.iter()), list(fields.iter()));
 
-    let names = || tenants.iter().map(|field| format_ident!("__tenant_{field}"));
-    let scope_pattern = one_or_tuple(names());
-    let scope_values =
-        list(names().map(|name| quote!(#private::ScopeValue(#name, ::core::marker::PhantomData))));
-    // A body of `()` alone would trip a lint in the user's crate.
-    let scope_values = (!tenants.is_empty()).then_some(scope_values);
-    let scope_types = list(tenants.iter().map(|field| {
-        let (sql_type, ty) = (context.sql_type(*field), value_type(field));
-        quote!(#private::ScopeValue<#sql_type, #ty>)
-    }));
+    let scope = context.parent().map_or_else(|| own_scope(context), |parent| parents_scope(context, &parent));
     let info = info(context);
     // A field that is only filtered on is in use, though no code reads it.
     let in_use = involved.iter().map(|&field| model.fields[field].ident);
@@ -37,14 +27,11 @@ pub(super) fn expand(context: &Context<'_>) -> TokenStream {
     quote! {
         #[automatically_derived]
         impl #runtime::Paginate for #ident {
-            type Scope = #scope;
             type Id = #id;
             type Sort = #sort;
-            type Start = #start;
             type Table = #table::table;
             type Tiebreak = #tiebreak;
             type Fields = #field_types;
-            type ScopeValues = #scope_types;
 
             const INFO: &'static #private::ModelInfo = &#info;
 
@@ -53,11 +40,55 @@ pub(super) fn expand(context: &Context<'_>) -> TokenStream {
                 #fields
             }
 
-            fn scope_values(#scope_pattern: Self::Scope) -> Self::ScopeValues {
-                #scope_values
-            }
+            #scope
         }
     }
+}
+
+/// The impl's items for the `#[tenant_scope]` fields.
+fn own_scope(context: &Context<'_>) -> TokenStream {
+    let Context { model, runtime, private, .. } = context;
+    let tenants = model.tenants();
+    let value_type = |&field: &usize| model.fields[field].value_type();
+    let scope = one_or_tuple(tenants.iter().map(value_type));
+    let start = if tenants.is_empty() { quote!(#runtime::Scoped<()>) } else { quote!(#runtime::Unscoped) };
+    let names = || tenants.iter().map(|field| format_ident!("__tenant_{field}"));
+    let pattern = one_or_tuple(names());
+    let values = list(names().map(|name| quote!(#private::ScopeValue(#name, ::core::marker::PhantomData))));
+    // A body of `()` alone would trip a lint in the user's crate.
+    let values = (!tenants.is_empty()).then_some(values);
+    let types = list(tenants.iter().map(|field| {
+        let (sql_type, ty) = (context.sql_type(*field), value_type(field));
+        quote!(#private::ScopeValue<#sql_type, #ty>)
+    }));
+    quote! {
+        type Scope = #scope;
+        type Start = #start;
+        type ScopeValues = #types;
+        type Parent = ();
+
+        fn scope_values(#pattern: Self::Scope) -> Self::ScopeValues {
+            #values
+        }
+    }
+}
+
+/// The same items for a model that is `within` another.
+fn parents_scope(context: &Context<'_>, parent: &TokenStream) -> TokenStream {
+    let Context { runtime, private, .. } = context;
+    let model = quote!(<#parent as #runtime::Paginate>);
+    let items = quote! {
+        type Scope = #model::Scope;
+        type Start = #model::Start;
+        type ScopeValues = #model::ScopeValues;
+        type Parent = #private::Within<#parent>;
+
+        fn scope_values(__scope: Self::Scope) -> Self::ScopeValues {
+            #model::scope_values(__scope)
+        }
+    };
+    // So that a parent which is no model is one error, at its name.
+    located_at(items, parent.span())
 }
 
 /// The type and the value of a field's entry in the list.
@@ -70,7 +101,10 @@ fn typed_field(context: &Context<'_>, index: usize) -> (TokenStream, TokenStream
     }
     let (name, ty) = (field.ident, field.value_type());
     let get = option(field.diesel.deserialize_as.is_none().then(|| quote!(|model| &model.#name)));
-    (quote!(#private::KeyField<#ident, #expression_type, #ty>), quote!(#private::KeyField(#expression, #get)))
+    (
+        quote!(#private::KeyField<#ident, #expression_type, #ty, { #private::Is::<#ty>::KEY_VALUE }>),
+        quote!(#private::KeyField(#expression, #get)),
+    )
 }
 
 pub(super) fn option(value: Option<impl ToTokens>) -> TokenStream {
@@ -81,7 +115,7 @@ pub(super) fn option(value: Option<impl ToTokens>) -> TokenStream {
 }
 
 fn info(context: &Context<'_>) -> TokenStream {
-    let Context { model, ident, private, involved, .. } = context;
+    let Context { model, ident, runtime, private, involved } = context;
     let name = ident.unraw().to_string();
     let table =
         model.table.segments.last().map(|segment| segment.ident.unraw().to_string()).unwrap_or_default();
@@ -118,6 +152,16 @@ fn info(context: &Context<'_>) -> TokenStream {
     let tenants = model.tenants().into_iter().map(|field| context.slot(field));
     let soft_delete =
         option(model.select(|attrs| attrs.soft_delete.is_some()).first().map(|&field| context.slot(field)));
+    let narrowing = option(model.narrowing().map(|field| context.slot(field)));
+    let parent = option(context.parent().map(|parent| quote!(<#parent as #runtime::Paginate>::INFO)));
+    let sortable = model.fields.iter().enumerate().filter_map(|(index, field)| {
+        let nulls_first = option(field.attrs.sortable.as_ref()?.nulls_first.as_ref().map(|(_, first)| first));
+        let (name, field) = (field.sortable_name()?, context.slot(index));
+        Some(quote!(#private::SortableInfo { name: #name, field: #field, nulls_first: #nulls_first }))
+    });
+    let sortable: Vec<_> = sortable.collect();
+    let most = model.attrs.max_sort_keys.as_ref().map_or(usize::MAX, |(_, (_, most))| *most as usize);
+    let max_sort_keys = most.min(sortable.len());
 
     quote! {
         #private::ModelInfo {
@@ -132,6 +176,10 @@ fn info(context: &Context<'_>) -> TokenStream {
             tiebreak_is_unique: #tiebreak_is_unique,
             tenants: &[#(#tenants),*],
             soft_delete: #soft_delete,
+            narrowing: #narrowing,
+            parent: #parent,
+            sortable: &[#(#sortable),*],
+            max_sort_keys: #max_sort_keys,
         }
     }
 }
@@ -158,6 +206,7 @@ pub(super) fn fallback(context: &Context<'_>) -> TokenStream {
             type Tiebreak = ();
             type Fields = ();
             type ScopeValues = ();
+            type Parent = ();
 
             const INFO: &'static #private::ModelInfo = &#private::ModelInfo::EMPTY;
 

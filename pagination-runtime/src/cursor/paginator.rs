@@ -78,6 +78,15 @@ impl Paginator {
         self
     }
 
+    #[cfg(not(feature = "encryption"))]
+    #[doc(hidden)]
+    pub fn encrypt(self) -> Self
+    where
+        for<'any> Self: crate::model::NeedsEncryption,
+    {
+        self
+    }
+
     /// Signs a typed cursor, as the token for the rows after it.
     ///
     /// The token is valid for a listing with this scope and this

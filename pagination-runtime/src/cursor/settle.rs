@@ -1,12 +1,12 @@
-//! Positions that did not come from a row of this list: typed cursors, and ids.
+//! Positions that did not come from a row of this list: typed cursors, values and ids.
 
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Executor, fetch};
 use crate::plan::Travel;
-use crate::sql::Relation;
-use crate::tree::{Condition, Edge, Trust};
-use crate::value::{Bookmark, Position};
+use crate::sql::{Relation, lower};
+use crate::tree::{Condition, Edge, Select, Trust};
+use crate::value::{Bookmark, NIL, Position};
 
 /// Finds out how a typed cursor's values are stored, since binding them as they are could compare
 /// differently. SQLite may hold `2024-03-01T10:00:00Z` for a date that Diesel binds as
@@ -43,8 +43,12 @@ pub(crate) async fn respell<DB: Dialect>(
             Some(own) if own.typed == value.typed => *value = own.clone(),
             _ => {
                 found = false;
-                if doubtful[key] {
-                    check_spelling(executor, relation, key).await?;
+                if doubtful[key] && !is_spelled_as_bound(executor, relation, key).await? {
+                    return Err(Error::unsupported(format!(
+                        "the key `{}` is not stored as Diesel would write it, and the typed cursor's own row is \
+                         not there to show how; start from a token or a checkpoint, which hold the stored value",
+                        relation.ordering.names()[key]
+                    )));
                 }
             }
         }
@@ -53,37 +57,78 @@ pub(crate) async fn respell<DB: Dialect>(
     Ok(())
 }
 
-/// Fails unless some row is found again by the typed value of its `key`.
-async fn check_spelling<DB: Dialect>(
+/// Fails if a Rust value of the key would be compared with values that are spelled in another way.
+pub(crate) async fn check_comparable<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
     key: usize,
 ) -> Result<()> {
-    let Some(mut sample) = fetch::find(executor, relation, vec![Condition::NotNull(key)]).await? else {
-        return Ok(());
-    };
-    sample.values[key].stored = None;
-    let edge = relation.ordering.edge(&sample, Travel::Forward, false)?;
-    if fetch::find(executor, relation, equal(&edge, 0..sample.values.len())).await?.is_some() {
+    let column = &relation.ordering.keys[key].column;
+    let is_doubtful = column.codec.is_some() && DB::may_respell(NIL, &column.sql_type);
+    if !is_doubtful || is_spelled_as_bound(executor, relation, key).await? {
         return Ok(());
     }
     Err(Error::unsupported(format!(
-        "the key `{}` is not stored as Diesel would write it, and the typed cursor's own row is \
-         not there to show how; start from a token or a checkpoint, which hold the stored value",
+        "the key `{}` is not stored as Diesel would write it, so no value can be compared with it; \
+         rewrite the column through Diesel, or sort by an expression that normalizes it",
         relation.ordering.names()[key]
     )))
 }
 
-/// The position of the row whose tiebreaks have the values in `id`.
+/// Whether some row is found again by the typed value of its `key`.
+async fn is_spelled_as_bound<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    key: usize,
+) -> Result<bool> {
+    let Some(mut sample) = fetch::find(executor, relation, vec![Condition::NotNull(key)]).await? else {
+        return Ok(true);
+    };
+    sample.values[key].stored = None;
+    let edge = relation.ordering.edge(&sample, Travel::Forward, false)?;
+    Ok(fetch::find(executor, relation, equal(&edge, 0..sample.values.len())).await?.is_some())
+}
+
+/// The position of the row whose tiebreaks have the values in `id`, which has to be in the list.
 pub(crate) async fn locate<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
     id: &Position,
 ) -> Result<Position> {
+    let found = find_by_id(executor, relation, id).await?;
+    found.ok_or_else(|| Error::new(ErrorKind::RowNotFound, "the row is not in this list"))
+}
+
+pub(crate) async fn find_by_id<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    id: &Position,
+) -> Result<Option<Position>> {
+    let (edge, tiebreaks) = id_edge(relation, id)?;
+    fetch::find(executor, relation, equal(&edge, tiebreaks)).await
+}
+
+/// The same, but `None` if a join gives the id several rows, of which any might be meant.
+pub(crate) async fn find_only<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    id: &Position,
+) -> Result<Option<Position>> {
+    let (edge, tiebreaks) = id_edge(relation, id)?;
+    let two =
+        Select { limit: Some(DB::bind_count(2)), ..lower::find(&relation.source, equal(&edge, tiebreaks)) };
+    match executor.text_rows(&mut relation.statement(&two).0).await?.len() {
+        1 => find_by_id(executor, relation, id).await,
+        _ => Ok(None),
+    }
+}
+
+/// An edge with the id's values, and the keys that have them.
+fn id_edge<DB: Dialect>(relation: &Relation<'_, DB>, id: &Position) -> Result<(Edge<DB>, Vec<usize>)> {
     let ordering = &relation.ordering;
     if !ordering.info.tiebreak_is_unique {
         return Err(Error::unsupported(
-            "`around_id` needs the `#[tiebreak]` fields to identify a row by themselves",
+            "`around_id`, `after_id` and `before_id` need the `#[tiebreak]` fields to identify a row by themselves",
         ));
     }
     let mut edge = Edge { values: vec![None; ordering.keys.len()], ..relation.whole(Travel::Forward) };
@@ -96,8 +141,7 @@ pub(crate) async fn locate<DB: Dialect>(
             tiebreaks.push(i);
         }
     }
-    let found = fetch::find(executor, relation, equal(&edge, tiebreaks)).await?;
-    found.ok_or_else(|| Error::new(ErrorKind::RowNotFound, "the row is not in this list"))
+    Ok((edge, tiebreaks))
 }
 
 fn equal<DB: Dialect>(edge: &Edge<DB>, keys: impl IntoIterator<Item = usize>) -> Vec<Condition<'_, DB>> {

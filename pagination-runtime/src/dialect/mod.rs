@@ -38,7 +38,8 @@ pub(crate) use values::{KeyType, Unsortable, Values};
 /// Cargo feature.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be paged in this build",
-    note = "turn on the feature `sqlite`, `postgres`, `mysql` or `mariadb` of pagination-runtime"
+    note = "turn on the feature `sqlite`, `postgres`, `mysql` or `mariadb` of pagination-runtime",
+    note = "if it is the backend of a `MultiConnection`, `match` on that enum, and build and load the list in each arm"
 )]
 #[expect(private_bounds, reason = "the private supertrait seals it")]
 pub trait Dialect: Backend<QueryBuilder: Default> + Default + Send + Sync + 'static + Rules {}

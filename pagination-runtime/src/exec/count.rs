@@ -21,9 +21,13 @@ pub enum CountMode {
     Capped(u32),
     /// Asks the planner, and reads no row. SQLite's has no estimate, so there it is exact.
     Estimate,
+    /// Counts only this page and those that follow it in its direction, within the request's bounds,
+    /// and reads one row more than the cap at most. From a [`head_cursor`](crate::Page::head_cursor)
+    /// that is the "3 new". Only a page by cursor takes it.
+    Remaining(u32),
 }
 
-/// The length of a whole list. As JSON: `{"kind": "more_than", "value": 1000}`.
+/// The length of a list. As JSON: `{"kind": "more_than", "value": 1000}`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", content = "value", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -37,6 +41,10 @@ pub enum Total {
 }
 
 impl Total {
+    pub(crate) fn capped(rows: u64, cap: u32) -> Self {
+        if rows > cap.into() { Self::MoreThan(cap.into()) } else { Self::Exact(rows) }
+    }
+
     /// The number, whatever its kind.
     pub fn value(self) -> u64 {
         let (Self::Exact(value) | Self::MoreThan(value) | Self::Estimate(value)) = self;
@@ -71,14 +79,16 @@ pub(crate) async fn count<DB: Dialect>(
             return Ok(Some(Total::Estimate((estimator.read)(&plan).ok_or_else(unreadable)?)));
         }
         (Some(CountMode::Capped(cap)), _) => Some(cap),
+        (Some(CountMode::Remaining(_)), _) => {
+            return Err(Error::unsupported(
+                "`CountMode::Remaining` counts on from a page by cursor; use `CountMode::Capped` here",
+            ));
+        }
         (Some(_), _) => None,
     };
     let select = lower::count(cap.map(|cap| i64::from(cap) + 1));
     let count = run(executor, relation, &select).await?;
-    Ok(Some(match cap.map(u64::from) {
-        Some(cap) if count > cap => Total::MoreThan(cap),
-        _ => Total::Exact(count),
-    }))
+    Ok(Some(cap.map_or(Total::Exact(count), |cap| Total::capped(count, cap))))
 }
 
 /// Runs a statement that returns one count.

@@ -19,6 +19,11 @@ use crate::sql::PageableQuery;
 /// A [`PageableQuery`] whose rows load as `R`.
 ///
 /// It is implemented for you. Name it in functions that are generic over the query.
+#[diagnostic::on_unimplemented(
+    message = "Diesel cannot run this selection on this query",
+    label = "a selected column or expression does not fit the query",
+    note = "join the table of each selected column, add `.nullable()` to one on the right of a left join, and under `group_by` select only what is grouped or aggregated"
+)]
 pub trait Loads<'a, DB: Dialect, R>: PageableQuery<'a, DB> {
     #[doc(hidden)]
     type SqlType: Decodes<DB, R>;
@@ -35,6 +40,11 @@ where
 /// The SQL type of a select list that loads as `R`.
 ///
 /// It is implemented for you. Name it in functions that are generic over a [`Walk`](crate::Walk).
+#[diagnostic::on_unimplemented(
+    message = "what this query selects does not load as `{R}`",
+    label = "the select list and the row type differ",
+    note = "select the row's own columns with `.select(Row::as_select())`, or give the row one field for each selected column, in order and with `Option` for a nullable one"
+)]
 pub trait Decodes<DB: Dialect, R>: Sized + 'static {
     #[doc(hidden)]
     fn build<'r>(row: &impl Row<'r, DB>) -> deserialize::Result<R>;
@@ -48,6 +58,7 @@ pub trait Decodes<DB: Dialect, R>: Sized + 'static {
 
 // Diesel's own bound from a select list to a row type is private, but its impl for a tuple of one
 // has that bound, and so infers `R` from `as_select()` too.
+#[diagnostic::do_not_recommend]
 impl<ST: 'static, DB, R> Decodes<DB, R> for ST
 where
     DB: Dialect + QueryMetadata<ST>,

@@ -18,6 +18,7 @@ mod reader;
 mod run;
 mod setting;
 pub(crate) mod survey;
+mod trace;
 
 use std::any::Any;
 use std::pin::{Pin, pin};
@@ -37,6 +38,7 @@ pub use decode::{Decodes, Loads, RowLoader};
 pub use loading::Loading;
 pub(crate) use reader::Reader;
 pub(crate) use setting::Restore;
+pub(crate) use trace::Trace;
 
 use crate::dialect::{Dialect, TextRow};
 use crate::error::Result;

@@ -172,7 +172,7 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
         from.inclusive || from.position.as_ref().is_none_or(|position| self.find(position, first).is_none())
     }
 
-    pub(super) fn first_position(self) -> Result<Option<Position>> {
+    pub(crate) fn first_position(self) -> Result<Option<Position>> {
         self.numbers.first().map(|_| self.position(0)).transpose()
     }
 

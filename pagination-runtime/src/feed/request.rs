@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Deserializer};
 
-use crate::error::{Deferred, Result};
-use crate::request::Parameters;
+use crate::error::{Deferred, Error, Result};
+use crate::request::{FromParameters, Names, Parameters};
 
 /// A request for the next batch of a feed. The default starts from the beginning.
 ///
@@ -41,16 +41,24 @@ impl SyncRequest {
     }
 }
 
+impl FromParameters for SyncRequest {
+    const NAME: &'static str = "SyncRequest";
+    const KNOWN: &'static [&'static str] = &["cursor", "limit", "sort", "page", "include_deleted"];
+
+    fn read(parameters: &Parameters) -> Result<Self> {
+        parameters.refuse("sort", "a feed has one fixed order")?;
+        parameters.refuse("page", "a feed is read by `cursor`")?;
+        parameters.refuse("include_deleted", "a feed always reports deleted rows, as tombstones")?;
+        Ok(Self::default().limit(parameters.size()?).cursor(parameters.cursor()?))
+    }
+
+    fn with_fault(fault: Error) -> Result<Self> {
+        Ok(Self { fault: Some(fault.into()), ..Self::default() })
+    }
+}
+
 impl<'de> Deserialize<'de> for SyncRequest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let known = &["cursor", "limit", "sort", "page", "include_deleted"];
-        let parameters = Parameters::deserialize(deserializer, "SyncRequest", known)?;
-        let read = || {
-            parameters.refuse("sort", "a feed has one fixed order")?;
-            parameters.refuse("page", "a feed is read by `cursor`")?;
-            parameters.refuse("include_deleted", "a feed always reports deleted rows, as tombstones")?;
-            Result::<_>::Ok(Self::default().limit(parameters.size()?).cursor(parameters.cursor()?))
-        };
-        Ok(read().unwrap_or_else(|fault| Self { fault: Some(fault.into()), ..Self::default() }))
+        Self::deserialize_under(deserializer, Names::default())
     }
 }

@@ -40,6 +40,8 @@ pub enum Caveat {
     },
     /// A page reads many rows that it does not return, although an index has their order.
     Discards,
+    /// A client may sort by several `#[sortable]` fields at once, and each combination has its own index.
+    SeveralSortKeys,
 }
 
 impl fmt::Display for Caveat {
@@ -80,6 +82,11 @@ impl fmt::Display for Caveat {
                 "A filter discards most of the rows that a page reads. Put a column that is filtered with \
                  `=` in the index before the keys. For a column that is filtered with a list of values, \
                  use `merge_over` in place of that filter.",
+            ),
+            Self::SeveralSortKeys => f.write_str(
+                "These indexes serve a sort by one `#[sortable]` field. A sort by several also sorts the rows \
+                 that tie on the first. Add the index from `.sort_by(..).index_advice()` for each such sort \
+                 that matters, or allow none with `#[paginate(max_sort_keys = 1)]`.",
             ),
         }
     }

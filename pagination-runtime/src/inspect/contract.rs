@@ -13,7 +13,7 @@ use crate::exec::CountMode;
 use crate::model::ModelInfo;
 use crate::ordering::Ordering;
 use crate::plan::{Step, Travel};
-use crate::request::SizePolicy;
+use crate::request::{Names, SizePolicy};
 use crate::scan::Rendered;
 use crate::tree::KeySql;
 
@@ -28,6 +28,7 @@ pub struct Contract {
     count: Option<CountMode>,
     has_estimates: bool,
     paging: Paging,
+    names: Names,
 }
 
 #[derive(Debug, Clone)]
@@ -42,8 +43,9 @@ impl Contract {
         sizes: SizePolicy,
         count: Option<CountMode>,
         paging: Paging,
+        names: Names,
     ) -> Result<Self> {
-        let order_by = Rendered::of(&OrderBy(ordering.unplaced_keys(), ordering.steps(Travel::Forward)))?;
+        let order_by = Rendered::of(&Terms(ordering.unplaced_keys(), ordering.steps(Travel::Forward)))?;
         Ok(Self {
             info: ordering.info,
             order_by: order_by.text().to_owned(),
@@ -52,6 +54,7 @@ impl Contract {
             count,
             has_estimates: DB::ESTIMATOR.is_some(),
             paging,
+            names,
         })
     }
 
@@ -69,7 +72,8 @@ impl Contract {
             (
                 "Page size",
                 format!(
-                    "`limit`, from 1 to {}. The default is {}. A larger one {}.",
+                    "{}, from 1 to {}. The default is {}. A larger one {}.",
+                    code(self.names.get("limit")),
                     sizes.max,
                     sizes.default.min(sizes.max),
                     if sizes.reject { "gets `invalid_page_size`" } else { "is lowered to the maximum" }
@@ -82,12 +86,14 @@ impl Contract {
     }
 
     fn scope(&self) -> String {
-        let tenants = list(self.info.tenants.iter().map(|&field| self.info.fields[field].name));
+        let lineage = || self.info.lineage();
+        let tenants =
+            list(lineage().flat_map(|info| info.tenants.iter().map(|&field| info.fields[field].name)));
         let scope = match &*tenants {
             "" => "No tenant.".to_owned(),
             _ => format!("Only rows with the caller's {tenants}."),
         };
-        scope + self.info.soft_delete.map_or("", |_| " Deleted rows are left out.")
+        scope + lineage().find_map(|info| info.soft_delete).map_or("", |_| " Deleted rows are left out.")
     }
 
     fn total(&self) -> String {
@@ -95,6 +101,11 @@ impl Contract {
             None => "None.".to_owned(),
             Some(CountMode::Capped(cap)) => {
                 format!("`total` is `exact` up to {cap} rows, and `more_than` {cap} past that.")
+            }
+            Some(CountMode::Remaining(cap)) => {
+                format!(
+                    "`total` counts from this page on. It is `exact` up to {cap} rows, and `more_than` {cap} past that."
+                )
             }
             Some(CountMode::Estimate) if self.has_estimates => "`total` is an `estimate`.".to_owned(),
             Some(_) => "`total` is `exact`.".to_owned(),
@@ -105,7 +116,8 @@ impl Contract {
         match self.paging {
             Paging::Cursors { encrypted, lifetime, token_limit, restart } => {
                 let cursor = format!(
-                    "`cursor`, a token of at most {token_limit} characters that holds one row's {}. It is signed {}, and {}.",
+                    "{}, a token of at most {token_limit} characters that holds one row's {}. It is signed {}, and {}.",
+                    code(self.names.get("cursor")),
                     list(self.keys.iter().map(|key| &**key)),
                     if encrypted { "and encrypted" } else { "but readable" },
                     lifetime.map_or("does not expire".to_owned(), |lifetime| {
@@ -132,7 +144,8 @@ impl Contract {
                 (
                     "Page",
                     format!(
-                        "`page`, from 1. One that starts past the first {max_depth} rows gets `page_too_deep`."
+                        "{}, from 1. One that starts past the first {max_depth} rows gets `page_too_deep`.",
+                        code(self.names.get("page"))
                     ),
                 ),
                 ("End", "`has_next` is false.".into()),
@@ -163,9 +176,9 @@ impl fmt::Display for Contract {
     }
 }
 
-struct OrderBy<'a, DB: Dialect>(Vec<KeySql<'a, DB>>, Vec<Step>);
+struct Terms<'a, DB: Dialect>(Vec<KeySql<'a, DB>>, Vec<Step>);
 
-impl<DB: Dialect> QueryFragment<DB> for OrderBy<'_, DB> {
+impl<DB: Dialect> QueryFragment<DB> for Terms<'_, DB> {
     fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         Printer::new(out, &self.0).terms(&self.1)
     }

@@ -7,7 +7,7 @@ use super::names::Table;
 use crate::dialect::{Dialect, Obstacle, fit, index_name, slug};
 use crate::error::Result;
 use crate::model::{Model, PaginateOn, Sort};
-use crate::ordering::{Choice, Ordering};
+use crate::ordering::{Choice, KeyOrigin, Ordering};
 use crate::plan::{Nulls, Step, Travel};
 use crate::scan::Rendered;
 use crate::tree::{Fragment, Index, IndexPart};
@@ -34,25 +34,23 @@ impl fmt::Display for IndexAdvice {
 }
 
 impl IndexAdvice {
-    /// The advice for all of a model's declared orderings. An index that serves several is given
-    /// once.
+    /// The advice for all of a model's declared orderings, and for each `#[sortable]` field in both
+    /// directions. An index that serves several is given once. If the model has a `#[narrowing]` field,
+    /// each index is followed by the one for a narrowed caller.
     ///
     /// # Errors
     /// `unsupported_query` if a `select_expression` does not render as SQL.
     pub fn for_model<M: PaginateOn<DB>, DB: Dialect>() -> Result<Self> {
-        fn add_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
-            for item in more {
-                if !all.contains(&item) {
-                    all.push(item);
-                }
-            }
-        }
-        let mut all = Self::default();
-        for &sort in M::Sort::ALL {
-            let advice = Self::for_sort::<M, DB>(sort)?;
-            add_new(&mut all.statements, advice.statements);
-            add_new(&mut all.caveats, advice.caveats);
-        }
+        Self::for_every_sort(&M::erased())
+    }
+
+    fn for_every_sort<DB: Dialect>(model: &Model<DB>) -> Result<Self> {
+        let info = model.info;
+        let keys = info.sortable.iter().flat_map(|field| [field.key(false), field.key(true)]);
+        let sortable = keys.map(|key| Choice::Composed(vec![(KeyOrigin::Field(key.field), key.direction)]));
+        let mut all =
+            Self::for_choices(model, (0..info.orderings.len()).map(Choice::Declared).chain(sortable))?;
+        all.caveats.extend((info.max_sort_keys > 1).then_some(Caveat::SeveralSortKeys));
         Ok(all)
     }
 
@@ -61,8 +59,31 @@ impl IndexAdvice {
     /// # Errors
     /// As for [`for_model`](Self::for_model).
     pub fn for_sort<M: PaginateOn<DB>, DB: Dialect>(sort: M::Sort) -> Result<Self> {
-        let model = M::erased();
-        Self::new(&model, &Ordering::new(&model, Choice::Declared(sort.index()))?, None, false)
+        Self::for_choices(&M::erased(), [Choice::Declared(sort.index())])
+    }
+
+    fn for_choices<DB: Dialect>(
+        model: &Model<DB>,
+        choices: impl IntoIterator<Item = Choice<'static, DB>>,
+    ) -> Result<Self> {
+        fn add_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
+            for item in more {
+                if !all.contains(&item) {
+                    all.push(item);
+                }
+            }
+        }
+        let narrowing = model.info.narrowing.map(|field| Some(&model.fields[field].expression));
+        let mut all = Self::default();
+        for choice in choices {
+            let ordering = Ordering::new(model, choice)?;
+            for parent in std::iter::once(None).chain(narrowing) {
+                let advice = Self::new(model, &ordering, parent, false)?;
+                add_new(&mut all.statements, advice.statements);
+                add_new(&mut all.caveats, advice.caveats);
+            }
+        }
+        Ok(all)
     }
 
     /// `parent` is the column of a narrowing or of `merge_over`.

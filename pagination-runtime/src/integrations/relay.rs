@@ -24,7 +24,8 @@ pub type Connection<R, Fields = EmptyFields> = connection::Connection<Token, R, 
 ///
 /// # Errors
 /// `invalid_page_size` for a negative count, or for `first` with `last` where clamping would change
-/// the answer; and the errors of `load`. A server error's message is logged through `tracing` and
+/// the answer; and the errors of `load`, which makes its own with [`Error::custom`] or [`Error::other`].
+/// A server error's message is logged through `tracing` and
 /// not sent.
 pub async fn connection<R, Loading>(
     after: Option<String>,
@@ -112,7 +113,7 @@ impl CursorType for Token {
     type Error = Infallible;
 
     fn decode_cursor(text: &str) -> Result<Self, Infallible> {
-        Ok(Self::unverified(text))
+        Ok(Self::new(text))
     }
 
     fn encode_cursor(&self) -> String {

@@ -9,7 +9,7 @@ use crate::cursor::{Checkpoint, TypedAnchor, settle};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::fetch::Span;
-use crate::exec::{Executor, Reader, fetch};
+use crate::exec::{Executor, Reader, Trace, fetch};
 use crate::ordering::OrderingId;
 use crate::plan::Travel;
 use crate::sql::Relation;
@@ -59,6 +59,16 @@ impl<'a, DB: Dialect> Progress<'a, DB> {
     }
 
     pub(super) async fn next(&mut self, executor: &mut dyn Executor<DB>) -> Result<Option<BatchRows>> {
+        if self.from.is_none() {
+            return Ok(None);
+        }
+        let trace = Trace::page(self.relation.ordering.info.resource);
+        trace.ordering(&self.relation.ordering);
+        let rows = |batch: &Option<BatchRows>| batch.as_ref().map_or(0, |batch| batch.numbers.len());
+        trace.run(self.read(trace.counting(executor).executor()), rows).await
+    }
+
+    async fn read(&mut self, executor: &mut dyn Executor<DB>) -> Result<Option<BatchRows>> {
         let Self { relation, size, digest, from: Some(from) } = self else { return Ok(None) };
         let begins = from.begins_a_walk();
         if begins {

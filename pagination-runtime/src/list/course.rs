@@ -2,12 +2,13 @@
 
 use super::anchor::{Anchor, Mark};
 use super::bounds::Bounds;
+use super::landmark::{self, Landmark};
 use super::slice::{self, Slice};
-use super::{PageRequest, distinct};
+use super::{PageRequest, distinct, total};
 use crate::cursor::settle;
 use crate::dialect::Dialect;
 use crate::error::{Deferred, Error, ErrorKind, Result};
-use crate::exec::Executor;
+use crate::exec::{CountMode, Executor};
 use crate::ordering::Ordering;
 use crate::plan::Travel;
 use crate::request::SizePolicy;
@@ -38,13 +39,19 @@ pub(super) struct Course {
     pub bounds: Bounds,
     /// Whether the request has no token to continue from, and so begins a walk.
     begins: bool,
+    /// Whether a cursor chose the start, which then takes the place of any other.
+    has_cursor: bool,
     pub restarted: bool,
+    /// The cap of a `CountMode::Remaining`.
+    remaining: Option<u32>,
 }
 
 pub(super) enum Start {
     From(Bookmark),
     Around(Bookmark),
     AroundId(Position),
+    /// At the listing's [`Landmark`], in the request's direction.
+    Landmark(Travel),
     #[cfg(feature = "testing")]
     Probe(super::probe::Armed),
 }
@@ -99,6 +106,7 @@ impl Course {
         };
 
         let begins = cursor.as_ref().is_none_or(Bookmark::begins_a_walk);
+        let has_cursor = cursor.is_some();
         let start = match (cursor, around_id) {
             (Some(cursor), _) => Start::From(cursor),
             (None, Some(_)) if request.around.is_some() => {
@@ -118,7 +126,24 @@ impl Course {
                 Start::Around,
             ),
         };
-        Ok(Self { size, start, bounds, begins, restarted })
+        Ok(Self { size, start, bounds, begins, has_cursor, restarted, remaining: None })
+    }
+
+    /// Adds what the listing chose: a place to start from, and a count that goes on from the page.
+    pub(super) fn chosen<DB: Dialect>(
+        mut self,
+        request: &PageRequest,
+        landmark: Option<&Landmark<DB>>,
+        count: Option<CountMode>,
+    ) -> Result<Self> {
+        if landmark.is_some() && !self.has_cursor {
+            let Start::From(_) = self.start else { return Err(landmark::two_starts()) };
+            self.start = Start::Landmark(request.travel.unwrap_or(Travel::Forward));
+        }
+        if let Some(CountMode::Remaining(cap)) = count {
+            self.remaining = Some(cap);
+        }
+        Ok(self)
     }
 
     #[cfg(feature = "testing")]
@@ -126,9 +151,10 @@ impl Course {
         Self { start: probe.map_or(self.start, Start::Probe), ..self }
     }
 
-    /// The direction of a page that starts at an end of the list, and has no bounds.
-    pub(super) fn from_an_end(&self) -> Option<Travel> {
-        let is_open = self.bounds.lower.is_empty() && self.bounds.upper.is_empty();
+    /// The direction of a page that starts at an end of the list, and has no bounds and nothing to count on for.
+    pub(super) fn end_to_start_from(&self) -> Option<Travel> {
+        let is_open =
+            self.bounds.lower.is_empty() && self.bounds.upper.is_empty() && self.remaining.is_none();
         match self.start {
             Start::From(Bookmark { travel, position: None, .. }) if is_open => Some(travel),
             _ => None,
@@ -139,24 +165,39 @@ impl Course {
         self,
         executor: &mut dyn Executor<DB>,
         relation: &mut Relation<'_, DB>,
+        landmark: Option<&Landmark<DB>>,
     ) -> Result<Slice> {
-        let Self { size, start, mut bounds, begins, .. } = self;
+        let Self { size, start, mut bounds, begins, remaining, .. } = self;
         if begins {
             distinct::check(executor, relation).await?;
         }
         bounds.settle(executor, relation).await?;
-        let centre = match start {
-            Start::From(start) => return slice::past(executor, relation, start, &bounds, size, begins).await,
-            Start::Around(centre) => centre,
-            Start::AroundId(id) => {
+        // All but the first are boxed, so that an ordinary page's future stays small.
+        let mut slice = match (start, landmark) {
+            (Start::From(start), _) => slice::past(executor, relation, start, &bounds, size, begins).await?,
+            (Start::Around(centre), _) => {
+                Box::pin(slice::around(executor, relation, centre, &bounds, size, begins)).await?
+            }
+            (Start::AroundId(id), _) => {
                 let position = Some(settle::locate(executor, relation, &id).await?);
-                Bookmark { travel: Travel::Forward, inclusive: true, position }
+                let centre = Bookmark { travel: Travel::Forward, inclusive: true, position };
+                Box::pin(slice::around(executor, relation, centre, &bounds, size, begins)).await?
+            }
+            (Start::Landmark(travel), Some(landmark)) => {
+                Box::pin(landmark::read(executor, relation, (landmark, travel), &bounds, size)).await?
+            }
+            (Start::Landmark(_), None) => {
+                return Err(Error::unsupported("this kind of list has no such start"));
             }
             #[cfg(feature = "testing")]
-            Start::Probe(probe) => return Box::pin(probe.run(executor, relation)).await,
+            (Start::Probe(probe), _) => Box::pin(probe.run(executor, relation)).await?,
         };
-        // Boxed, so that an ordinary page's future stays small.
-        Box::pin(slice::around(executor, relation, centre, &bounds, size, begins)).await
+        if let Some(cap) = remaining {
+            slice.remaining =
+                Some(Box::pin(total::remaining(executor, relation, &slice, &bounds, cap)).await?);
+        }
+        slice.place_gap(bounds);
+        Ok(slice)
     }
 }
 

@@ -6,38 +6,43 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use diesel::QueryDsl;
 use diesel::backend::Backend;
 use diesel::connection::LoadConnection;
+use diesel::sql_types::BigInt;
 use serde::Serialize;
 
 use super::batches::{Progress, Resume};
+use super::landmark::Landmark;
 use super::options::{Checked, List, Options};
-use super::pages::PageLoad;
-use super::per::{self, PerLoad};
+use super::pages::{self, PageLoad};
+use super::per;
 use super::{
     Batch, Batches, Cursors, InTimeline, Numbered, NumberedPage, NumberedRequest, Page, PageRequest,
-    ParentOf, ParentSet, Per, Walk,
+    ParentOf, ParentSet, Per, Walk, numbered, total,
 };
 use crate::access::{Access, Grant, Narrowing, NarrowsOn};
 use crate::cursor::{Checkpoint, Cursor, Paginator, TypedAnchor};
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
-use crate::exec::{Blocking, CountMode, Loads, finish};
+use crate::exec::{Blocking, CountMode, Decodes, Loads, Total, finish};
 #[cfg(feature = "async")]
 use crate::exec::{Loading, NonBlocking};
 use crate::fingerprint;
 use crate::inspect::{Contract, DryRun, IndexAdvice, Paging, SameBackend, Sql};
-use crate::model::{HasScope, IntoScope, Paginate, PaginateOn, Scoped, Sort};
-use crate::ordering::{Choice, Key, SortsQuery};
-use crate::sql::{HasKeysOf, PageableQuery, Selected};
+#[cfg(not(feature = "async"))]
+use crate::model::NeedsAsync;
+use crate::model::{HasScope, IntoScope, Paginate, PaginateOn, Scoped, Sort, SortOrder};
+use crate::ordering::{Choice, Key, OrderBy, SortsQuery, ValueOf};
+use crate::plan::Travel;
+use crate::sql::{HasKeysOf, OneSelect, PageableQuery, Selected, SortsLike};
 use crate::value::Position;
 
 /// Turns a Diesel query into a [`Listing`].
 ///
 /// The query selects and filters. It has no `order`, `limit` or `offset` of its own, and it
 /// selects every key of the ordering, or leaves that to [`Listing::select`].
-pub trait PaginateDsl<DB: Dialect>: Sized {
+// `Dialect` is asked for only where it is needed, so that a missing feature is one error, at the load.
+pub trait PaginateDsl<DB: Backend>: Sized {
     /// Pages by cursor, in the orderings of the model `M`.
     fn paginate<'a, M: Paginate>(
         self,
@@ -79,7 +84,7 @@ pub trait PaginateDsl<DB: Dialect>: Sized {
     }
 }
 
-impl<Q: QueryDsl, DB: Dialect> PaginateDsl<DB> for Q {}
+impl<Q: OneSelect, DB: Backend> PaginateDsl<DB> for Q {}
 
 /// A query `Q`, to be read in an ordering of the model `M` from the database `DB`.
 ///
@@ -100,7 +105,7 @@ impl<Q, M: Paginate, DB: Backend, Mode> Listing<'_, Q, M, DB, Mode, M::Start> {
     }
 }
 
-impl<'a, Q, M: Paginate, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
+impl<'a, Q, M: Paginate, DB: Backend, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
     /// Confines every statement to one tenant. Take it from the caller's credential, never from
     /// a parameter.
     pub fn scope(self, scope: impl IntoScope<M::Scope>) -> Listing<'a, Q, M, DB, Mode, Scoped<M::Scope>> {
@@ -110,7 +115,23 @@ impl<'a, Q, M: Paginate, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
 
     /// Sorts by one of the model's declared orderings, in place of any chosen before.
     pub fn sort(mut self, sort: M::Sort) -> Self {
-        self.options.choice = Choice::Declared(sort.index());
+        (self.options.choice, self.options.reversed_value) = (Choice::Declared(sort.index()), false);
+        self
+    }
+
+    /// Adds the keys that a client chose, as [`by`](Self::by) would one by one. If it chose none, the
+    /// declared ordering applies.
+    pub fn sort_by(mut self, order: &SortOrder<M>) -> Self {
+        self.options.choice.add_chosen(M::INFO, &order.keys());
+        self
+    }
+
+    /// Sorts by an ordering that was made apart from this listing, in place of any chosen before.
+    pub fn order_by<Source>(mut self, order: OrderBy<M, DB, Source>) -> Self
+    where
+        Q: SortsLike<Source>,
+    {
+        (self.options.choice, self.options.reversed_value) = (order.choice, order.reversed);
         self
     }
 
@@ -119,21 +140,20 @@ impl<'a, Q, M: Paginate, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
     ///
     /// The key's value is read from the row, so it has to be selected. [`select`](Self::select)
     /// sees to that.
-    pub fn by<E: SortsQuery<'a, Q, M, DB>>(self, key: Key<E>) -> Self {
+    pub fn by<E: SortsQuery<'a, Q, M, DB>>(self, key: Key<E>) -> Self
+    where
+        DB: Dialect,
+    {
         self.by_if(true, key)
     }
 
     /// Like [`by`](Self::by), but the key counts only if `condition` is true. With no key that
     /// counts, the ordering is the tiebreak alone.
-    pub fn by_if<E: SortsQuery<'a, Q, M, DB>>(mut self, condition: bool, key: Key<E>) -> Self {
-        let mut keys = match self.options.choice {
-            Choice::Declared(_) => Vec::new(),
-            Choice::Composed(keys) => keys,
-        };
-        if condition {
-            keys.push((key.expression.into_origin(), key.direction));
-        }
-        self.options.choice = Choice::Composed(keys);
+    pub fn by_if<E: SortsQuery<'a, Q, M, DB>>(mut self, condition: bool, key: Key<E>) -> Self
+    where
+        DB: Dialect,
+    {
+        self.options.choice.compose(condition.then(|| (key.expression.into_origin(), key.direction)));
         self
     }
 
@@ -156,7 +176,10 @@ impl<'a, Q, M: Paginate, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
     ///
     /// There may be 10,000 parents. Their order and their repeats do not matter, and `None` is NULL.
     /// [`index_advice`](Self::index_advice) gives the index that it needs.
-    pub fn merge_over<E: ParentOf<Q, M, DB, P>, P>(self, column: E, parents: &[P]) -> Self {
+    pub fn merge_over<E: ParentOf<Q, M, DB, P>, P>(self, column: E, parents: &[P]) -> Self
+    where
+        DB: Dialect,
+    {
         self.with_parents(column.erase(parents).map(ParentSet::merged))
     }
 
@@ -181,6 +204,14 @@ impl<'a, Q, M: Paginate, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
         self
     }
 
+    /// Lets a walk go on when the values that [`access`](Self::access) narrows by have changed, where
+    /// the default is `query_changed`. Every page still has only the rows of the present grant. Rows
+    /// that the caller gained behind the cursor are not gone back for.
+    pub fn continue_on_access_change(mut self) -> Self {
+        self.options.binds_narrowing = false;
+        self
+    }
+
     /// Locks the rows that are read, with `FOR UPDATE`. That includes the one row past the page
     /// that shows whether more follow. SQLite has no row locks, and refuses.
     pub fn for_update(mut self) -> Self {
@@ -202,7 +233,7 @@ impl<P> Requested for Per<P> {}
 impl Requested for Cursors {}
 impl Requested for Numbered {}
 
-impl<Q, M: Paginate, DB: Dialect, Mode: Requested, S> Listing<'_, Q, M, DB, Mode, S> {
+impl<Q, M: Paginate, DB: Backend, Mode: Requested, S> Listing<'_, Q, M, DB, Mode, S> {
     /// Replaces the model's default page size. The maximum still applies to it.
     pub fn default_size(mut self, size: u32) -> Self {
         self.options.sizes.default = size;
@@ -221,7 +252,7 @@ impl<Q, M: Paginate, DB: Dialect, Mode: Requested, S> Listing<'_, Q, M, DB, Mode
         self
     }
 
-    /// Counts the whole list too, in a statement of its own. `None` counts nothing.
+    /// Counts the list too, in a statement of its own. `None` counts nothing.
     pub fn total(mut self, count: impl Into<Option<CountMode>>) -> Self {
         self.options.count = count.into();
         self
@@ -259,8 +290,43 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
     where
         M::Id: Serialize,
     {
-        let id = if M::INFO.tiebreaks.len() == 1 { Position::typed(&(id,)) } else { Position::typed(id) };
-        self.mode.around_id = Some(id.map_err(Into::into));
+        self.mode.around_id = Some(id_of::<M>(id).map_err(Into::into));
+        self
+    }
+
+    /// Unless the request has a cursor, starts after the row with this tiebreak, for a link that holds
+    /// only an id.
+    ///
+    /// The row need not pass the query's filters, and may be soft-deleted. If the caller's tenant and
+    /// narrowing have no such row, the load fails with `row_not_found`.
+    pub fn after_id(self, id: &M::Id) -> Self
+    where
+        M::Id: Serialize,
+    {
+        self.past_id(id_of::<M>(id), Travel::Forward)
+    }
+
+    /// Like [`after_id`](Self::after_id), for the page that ends just before that row.
+    pub fn before_id(self, id: &M::Id) -> Self
+    where
+        M::Id: Serialize,
+    {
+        self.past_id(id_of::<M>(id), Travel::Backward)
+    }
+
+    fn past_id(mut self, id: Result<Position>, travel: Travel) -> Self {
+        self.options.landmark = Some(Landmark::past_id(self.options.landmark.take(), id, travel));
+        self
+    }
+
+    /// Unless the request has a cursor, starts at the first row whose leading key is at `value` or past
+    /// it, such as a date or a letter. No row need have the value, and `prev_cursor` leads to the rows
+    /// before. With [`PageRequest::last`], the page ends at the value instead.
+    ///
+    /// `key` is the ordering's first column or expression. Call it again for the second, and so on.
+    /// If the list is not sorted by those first, the load fails with `invalid_parameter`.
+    pub fn start_at<E, V: ValueOf<E, DB> + ?Sized>(mut self, key: E, value: &V) -> Self {
+        self.options.landmark = Some(Landmark::at(self.options.landmark.take(), value.of_key(&key)));
         self
     }
 
@@ -290,7 +356,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         R: Send + 'static,
     {
         let mut executor = Blocking::<C, Q::SqlType, R>::new(conn);
-        Ok(finish(self.page_load()?.run(&mut executor))?.fill(&mut executor.loaded))
+        Ok(finish(pages::load(M::INFO, self.confine(), &mut executor))?.fill(&mut executor.loaded))
     }
 
     /// Loads the page through diesel-async.
@@ -307,8 +373,17 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         Q: Loads<'a, DB, R>,
         R: Send + 'static,
     {
-        let (load, mut executor) = (self.page_load(), NonBlocking::<C, Q::SqlType, R>::new(conn));
-        Loading::new(async move { Ok(load?.run(&mut executor).await?.fill(&mut executor.loaded)) })
+        let (info, confined) = (M::INFO, self.confine());
+        let mut executor = NonBlocking::<C, Q::SqlType, R>::new(conn);
+        Loading::new(async move {
+            Ok(pages::load(info, confined, &mut executor).await?.fill(&mut executor.loaded))
+        })
+    }
+
+    #[cfg(not(feature = "async"))]
+    #[doc(hidden)]
+    pub fn load_async<R, C: NeedsAsync>(self, _: &mut C) -> std::future::Pending<Result<Page<R>>> {
+        std::future::pending()
     }
 }
 
@@ -325,9 +400,10 @@ impl<'a, Q, M: Paginate, DB: Dialect, P, S> Listing<'a, Q, M, DB, Per<P>, S> {
         Q: Loads<'a, DB, R>,
         R: Send + 'static,
     {
-        let ((list, mode), mut executor) = (self.confine()?, Blocking::<C, Q::SqlType, R>::new(conn));
-        let pages = finish(PerLoad::new(list, &mode.cursors)?.run(&mut executor))?;
-        Ok(per::fill(mode.parents, pages, &mut executor.loaded))
+        let (parents, confined) = Per::split(self.confine());
+        let mut executor = Blocking::<C, Q::SqlType, R>::new(conn);
+        let pages = finish(per::load(M::INFO, confined, &mut executor))?;
+        Ok(per::fill(parents, pages, &mut executor.loaded))
     }
 
     /// Loads the pages through diesel-async.
@@ -345,11 +421,11 @@ impl<'a, Q, M: Paginate, DB: Dialect, P, S> Listing<'a, Q, M, DB, Per<P>, S> {
         Q: Loads<'a, DB, R>,
         R: Send + 'static,
     {
-        let (confined, mut executor) = (self.confine(), NonBlocking::<C, Q::SqlType, R>::new(conn));
+        let (info, (parents, confined)) = (M::INFO, Per::split(self.confine()));
+        let mut executor = NonBlocking::<C, Q::SqlType, R>::new(conn);
         Loading::new(async move {
-            let (list, mode) = confined?;
-            let pages = PerLoad::new(list, &mode.cursors)?.run(&mut executor).await?;
-            Ok(per::fill(mode.parents, pages, &mut executor.loaded))
+            let pages = per::load(info, confined, &mut executor).await?;
+            Ok(per::fill(parents, pages, &mut executor.loaded))
         })
     }
 }
@@ -374,8 +450,9 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Numbered, S> {
         Q: Loads<'a, DB, R>,
         R: Send + 'static,
     {
-        let ((list, mode), mut executor) = (self.confine()?, Blocking::<C, Q::SqlType, R>::new(conn));
-        Ok(finish(mode.run(list, &mut executor))?.filter_map(|number| executor.loaded.take(number)))
+        let mut executor = Blocking::<C, Q::SqlType, R>::new(conn);
+        let page = finish(numbered::load(M::INFO, self.confine(), &mut executor))?;
+        Ok(page.filter_map(|number| executor.loaded.take(number)))
     }
 
     /// Loads the page through diesel-async.
@@ -392,11 +469,18 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Numbered, S> {
         Q: Loads<'a, DB, R>,
         R: Send + 'static,
     {
-        let (confined, mut executor) = (self.confine(), NonBlocking::<C, Q::SqlType, R>::new(conn));
+        let (info, confined) = (M::INFO, self.confine());
+        let mut executor = NonBlocking::<C, Q::SqlType, R>::new(conn);
         Loading::new(async move {
-            let (list, mode) = confined?;
-            Ok(mode.run(list, &mut executor).await?.filter_map(|number| executor.loaded.take(number)))
+            let page = numbered::load(info, confined, &mut executor).await?;
+            Ok(page.filter_map(|number| executor.loaded.take(number)))
         })
+    }
+
+    #[cfg(not(feature = "async"))]
+    #[doc(hidden)]
+    pub fn load_async<R, C: NeedsAsync>(self, _: &mut C) -> std::future::Pending<Result<NumberedPage<R>>> {
+        std::future::pending()
     }
 }
 
@@ -483,10 +567,41 @@ impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> List
         Ok((checked.confine(M::tenant(scope.into_scope()))?, mode))
     }
 
+    /// Counts the list, and loads no page. A cheaper query than a page's own, such as one without its
+    /// joins, gives that page's [`with_total`](Page::with_total) under the same confinement.
+    ///
+    /// # Errors
+    /// `unsupported_query`, or the database's.
+    pub fn count<C>(self, mode: CountMode, conn: &mut C) -> Result<Total>
+    where
+        S: HasScope<M>,
+        C: LoadConnection<Backend = DB>,
+        BigInt: Decodes<DB, i64>,
+    {
+        finish(total::alone(&mut Blocking::<C, BigInt, i64>::new(conn), self.confine()?.0, mode))
+    }
+
+    /// Counts the list through diesel-async.
+    ///
+    /// # Errors
+    /// As for [`count`](Self::count).
+    #[cfg(feature = "async")]
+    pub fn count_async<'f, C>(self, mode: CountMode, conn: &'f mut C) -> Loading<'f, Total>
+    where
+        'a: 'f,
+        S: HasScope<M>,
+        C: diesel_async::AsyncConnectionCore<Backend = DB>,
+        BigInt: Decodes<DB, i64>,
+    {
+        let list = self.confine().map(|(list, _)| list);
+        let mut executor = NonBlocking::<C, BigInt, i64>::new(conn);
+        Loading::new(async move { total::alone(&mut executor, list?, mode).await })
+    }
+
     /// The index for this listing's ordering, on the backend `B`. It needs no scope.
     ///
-    /// It has the column of a narrowing, of `merge_over` or of `per`, but does not weigh the query's own filters. A column that every request filters on with `=`
-    /// belongs after the tenant.
+    /// It has the column of a narrowing, of `merge_over` or of `per`, but does not weigh the query's own
+    /// filters. A column that every request filters on with `=` belongs after the tenant.
     ///
     /// # Errors
     /// `unsupported_query`, as a load would.
@@ -529,14 +644,15 @@ impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, S> Listing<'a
     /// # Errors
     /// `unsupported_query`, as a load would.
     pub fn describe<B: SameBackend<DB>>(self) -> Result<Contract> {
-        let (Checked { ordering, options, .. }, Cursors { paginator, restart, .. }, _) = self.check()?;
+        let (Checked { ordering, options, .. }, Cursors { paginator, request, restart, .. }, _) =
+            self.check()?;
         let paging = Paging::Cursors {
             encrypted: paginator.0.encrypt || M::INFO.confidential,
             lifetime: paginator.0.lifetime,
             token_limit: paginator.0.max_token_len,
             restart,
         };
-        Contract::new(&ordering, options.sizes, options.count, paging)
+        Contract::new(&ordering, options.sizes, options.count, paging, request.names)
     }
 }
 
@@ -559,9 +675,13 @@ impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, S> Listing<'a
     /// # Errors
     /// `unsupported_query`, as a load would.
     pub fn describe<B: SameBackend<DB>>(self) -> Result<Contract> {
-        let (Checked { ordering, options, .. }, Numbered { max_depth, .. }, _) = self.check()?;
-        Contract::new(&ordering, options.sizes, options.count, Paging::Numbered { max_depth })
+        let (Checked { ordering, options, .. }, Numbered { max_depth, request }, _) = self.check()?;
+        Contract::new(&ordering, options.sizes, options.count, Paging::Numbered { max_depth }, request.names)
     }
+}
+
+fn id_of<M: Paginate<Id: Serialize>>(id: &M::Id) -> Result<Position> {
+    if M::INFO.tiebreaks.len() == 1 { Position::typed(&(id,)) } else { Position::typed(id) }
 }
 
 impl<Q, M: Paginate, DB: Backend, Mode, S> fmt::Debug for Listing<'_, Q, M, DB, Mode, S> {

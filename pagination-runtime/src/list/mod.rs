@@ -7,8 +7,10 @@
 mod anchor;
 mod batches;
 mod bounds;
+mod confinement;
 mod course;
 mod distinct;
+mod landmark;
 #[cfg(feature = "http")]
 mod links;
 mod listing;
@@ -24,8 +26,12 @@ mod per;
 #[cfg(feature = "testing")]
 pub(crate) mod probe;
 mod request;
+mod row_by_id;
 mod slice;
 mod timeline;
+mod total;
+#[expect(missing_docs, reason = "reached only through `__private`")]
+mod union;
 mod walk;
 
 pub use anchor::Anchor;
@@ -42,6 +48,7 @@ pub use parents::{ParentOf, ParentSet};
 pub use per::Per;
 pub use request::PageRequest;
 pub use timeline::{InTimeline, Merge, Timeline, TimelineSource, TimelineSources};
+pub use union::{PagedUnion, RefuseUnion};
 pub use walk::{Batch, Walk};
 
 /// Lets a type with a field `items` be iterated over, by value and by reference.

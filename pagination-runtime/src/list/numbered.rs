@@ -7,13 +7,29 @@ use super::options::List;
 use super::{NumberedPage, NumberedRequest, distinct};
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::{Executor, Reader, count, fetch};
+use crate::exec::{Executor, Reader, Trace, count, fetch};
+use crate::model::ModelInfo;
 
 /// The mode of a [`Listing`](crate::Listing) that pages by number.
 #[derive(Debug, Clone)]
 pub struct Numbered {
-    request: NumberedRequest,
+    pub(super) request: NumberedRequest,
     pub(super) max_depth: u32,
+}
+
+/// The page, with the numbers of its rows for its items.
+pub(super) async fn load<DB: Dialect>(
+    info: &ModelInfo,
+    confined: Result<(List<'_, DB>, Numbered)>,
+    executor: &mut dyn Executor<DB>,
+) -> Result<NumberedPage<usize>> {
+    let trace = Trace::page(info.resource);
+    let work = async {
+        let (list, mode) = confined?;
+        trace.ordering(&list.relation.ordering);
+        mode.run(list, trace.counting(executor).executor()).await
+    };
+    trace.run(work, |page| page.items.len()).await
 }
 
 impl Numbered {
@@ -21,7 +37,6 @@ impl Numbered {
         Self { request: request.clone(), max_depth: 10_000 }
     }
 
-    /// The page, with the numbers of its rows for its items.
     pub(super) async fn run<DB: Dialect>(
         self,
         list: List<'_, DB>,
@@ -51,6 +66,7 @@ impl Numbered {
             limit,
             has_next,
             max_page,
+            names: self.request.names,
             total: count(executor, &mut relation, mode).await?,
         })
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::exec::Total;
+use crate::request::Names;
 
 /// One numbered page of a list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,9 +22,25 @@ pub struct NumberedPage<R> {
     /// The length of the whole list, if [`total`](crate::Listing::total) asked for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<Total>,
+    /// The request's, for the links.
+    #[serde(skip)]
+    pub(super) names: Names,
 }
 
 impl<R> NumberedPage<R> {
+    /// A page of your own making, for a test or an adapter. It has no next page, no total and no
+    /// ceiling until you set those fields.
+    pub fn new(items: Vec<R>, page: u32, limit: u32) -> Self {
+        Self { items, page, limit, has_next: false, max_page: u32::MAX, total: None, names: Names::default() }
+    }
+
+    /// Sets the total to one that you have from elsewhere, such as a stored counter or a cheaper
+    /// query's [`count`](crate::Listing::count).
+    #[must_use]
+    pub fn with_total(self, total: Total) -> Self {
+        Self { total: Some(total), ..self }
+    }
+
     /// How many pages the list has, if its total is exact. An empty list has one.
     pub fn page_count(&self) -> Option<u64> {
         match self.total? {
@@ -37,17 +54,24 @@ impl<R> NumberedPage<R> {
         self.filter_map(|item| Some(convert(item)))
     }
 
+    /// Converts each item, and stops at the first error.
+    ///
+    /// # Errors
+    /// That error.
+    pub fn try_map<T, E>(mut self, convert: impl FnMut(R) -> Result<T, E>) -> Result<NumberedPage<T>, E> {
+        let items = std::mem::take(&mut self.items).into_iter().map(convert).collect::<Result<_, E>>()?;
+        Ok(self.with_items(items))
+    }
+
     /// Converts each item or drops it. The numbers still count the rows that were read.
-    pub fn filter_map<T>(self, convert: impl FnMut(R) -> Option<T>) -> NumberedPage<T> {
-        let Self { items, page, limit, has_next, max_page, total } = self;
-        NumberedPage {
-            items: items.into_iter().filter_map(convert).collect(),
-            page,
-            limit,
-            has_next,
-            max_page,
-            total,
-        }
+    pub fn filter_map<T>(mut self, convert: impl FnMut(R) -> Option<T>) -> NumberedPage<T> {
+        let items = std::mem::take(&mut self.items).into_iter().filter_map(convert).collect();
+        self.with_items(items)
+    }
+
+    fn with_items<T>(self, items: Vec<T>) -> NumberedPage<T> {
+        let Self { page, limit, has_next, max_page, total, names, .. } = self;
+        NumberedPage { items, page, limit, has_next, max_page, total, names }
     }
 
     /// The items.
@@ -69,7 +93,7 @@ impl<R> NumberedPage<R> {
         let last = count.filter(|&count| count <= self.max_page.into());
         super::Links::new(
             &url.to_string(),
-            "page",
+            self.names.get("page"),
             [prev, next, last].map(|page| page.map(|page| page.to_string())),
         )
     }

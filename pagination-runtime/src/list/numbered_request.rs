@@ -3,17 +3,18 @@
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{Deferred, Error, ErrorKind, Result};
-use crate::request::Parameters;
+use crate::request::{FromParameters, Names, Parameters};
 
 /// A request for one numbered page. The default is page 1 at the default size.
 ///
 /// It deserializes from `page` and `limit`, and ignores the handler's own parameters. A `cursor`
-/// is refused with `invalid_parameter`.
+/// is refused with `invalid_parameter`. [`Named`](crate::Named) reads it under other names.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct NumberedRequest {
     page: Option<u32>,
     pub(crate) size: u32,
+    pub(crate) names: Names,
     fault: Option<Deferred>,
 }
 
@@ -42,28 +43,38 @@ impl NumberedRequest {
         match (&self.fault, self.page) {
             (Some(fault), _) => Err(fault.clone().into()),
             // Reading 0 as 1 would give a client that counts from 0 the first page twice.
-            (None, Some(0)) => Err(invalid_page()),
+            (None, Some(0)) => Err(invalid_page(self.names)),
             (None, page) => Ok(page.unwrap_or(1)),
         }
     }
 }
 
-fn invalid_page() -> Error {
-    Error::new(ErrorKind::InvalidPageNumber, "`page` has to be a whole number from 1 up")
+fn invalid_page(names: Names) -> Error {
+    Error::new(ErrorKind::InvalidPageNumber, names.reword("`page` has to be a whole number from 1 up"))
+}
+
+impl FromParameters for NumberedRequest {
+    const NAME: &'static str = "NumberedRequest";
+    const KNOWN: &'static [&'static str] = &["page", "limit", "cursor"];
+
+    fn read(parameters: &Parameters) -> Result<Self> {
+        parameters.refuse("cursor", "this list is paged by `page`")?;
+        let names = parameters.names;
+        let page = parameters.count("page", || invalid_page(names))?;
+        Ok(Self { page, size: parameters.size()?, names, fault: None })
+    }
+
+    fn checked(self) -> Result<Self> {
+        self.check().map(|()| self)
+    }
+
+    fn with_fault(fault: Error) -> Result<Self> {
+        Ok(Self { fault: Some(fault.into()), ..Self::default() })
+    }
 }
 
 impl<'de> Deserialize<'de> for NumberedRequest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let parameters =
-            Parameters::deserialize(deserializer, "NumberedRequest", &["page", "limit", "cursor"])?;
-        let read = || {
-            parameters.refuse("cursor", "this list is paged by `page`")?;
-            Result::<_>::Ok(Self {
-                page: parameters.count("page", invalid_page)?,
-                size: parameters.size()?,
-                fault: None,
-            })
-        };
-        Ok(read().unwrap_or_else(|fault| Self { fault: Some(fault.into()), ..Self::default() }))
+        Self::deserialize_under(deserializer, Names::default())
     }
 }

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use diesel::backend::Backend;
 
 use super::ParentSet;
+use super::confinement::{self, Deleted};
+use super::landmark::Landmark;
+use super::row_by_id::RowFinder;
 use crate::access::Narrowing;
 use crate::dialect::Dialect;
 use crate::error::{Deferred, Result};
@@ -13,7 +16,7 @@ use crate::fingerprint;
 use crate::model::{Model, ModelInfo, Tenant};
 use crate::ordering::{Choice, Ordering};
 use crate::request::SizePolicy;
-use crate::sql::{Confine, PageableQuery, Relation, Scanned, one_of, parent_selection};
+use crate::sql::{PageableQuery, Relation, Scanned, one_of, parent_selection};
 use crate::token::Binding;
 use crate::tree::Parents;
 
@@ -21,11 +24,16 @@ use crate::tree::Parents;
 pub(super) struct Options<'a, DB: Backend> {
     pub choice: Choice<'a, DB>,
     pub reversed: bool,
+    /// Whether `choice` came from an `OrderBy` that was reversed. The next choice takes that away.
+    pub reversed_value: bool,
     pub filter_key: Option<Result<Vec<u8>, Deferred>>,
     pub sizes: SizePolicy,
     pub count: Option<CountMode>,
     pub lock: bool,
     pub narrowing: Option<Narrowing<DB>>,
+    /// Whether tokens are bound to the narrowing's values.
+    pub binds_narrowing: bool,
+    pub landmark: Option<Landmark<DB>>,
     pub parents: Option<Result<ParentSet<DB>, Deferred>>,
 }
 
@@ -34,11 +42,14 @@ impl<DB: Backend> Options<'_, DB> {
         Self {
             choice: Choice::Declared(0),
             reversed: false,
+            reversed_value: false,
             filter_key: None,
             sizes: SizePolicy::of(info),
             count: None,
             lock: false,
             narrowing: None,
+            binds_narrowing: true,
+            landmark: None,
             parents: None,
         }
     }
@@ -78,6 +89,7 @@ pub(super) struct List<'a, DB: Backend> {
     pub count: Option<CountMode>,
     /// The parents of `per`, as MessagePack. Each completes the binding's description for its own list.
     pub apart: Vec<Vec<u8>>,
+    pub landmark: Option<Landmark<DB>>,
 }
 
 impl<'a, DB: Dialect> Checked<'a, DB> {
@@ -87,7 +99,7 @@ impl<'a, DB: Dialect> Checked<'a, DB> {
         mut options: Options<'a, DB>,
     ) -> Result<Self> {
         let choice = std::mem::replace(&mut options.choice, Choice::Declared(0));
-        let ordering = Ordering::new(&model, choice)?.reverse_if(options.reversed);
+        let ordering = Ordering::new(&model, choice)?.reverse_if(options.reversed != options.reversed_value);
         let parents = options.parents(&model)?;
         let query = Scanned::new(query, parents.as_ref().map(parent_selection), &ordering)?;
         Ok(Self { query, model, ordering, options, parents })
@@ -95,24 +107,44 @@ impl<'a, DB: Dialect> Checked<'a, DB> {
 
     pub(super) fn confine(self, tenant: Result<Tenant<DB>>) -> Result<List<'a, DB>> {
         let Self { model, ordering, query, options, parents } = self;
-        let Options { filter_key, sizes, count, lock, narrowing, parents: given, .. } = options;
+        let Options {
+            filter_key,
+            sizes,
+            count,
+            lock,
+            narrowing,
+            binds_narrowing,
+            mut landmark,
+            parents: given,
+            ..
+        } = options;
         let given = given.transpose()?;
         let mut description = fingerprint::of_ordering(&ordering);
         match filter_key {
             Some(key) => description.extend(key?),
             None => fingerprint::write_filter(&query.outline, &mut description),
         }
-        description.extend(narrowing.iter().flat_map(|narrowing| &narrowing.description));
+        description.extend(
+            narrowing.iter().filter(|_| binds_narrowing).flat_map(|narrowing| &narrowing.description),
+        );
         given.iter().try_for_each(|given| given.describe(&mut description))?;
 
         let (Tenant { packed, values }, Model { info, fields, .. }) = (tenant?, &model);
-        let confine = Confine {
-            narrowing: narrowing
-                .filter(|_| given.is_some())
-                .map(|narrowing| one_of(&fields[narrowing.field].expression, &narrowing.values)),
-            tenants: info.tenants.iter().map(|&field| fields[field].expression.clone()).zip(values).collect(),
-            soft_delete: info.soft_delete.map(|field| fields[field].clone()),
+        let narrowed =
+            |narrowing: &Narrowing<DB>| one_of(&fields[narrowing.field].expression, &narrowing.values);
+        let finder = match &mut landmark {
+            Some(Landmark::PastId(_, _, finder)) => Some((
+                finder,
+                confinement::of(&model, values.clone(), narrowing.as_ref().map(narrowed), Deleted::Shown),
+            )),
+            _ => None,
         };
+        // Unless other parents were given, the narrowing's values are the relation's parents.
+        let narrowing = narrowing.as_ref().filter(|_| given.is_some()).map(narrowed);
+        let mut confine = confinement::of(&model, values, narrowing, Deleted::Hidden);
+        if let Some((finder, granted)) = finder {
+            *finder = Some(Box::new(RowFinder::new(&model, &mut confine, granted)));
+        }
         Ok(List {
             relation: Relation::over(
                 query,
@@ -124,6 +156,7 @@ impl<'a, DB: Dialect> Checked<'a, DB> {
             binding: fingerprint::binding(info, packed, description),
             sizes,
             count,
+            landmark,
             apart: given
                 .filter(|given| !given.is_merged)
                 .into_iter()

@@ -17,6 +17,9 @@ pub(crate) trait Origin: Send + Sync {
     /// The token that leads to the end of the list that `travel` starts from.
     fn end(&self, travel: Travel) -> Result<Token>;
 
+    /// The token that leads from the page's edge in the direction `travel`, whether or not rows lie there.
+    fn beyond(&self, travel: Travel) -> Result<Token>;
+
     /// The row's place in the ordering of its own model.
     fn position(&self, row: usize) -> Result<(Position, OrderingId)>;
 }
@@ -26,6 +29,30 @@ pub(super) struct ListOrigin<K> {
     pub signer: Signer,
     pub keys: K,
     pub ordering: OrderingId,
+    pub ends: Ends,
+}
+
+/// Where a page begins and ends, whatever is done to its items.
+pub(super) enum Ends {
+    /// Its first and its last row.
+    Rows(usize, usize),
+    /// See [`Slice::gap`](super::slice::Slice::gap).
+    Gap(Option<Bookmark>),
+}
+
+impl Ends {
+    pub(super) fn of(rows: &[usize], gap: Option<Bookmark>) -> Self {
+        rows.first().zip(rows.last()).map_or(Self::Gap(gap), |(&first, &last)| Self::Rows(first, last))
+    }
+}
+
+/// The rows on the `travel` side of a page that has none.
+pub(super) fn beyond_gap(gap: Option<Bookmark>, travel: Travel) -> Bookmark {
+    match (gap, travel) {
+        (None, _) => Bookmark::whole(travel),
+        (Some(gap), Travel::Forward) => gap,
+        (Some(gap), Travel::Backward) => gap.complement(),
+    }
 }
 
 impl<K: Borrow<KeyTable> + Send + Sync> Origin for ListOrigin<K> {
@@ -39,6 +66,15 @@ impl<K: Borrow<KeyTable> + Send + Sync> Origin for ListOrigin<K> {
 
     fn end(&self, travel: Travel) -> Result<Token> {
         self.signer.sign(&Bookmark::whole(travel))
+    }
+
+    fn beyond(&self, travel: Travel) -> Result<Token> {
+        self.signer.sign(&match (&self.ends, travel) {
+            (&Ends::Rows(row, _), Travel::Backward) | (&Ends::Rows(_, row), Travel::Forward) => {
+                Bookmark::past(self.keys.borrow().position(row)?, travel)
+            }
+            (Ends::Gap(gap), _) => beyond_gap(gap.clone(), travel),
+        })
     }
 
     fn position(&self, row: usize) -> Result<(Position, OrderingId)> {

@@ -10,6 +10,7 @@ use crate::cursor::{Cursor, ordering_of};
 use crate::error::{Error, Result};
 use crate::exec::{Loaded, Total};
 use crate::plan::Travel;
+use crate::request::Names;
 use crate::token::Token;
 
 /// One page of a list.
@@ -29,7 +30,7 @@ pub struct Page<R> {
     pub next_cursor: Option<Token>,
     /// Leads to the rows that precede. Going backwards, it is `None` exactly when none does.
     pub prev_cursor: Option<Token>,
-    /// The length of the whole list, if [`total`](crate::Listing::total) asked for it.
+    /// The length of the list, if [`total`](crate::Listing::total) asked for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<Total>,
     /// The request's token was of another sort or filter, and this is the first page instead.
@@ -43,21 +44,16 @@ pub struct Page<R> {
     pub(crate) rows: Vec<usize>,
     #[serde(skip)]
     pub(crate) origin: Option<Arc<dyn Origin>>,
+    /// The request's, for the links.
+    #[serde(skip)]
+    pub(super) names: Names,
 }
 
 impl Page<usize> {
     /// A page that has its rows' numbers for its items, and as yet no tokens.
     pub(super) fn of_rows(rows: Vec<usize>, numbers: &[usize], origin: impl Origin + 'static) -> Self {
-        Self {
-            items: rows.iter().map(|&row| numbers[row]).collect(),
-            next_cursor: None,
-            prev_cursor: None,
-            total: None,
-            restarted: false,
-            truncated: false,
-            rows,
-            origin: Some(Arc::new(origin)),
-        }
+        let items = rows.iter().map(|&row| numbers[row]).collect();
+        Self { rows, origin: Some(Arc::new(origin)), ..Self::new(items) }
     }
 
     /// Puts each row in the place of its number.
@@ -68,6 +64,29 @@ impl Page<usize> {
 }
 
 impl<R> Page<R> {
+    /// A page of your own making, for a test or an adapter. It has no cursors until you set those
+    /// fields, with [`Token::new`]. It signs no tokens.
+    pub fn new(items: Vec<R>) -> Self {
+        Self {
+            items,
+            next_cursor: None,
+            prev_cursor: None,
+            total: None,
+            restarted: false,
+            truncated: false,
+            rows: Vec::new(),
+            origin: None,
+            names: Names::default(),
+        }
+    }
+
+    /// Sets the total to one that you have from elsewhere, such as a stored counter or a cheaper
+    /// query's [`count`](crate::Listing::count).
+    #[must_use]
+    pub fn with_total(self, total: Total) -> Self {
+        Self { total: Some(total), ..self }
+    }
+
     /// Converts each item.
     pub fn map<T>(self, mut convert: impl FnMut(R) -> T) -> Page<T> {
         self.filter_map(|item| Some(convert(item)))
@@ -99,8 +118,8 @@ impl<R> Page<R> {
     }
 
     fn with_items<T>(self, items: Vec<T>) -> Page<T> {
-        let Self { next_cursor, prev_cursor, total, restarted, truncated, rows, origin, .. } = self;
-        Page { items, next_cursor, prev_cursor, total, restarted, truncated, rows, origin }
+        let Self { next_cursor, prev_cursor, total, restarted, truncated, rows, origin, names, .. } = self;
+        Page { items, next_cursor, prev_cursor, total, restarted, truncated, rows, origin, names }
     }
 
     /// The items.
@@ -143,10 +162,29 @@ impl<R> Page<R> {
         })
     }
 
+    /// Signs a token for the rows before this page, to poll with. Unlike `prev_cursor`, the first
+    /// page and an empty page have one, so a list with the newest rows first can ask later for what
+    /// has arrived. Send it as the cursor, and keep the answer's own `head_cursor` for the next time.
+    ///
+    /// # Errors
+    /// `cursor_too_large`; `unsupported_query` on a page that no load returned.
+    pub fn head_cursor(&self) -> Result<Token> {
+        self.origin()?.beyond(Travel::Backward)
+    }
+
+    /// Like [`head_cursor`](Self::head_cursor), for the rows after this page. It serves a list with
+    /// the oldest rows first.
+    ///
+    /// # Errors
+    /// The same.
+    pub fn tail_cursor(&self) -> Result<Token> {
+        self.origin()?.beyond(Travel::Forward)
+    }
+
     /// Signs a token that leads to the list's last page, as [`PageRequest::last`](crate::PageRequest::last) does.
     ///
     /// # Errors
-    /// `unsupported_query` on a page that was deserialized.
+    /// `unsupported_query` on a page that no load returned.
     pub fn last_cursor(&self) -> Result<Token> {
         self.origin()?.end(Travel::Backward)
     }
@@ -154,15 +192,21 @@ impl<R> Page<R> {
     /// The links of this page: `url` with another `cursor`.
     ///
     /// `url` is the request's path and query. Put your public origin in front for absolute links.
-    /// A page that was deserialized has no `last` link.
+    /// A page that no load returned has no `last` link.
     #[cfg(feature = "http")]
     pub fn links(&self, url: impl std::fmt::Display) -> super::Links {
         let tokens = [self.prev_cursor.clone(), self.next_cursor.clone(), self.last_cursor().ok()];
-        super::Links::new(&url.to_string(), "cursor", tokens.map(|token| token.map(String::from)))
+        super::Links::new(
+            &url.to_string(),
+            self.names.get("cursor"),
+            tokens.map(|token| token.map(String::from)),
+        )
     }
 
     fn origin(&self) -> Result<&dyn Origin> {
-        self.origin.as_deref().ok_or_else(|| Error::unsupported("a deserialized page cannot sign tokens"))
+        self.origin.as_deref().ok_or_else(|| {
+            Error::unsupported("a deserialized page, or one from `Page::new`, cannot sign tokens")
+        })
     }
 
     fn row(&self, index: usize) -> Result<(&dyn Origin, usize)> {
@@ -177,6 +221,17 @@ impl<R> Page<R> {
         Ok((origin, *row))
     }
 }
+
+/// Compares what a client would get.
+impl<R: PartialEq> PartialEq for Page<R> {
+    fn eq(&self, other: &Self) -> bool {
+        let rest = |page: &Self| (page.total, page.restarted, page.truncated);
+        (&self.items, &self.next_cursor, &self.prev_cursor, rest(self))
+            == (&other.items, &other.next_cursor, &other.prev_cursor, rest(other))
+    }
+}
+
+impl<R: Eq> Eq for Page<R> {}
 
 impl<R: fmt::Debug> fmt::Debug for Page<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,12 +1,15 @@
 //! Pages by cursor: from a request's tokens, through the rows, to the next tokens.
 
 use super::course::{Course, Opened};
+use super::landmark::Landmark;
 use super::options::List;
 use super::{Page, PageRequest};
 use crate::cursor::{Paginator, Signer};
 use crate::dialect::Dialect;
 use crate::error::{Deferred, Result};
-use crate::exec::{CountMode, Executor, count};
+use crate::exec::{CountMode, Executor, Trace, count};
+use crate::model::ModelInfo;
+use crate::request::Names;
 use crate::sql::Relation;
 use crate::value::Position;
 
@@ -25,34 +28,61 @@ impl Cursors {
     }
 }
 
+/// The page, with the numbers of its rows for its items.
+pub(super) async fn load<DB: Dialect>(
+    info: &ModelInfo,
+    confined: Result<(List<'_, DB>, Cursors)>,
+    executor: &mut dyn Executor<DB>,
+) -> Result<Page<usize>> {
+    let trace = Trace::page(info.resource);
+    let work = async {
+        let load = confined.and_then(|(list, mode)| {
+            trace.ordering(&list.relation.ordering);
+            PageLoad::new(list, mode)
+        });
+        load?.run(trace.counting(executor).executor()).await
+    };
+    trace.run(work, |page| page.items.len()).await
+}
+
 /// A request with its tokens verified. Making one runs no SQL.
 pub(crate) struct PageLoad<'a, DB: Dialect> {
     relation: Relation<'a, DB>,
     count: Option<CountMode>,
     signer: Signer,
     course: Course,
+    landmark: Option<Landmark<DB>>,
+    names: Names,
 }
 
 impl<'a, DB: Dialect> PageLoad<'a, DB> {
     pub(super) fn new(list: List<'a, DB>, mode: Cursors) -> Result<Self> {
         #[cfg(feature = "testing")]
         let probe = super::probe::Armed::new(&mode.request, &list)?;
-        let List { relation, binding, sizes, count, .. } = list;
+        let List { relation, binding, sizes, count, landmark, .. } = list;
         let Cursors { paginator, request, restart, around_id } = mode;
         let signer = Signer { paginator, binding, key_names: relation.ordering.names() };
         let course = Course::new(&request, around_id, restart, sizes, &relation.ordering, &|token, _| {
             signer.open(token).map(Opened::Token)
         })?;
+        let course = course.chosen(&request, landmark.as_ref(), count)?;
         #[cfg(feature = "testing")]
         let course = course.probed(probe);
-        Ok(Self { relation, count, signer, course })
+        Ok(Self { relation, count, signer, course, landmark, names: request.names })
     }
 
     /// The page, with the numbers of its rows for its items.
     pub(super) async fn run(self, executor: &mut dyn Executor<DB>) -> Result<Page<usize>> {
-        let Self { mut relation, count: mode, signer, course } = self;
+        let Self { mut relation, count: mode, signer, course, landmark, names } = self;
         let restarted = course.restarted;
-        let page = course.read(executor, &mut relation).await?.sign(signer, relation.ordering.id)?;
-        Ok(Page { total: count(executor, &mut relation, mode).await?, restarted, ..page })
+        let page = course
+            .read(executor, &mut relation, landmark.as_ref())
+            .await?
+            .sign(signer, relation.ordering.id)?;
+        let total = match mode {
+            Some(CountMode::Remaining(_)) => page.total,
+            _ => count(executor, &mut relation, mode).await?,
+        };
+        Ok(Page { total, restarted, names, ..page })
     }
 }

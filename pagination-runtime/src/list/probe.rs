@@ -109,6 +109,6 @@ impl Armed {
         }
         let found = Findings { rows, needed, max_size, unindexed };
         findings.lock().unwrap_or_else(PoisonError::into_inner).push(found);
-        Ok(Slice { numbers, keys, rows: (0..rows).collect(), previous: None, next: None, truncated: false })
+        Ok(Slice::new(numbers, keys, (0..rows).collect()))
     }
 }

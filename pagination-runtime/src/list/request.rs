@@ -5,12 +5,13 @@ use serde::{Deserialize, Deserializer};
 use super::Anchor;
 use crate::error::{Deferred, Error, ErrorKind, Result};
 use crate::plan::Travel;
-use crate::request::Parameters;
+use crate::request::{FromParameters, Names, Parameters};
 
 /// A request for one page of a list. The default is the first page at the default size.
 ///
 /// It deserializes from `cursor` and `limit`, and ignores the handler's own parameters. A `page`
 /// is refused with `invalid_parameter`, since ignoring it would serve the first page for ever.
+/// [`Named`](crate::Named) reads it under other names.
 ///
 /// ```
 /// use pagination_runtime::PageRequest;
@@ -31,6 +32,7 @@ pub struct PageRequest {
     pub(crate) ending_at: Option<Anchor>,
     pub(crate) around: Option<Anchor>,
     pub(crate) travel: Option<Travel>,
+    pub(crate) names: Names,
     fault: Option<Deferred>,
     #[cfg(feature = "testing")]
     pub(crate) probe: Option<super::probe::Probe>,
@@ -111,13 +113,23 @@ impl PageRequest {
     }
 }
 
+impl FromParameters for PageRequest {
+    const NAME: &'static str = "PageRequest";
+    const KNOWN: &'static [&'static str] = &["cursor", "limit", "page"];
+
+    fn read(parameters: &Parameters) -> Result<Self> {
+        parameters.refuse("page", "this list is paged by `cursor`")?;
+        let request = Self { names: parameters.names, ..Self::default() };
+        Ok(request.limit(parameters.size()?).cursor(parameters.cursor()?))
+    }
+
+    fn with_fault(fault: Error) -> Result<Self> {
+        Ok(Self { fault: Some(fault.into()), ..Self::default() })
+    }
+}
+
 impl<'de> Deserialize<'de> for PageRequest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let parameters = Parameters::deserialize(deserializer, "PageRequest", &["cursor", "limit", "page"])?;
-        let read = || {
-            parameters.refuse("page", "this list is paged by `cursor`")?;
-            Result::<_>::Ok(Self::default().limit(parameters.size()?).cursor(parameters.cursor()?))
-        };
-        Ok(read().unwrap_or_else(|fault| Self { fault: Some(fault.into()), ..Self::default() }))
+        Self::deserialize_under(deserializer, Names::default())
     }
 }

@@ -2,12 +2,12 @@
 
 use super::Page;
 use super::bounds::Bounds;
-use super::origin::ListOrigin;
+use super::origin::{Ends, ListOrigin};
 use crate::cursor::{Signer, settle};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::fetch::Span;
-use crate::exec::{Executor, Reader, fetch};
+use crate::exec::{Executor, Reader, Total, fetch};
 use crate::ordering::OrderingId;
 use crate::plan::Travel;
 use crate::sql::Relation;
@@ -23,19 +23,52 @@ pub(super) struct Slice {
     pub previous: Option<Bookmark>,
     pub next: Option<Bookmark>,
     pub truncated: bool,
+    pub travel: Travel,
+    /// If the page has no rows, this leads forwards from where they would be. `None` is the whole list.
+    pub gap: Option<Bookmark>,
+    /// The total under `CountMode::Remaining`.
+    pub remaining: Option<Total>,
 }
 
 impl Slice {
+    /// Rows that are read forwards, with nothing on either side.
+    pub(super) fn new(numbers: Vec<usize>, keys: KeyTable, rows: Vec<usize>) -> Self {
+        let (previous, next, gap, remaining) = (None, None, None, None);
+        Self {
+            numbers,
+            keys,
+            rows,
+            previous,
+            next,
+            truncated: false,
+            travel: Travel::Forward,
+            gap,
+            remaining,
+        }
+    }
+
+    /// Notes where a page with no rows is: at its cursor, or else at a bound.
+    pub(super) fn place_gap(&mut self, Bounds { mut lower, mut upper }: Bounds) {
+        if self.rows.is_empty() {
+            let [previous, upper] =
+                [self.previous.clone(), upper.pop()].map(|back| back.map(Bookmark::complement));
+            let known = [self.next.clone(), previous, upper, lower.pop()];
+            self.gap = known.into_iter().flatten().find(|gap| gap.position.is_some());
+        }
+    }
+
     /// The page, with the numbers of its rows for its items.
     pub(super) fn sign(self, signer: Signer, ordering: OrderingId) -> Result<Page<usize>> {
-        let Self { numbers, keys, rows, previous, next, truncated } = self;
+        let Self { numbers, keys, rows, previous, next, truncated, gap, remaining, .. } = self;
+        let ends = Ends::of(&rows, gap);
         let sign = |bookmark: Option<Bookmark>| bookmark.map(|bookmark| signer.sign(&bookmark)).transpose();
         let (prev_cursor, next_cursor) = (sign(previous)?, sign(next)?);
         Ok(Page {
             next_cursor,
             prev_cursor,
             truncated,
-            ..Page::of_rows(rows, &numbers, ListOrigin { signer, keys, ordering })
+            total: remaining,
+            ..Page::of_rows(rows, &numbers, ListOrigin { signer, keys, ordering, ends })
         })
     }
 }
@@ -77,7 +110,13 @@ pub(super) async fn past<DB: Dialect>(
         Travel::Forward => ((0..len).collect(), back, onward),
         Travel::Backward => ((0..len).rev().collect(), onward, back),
     };
-    Ok(Slice { numbers, keys, rows, previous, next, truncated: more && until.is_some() })
+    Ok(Slice {
+        previous,
+        next,
+        truncated: more && until.is_some(),
+        travel,
+        ..Slice::new(numbers, keys, rows)
+    })
 }
 
 /// A full page with `centre` as near its middle as the bounds and the ends of the list allow.
@@ -116,5 +155,5 @@ pub(super) async fn around<DB: Dialect>(
     };
     let previous = past(rows.first().filter(|_| has_previous), Travel::Backward)?;
     let next = past(rows.last().filter(|_| has_next), Travel::Forward)?;
-    Ok(Slice { numbers, keys, rows, previous, next, truncated: false })
+    Ok(Slice { previous, next, ..Slice::new(numbers, keys, rows) })
 }

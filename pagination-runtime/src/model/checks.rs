@@ -76,12 +76,17 @@ pub trait AnswersNo {
     const BOOL: bool = false;
     const CONFINED: bool = false;
     const COVERED: bool = false;
+    const KEY_VALUE: bool = false;
 }
 
 impl<T> AnswersNo for Is<T> {}
 
 impl<T> Is<Option<T>> {
     pub const OPTION: bool = true;
+}
+
+impl<T: KeyValue> Is<T> {
+    pub const KEY_VALUE: bool = true;
 }
 
 impl Is<Bool> {
@@ -107,7 +112,8 @@ pub trait Embedded {
 }
 
 impl<M: Paginate> Embedded for M {
-    const IS_CONFINED: bool = !M::INFO.tenants.is_empty() || M::INFO.soft_delete.is_some();
+    const IS_CONFINED: bool =
+        !M::INFO.tenants.is_empty() || M::INFO.soft_delete.is_some() || M::INFO.parent.is_some();
 }
 
 impl<T: Embedded> Embedded for Option<T> {
@@ -116,3 +122,22 @@ impl<T: Embedded> Embedded for Option<T> {
 
 /// Whether `#[paginate(encrypt)]` can be honoured.
 pub const ENCRYPTION: bool = cfg!(feature = "encryption");
+
+/// No type has it. Without the feature, an async method is there only to ask for this, since "no method
+/// found" would not say what to do.
+#[cfg(not(feature = "async"))]
+#[diagnostic::on_unimplemented(
+    message = "an async load needs the feature `async` of pagination-runtime",
+    label = "this build can only load from a blocking connection",
+    note = "add `\"async\"` to the features of pagination-runtime in Cargo.toml"
+)]
+pub trait NeedsAsync {}
+
+/// Like `NeedsAsync`.
+#[cfg(not(feature = "encryption"))]
+#[diagnostic::on_unimplemented(
+    message = "`encrypt` needs the feature `encryption` of pagination-runtime",
+    label = "this build can only sign tokens",
+    note = "add `\"encryption\"` to the features of pagination-runtime in Cargo.toml"
+)]
+pub trait NeedsEncryption {}

@@ -20,6 +20,8 @@ pub struct Model<DB: Backend> {
     /// In the order of [`ModelInfo::fields`].
     pub(crate) fields: Arc<[Column<'static, DB>]>,
     pub(crate) table: fn() -> Fragment<'static, DB>,
+    /// The model that it is `within`.
+    pub(crate) parent: Option<fn() -> Self>,
 }
 
 impl<DB: Dialect> Model<DB> {
@@ -29,6 +31,7 @@ impl<DB: Dialect> Model<DB> {
         info: &'static ModelInfo,
         list: fn(&mut Vec<Column<'static, DB>>),
         table: fn() -> Fragment<'static, DB>,
+        parent: Option<fn() -> Self>,
     ) -> Self {
         let fresh = || {
             let mut columns = Vec::with_capacity(info.fields.len());
@@ -42,7 +45,7 @@ impl<DB: Dialect> Model<DB> {
             memo::keep::<Option<Arc<[_]>>>(id, named.collect())
         };
         let fields = memo::get(id).unwrap_or_else(named).unwrap_or_else(|| fresh().into());
-        Self { id, info, fields, table }
+        Self { id, info, fields, table, parent }
     }
 }
 

@@ -20,7 +20,8 @@ use crate::tree::{Fragment, bind};
 use crate::value::{NIL, encode};
 
 /// A field that goes in cursors: its expression, and how to find its value in the model.
-pub struct KeyField<M, E, T>(pub E, pub Option<fn(&M) -> &T>);
+/// `IS_KEY_VALUE` says whether `T` is a [`KeyValue`].
+pub struct KeyField<M, E, T, const IS_KEY_VALUE: bool>(pub E, pub Option<fn(&M) -> &T>);
 
 /// A field that is only filtered on.
 pub struct FilterField<E>(pub E);
@@ -36,7 +37,7 @@ impl<DB: Dialect> FieldList<DB> for () {
     fn erase(self, _: &mut Vec<Column<'static, DB>>) {}
 }
 
-impl<M: 'static, E, ST, T, Rest, DB> FieldList<DB> for (KeyField<M, E, T>, Rest)
+impl<M: 'static, E, ST, T, Rest, DB> FieldList<DB> for (KeyField<M, E, T, true>, Rest)
 where
     E: Expression<SqlType = ST> + QueryFragment<DB> + Send + Sync + 'static,
     ST: Nullability + 'static,
@@ -52,6 +53,11 @@ where
         out.push(column);
         rest.erase(out);
     }
+}
+
+/// The derive has refused this key already, so this never runs. It keeps each load from saying so again.
+impl<M, E, T, Rest, DB: Dialect> FieldList<DB> for (KeyField<M, E, T, false>, Rest) {
+    fn erase(self, _: &mut Vec<Column<'static, DB>>) {}
 }
 
 impl<E, ST, Rest, DB> FieldList<DB> for (FilterField<E>, Rest)
@@ -99,5 +105,8 @@ where
 pub trait FieldsIn<QS> {}
 
 impl<QS> FieldsIn<QS> for () {}
-impl<QS, M, E: SelectableExpression<QS>, T, Rest: FieldsIn<QS>> FieldsIn<QS> for (KeyField<M, E, T>, Rest) {}
+impl<QS, M, E: SelectableExpression<QS>, T, const K: bool, Rest: FieldsIn<QS>> FieldsIn<QS>
+    for (KeyField<M, E, T, K>, Rest)
+{
+}
 impl<QS, E: SelectableExpression<QS>, Rest: FieldsIn<QS>> FieldsIn<QS> for (FilterField<E>, Rest) {}

@@ -20,6 +20,27 @@ pub struct ModelInfo {
     pub tiebreak_is_unique: bool,
     pub tenants: &'static [usize],
     pub soft_delete: Option<usize>,
+    pub narrowing: Option<usize>,
+    /// The model that it is `within`. It then has no tenants of its own.
+    pub parent: Option<&'static ModelInfo>,
+    /// The fields that a client may sort by, and how many of them at once.
+    pub sortable: &'static [SortableInfo],
+    pub max_sort_keys: usize,
+}
+
+#[derive(Debug)]
+pub struct SortableInfo {
+    /// What clients call it.
+    pub name: &'static str,
+    pub field: usize,
+    /// Where its NULLs go, in either direction.
+    pub nulls_first: Option<bool>,
+}
+
+impl SortableInfo {
+    pub(crate) fn key(&self, descending: bool) -> KeyInfo {
+        KeyInfo { field: self.field, direction: Direction { descending, nulls_first: self.nulls_first } }
+    }
 }
 
 #[derive(Debug)]
@@ -60,5 +81,14 @@ impl ModelInfo {
         tiebreak_is_unique: true,
         tenants: &[],
         soft_delete: None,
+        narrowing: None,
+        parent: None,
+        sortable: &[],
+        max_sort_keys: 0,
     };
+
+    /// The model itself, the one that it is `within`, and so on.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |info| info.parent)
+    }
 }

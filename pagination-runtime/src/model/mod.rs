@@ -14,9 +14,12 @@ mod erased;
 mod fields;
 #[expect(missing_docs, reason = "reached only through `__private`")]
 mod info;
+#[expect(missing_docs, reason = "reached only through `__private`")]
+mod parent;
 mod scope;
 #[expect(missing_docs, reason = "reached only through `__private`")]
 mod sort;
+mod sort_order;
 mod type_names;
 
 use std::any::TypeId;
@@ -32,8 +35,12 @@ pub use cursor_serde::*;
 pub use erased::{Model, Tenant};
 pub use fields::*;
 pub use info::*;
+pub use parent::{ParentOn, Within};
 pub use scope::{HasScope, IntoScope, Scoped, Unscoped};
+pub(crate) use sort::serde_error;
 pub use sort::{Sort, deserialize_sort, parse_sort};
+pub use sort_order::SortOrder;
+pub(crate) use sort_order::describe_sorts;
 pub use type_names::sql_type_name;
 
 use crate::dialect::Dialect;
@@ -47,7 +54,7 @@ use crate::value::pack;
 )]
 pub trait Paginate: Sized + 'static {
     /// What `.scope()` takes: the type of the `#[tenant_scope]` field, a tuple if there are
-    /// several, or `()` if there is none.
+    /// several, or `()` if there is none. A model that is `within` another has that one's.
     type Scope: Serialize;
     /// The type of the `#[tiebreak]` field, or a tuple if there are several.
     type Id;
@@ -68,6 +75,9 @@ pub trait Paginate: Sized + 'static {
     /// A list of the scope's values, in the order of [`ModelInfo::tenants`].
     #[doc(hidden)]
     type ScopeValues;
+    /// [`Within`] the model that it takes its tenant from, or `()`.
+    #[doc(hidden)]
+    type Parent;
 
     #[doc(hidden)]
     const INFO: &'static ModelInfo;
@@ -94,11 +104,12 @@ where
     DB: Dialect,
     M::Fields: FieldList<DB>,
     M::ScopeValues: ScopeList<DB>,
+    M::Parent: ParentOn<DB>,
     M::Table: QueryFragment<DB> + Send + Sync,
 {
     fn erased() -> Model<DB> {
         let table = || Arc::new(M::Table::default()) as _;
-        Model::new(TypeId::of::<M>(), M::INFO, |columns| M::fields().erase(columns), table)
+        Model::new(TypeId::of::<M>(), M::INFO, |columns| M::fields().erase(columns), table, M::Parent::ERASED)
     }
 
     fn tenant(scope: Self::Scope) -> Result<Tenant<DB>> {

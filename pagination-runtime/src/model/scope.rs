@@ -12,7 +12,7 @@ pub struct Scoped<S>(pub(crate) S);
 
 /// The state in which the rows of `M` may be read.
 #[diagnostic::on_unimplemented(
-    message = "`{M}` has a `#[tenant_scope]`, so this needs `.scope(..)` first",
+    message = "`{M}` has a `#[tenant_scope]`, its own or its parent's, so this needs `.scope(..)` first",
     label = "this would read every tenant's rows",
     note = "add `.scope(tenant)` before this call, with the tenant of the caller's credential"
 )]
@@ -55,8 +55,14 @@ impl<S: Clone> IntoScope<S> for &S {
 }
 
 #[diagnostic::do_not_recommend]
-impl IntoScope<String> for &str {
-    fn into_scope(self) -> String {
-        self.to_owned()
+impl<S: OwnedText> IntoScope<S> for &str {
+    fn into_scope(self) -> S {
+        self.into()
     }
 }
+
+/// Stands for `String`. With an impl for that type itself, the compiler would add to a scope of any
+/// other type that it "expected `String`".
+trait OwnedText: for<'text> From<&'text str> {}
+
+impl OwnedText for String {}

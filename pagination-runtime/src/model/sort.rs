@@ -33,8 +33,12 @@ pub fn parse_sort<S: Sort>(text: &str) -> Result<S> {
 }
 
 pub fn deserialize_sort<'de, S: Sort, D: Deserializer<'de>>(deserializer: D) -> Result<S, D::Error> {
-    parse_sort(&String::deserialize(deserializer)?)
-        .map_err(|error| serde::de::Error::custom(format_args!("{}: {error}", error.code())))
+    parse_sort(&String::deserialize(deserializer)?).map_err(serde_error)
+}
+
+/// Serde's errors hold only text, so the code goes in front of it.
+pub(crate) fn serde_error<E: serde::de::Error>(error: Error) -> E {
+    E::custom(format_args!("{}: {error}", error.code()))
 }
 
 /// The trait impls of a generated sort enum.

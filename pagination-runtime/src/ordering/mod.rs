@@ -1,13 +1,21 @@
 //! From a declared or composed ordering to a total one, for one database.
 
+mod choice;
 mod key;
+mod prefix;
+mod value;
 
 use std::any::TypeId;
 use std::borrow::Cow;
 
 use diesel::backend::Backend;
 
+pub(crate) use choice::Choice;
+pub use choice::KeyOrigin;
 pub use key::{Key, ModelKey, SortsQuery};
+pub(crate) use prefix::edge_at;
+pub use prefix::{LeadingValue, ValueOf};
+pub use value::{OrderBy, OwnTable};
 
 use crate::dialect::{Dialect, KeyType};
 use crate::error::{Error, Result};
@@ -16,21 +24,6 @@ use crate::plan::{self, Direction, Nulls, Step, Travel};
 use crate::scan::Rendered;
 use crate::tree::{Bind, Edge, KeySql, Trust};
 use crate::value::{NIL, Position, Stored, decode};
-
-/// Where a key's values come from.
-pub enum KeyOrigin<'a, DB: Backend> {
-    /// An index into [`ModelInfo::fields`].
-    Field(usize),
-    /// An expression that was given to `.by(..)`.
-    Expression(Column<'a, DB>),
-}
-
-/// The ordering that a listing was given.
-pub(crate) enum Choice<'a, DB: Backend> {
-    /// An index into [`ModelInfo::orderings`].
-    Declared(usize),
-    Composed(Vec<(KeyOrigin<'a, DB>, Direction)>),
-}
 
 pub(crate) struct SortKey<'a, DB: Backend> {
     pub column: Column<'a, DB>,
@@ -194,6 +187,14 @@ impl<'a, DB: Dialect> Ordering<'a, DB> {
                 .map(Some)
         });
         binds.collect::<Option<_>>().ok_or_else(Error::query_changed)
+    }
+}
+
+impl<DB: Backend> Clone for Ordering<'_, DB> {
+    fn clone(&self) -> Self {
+        let keys =
+            self.keys.iter().map(|key| SortKey { column: key.column.clone(), sql: key.sql.clone(), ..*key });
+        Self { keys: keys.collect(), ..*self }
     }
 }
 

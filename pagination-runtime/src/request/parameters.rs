@@ -5,53 +5,73 @@ use std::num::IntErrorKind;
 
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
+use super::Names;
 use crate::error::{Error, ErrorKind, Result};
 
 type KnownNames = &'static [&'static str];
 
-/// The parameters with known names, repeats included.
-pub(crate) struct Parameters(Vec<(&'static str, Parameter)>);
+/// The parameters with known names, repeats included. The code here calls each by its default name,
+/// and every message by the API's.
+pub(crate) struct Parameters {
+    values: Vec<(&'static str, Parameter)>,
+    pub names: Names,
+}
 
 /// `None` is a value of a kind that no parameter takes, such as a list. Null is empty text.
 struct Parameter(Option<String>);
 
 impl Parameters {
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
+    pub(crate) fn under<'de, D: Deserializer<'de>>(
+        names: Names,
         deserializer: D,
         name: &'static str,
         known: KnownNames,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_struct(name, known, ParametersVisitor(known))
+        let visitor = ParametersVisitor(known, names);
+        if names == Names::default() {
+            deserializer.deserialize_struct(name, known, visitor)
+        } else {
+            // Under `#[serde(flatten)]`, a struct would be given only the fields that it lists.
+            deserializer.deserialize_map(visitor)
+        }
+    }
+
+    pub(crate) fn error(&self, kind: ErrorKind, message: &str) -> Error {
+        Error::new(kind, self.names.reword(message))
     }
 
     /// The parameter's text, which is empty if it is missing.
     fn text(&self, name: &str, invalid: impl FnOnce() -> Error) -> Result<&str> {
-        let mut values = self.0.iter().filter(|(known, _)| *known == name);
+        let mut values = self.values.iter().filter(|(known, _)| *known == name);
         match (values.next(), values.next()) {
             (None, _) => Ok(""),
             (Some((_, Parameter(text))), None) => text.as_deref().ok_or_else(invalid),
-            _ => Err(Error::new(ErrorKind::InvalidParameter, format!("the parameter `{name}` is repeated"))),
+            _ => Err(self.error(ErrorKind::InvalidParameter, &format!("the parameter `{name}` is repeated"))),
         }
     }
 
     /// Fails if the parameter has a value.
     pub(crate) fn refuse(&self, name: &str, reason: &str) -> Result<()> {
         let refusal = || {
-            Error::new(
+            self.error(
                 ErrorKind::InvalidParameter,
-                format!("the parameter `{name}` does not apply: {reason}"),
+                &format!("the parameter `{name}` does not apply: {reason}"),
             )
         };
         if self.text(name, refusal)?.trim().is_empty() { Ok(()) } else { Err(refusal()) }
     }
 
     pub(crate) fn cursor(&self) -> Result<&str> {
-        self.text("cursor", || Error::new(ErrorKind::MalformedCursor, "`cursor` has to be text"))
+        self.text("cursor", || self.error(ErrorKind::MalformedCursor, "`cursor` has to be text"))
+    }
+
+    pub(crate) fn sort(&self) -> Result<&str> {
+        self.text("sort", || self.error(ErrorKind::UnknownSort, "`sort` has to be text"))
     }
 
     /// A whole number from 0 up. One too large for `u32` is `u32::MAX`.
-    pub(crate) fn count(&self, name: &str, invalid: fn() -> Error) -> Result<Option<u32>> {
-        let text = self.text(name, invalid)?.trim();
+    pub(crate) fn count(&self, name: &str, invalid: impl Fn() -> Error) -> Result<Option<u32>> {
+        let text = self.text(name, &invalid)?.trim();
         match text.parse::<u32>() {
             Ok(count) => Ok(Some(count)),
             Err(error) if *error.kind() == IntErrorKind::Empty => Ok(None),
@@ -61,12 +81,12 @@ impl Parameters {
     }
 
     pub(crate) fn size(&self) -> Result<u32> {
-        let invalid = || Error::new(ErrorKind::InvalidPageSize, "`limit` has to be a whole number from 0 up");
+        let invalid = || self.error(ErrorKind::InvalidPageSize, "`limit` has to be a whole number from 0 up");
         Ok(self.count("limit", invalid)?.unwrap_or(0))
     }
 }
 
-struct ParametersVisitor(KnownNames);
+struct ParametersVisitor(KnownNames, Names);
 
 impl<'de> Visitor<'de> for ParametersVisitor {
     type Value = Parameters;
@@ -76,14 +96,14 @@ impl<'de> Visitor<'de> for ParametersVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Parameters, A::Error> {
-        let mut parameters = Vec::new();
+        let (Self(known, names), mut values) = (self, Vec::new());
         while let Some(name) = map.next_key::<String>()? {
-            match self.0.iter().find(|known| **known == name) {
-                Some(known) => parameters.push((*known, map.next_value()?)),
+            match known.iter().find(|known| names.get(known) == name) {
+                Some(known) => values.push((*known, map.next_value()?)),
                 None => map.next_value().map(|IgnoredAny| ())?,
             }
         }
-        Ok(Parameters(parameters))
+        Ok(Parameters { values, names })
     }
 }
 

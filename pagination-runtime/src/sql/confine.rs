@@ -51,6 +51,13 @@ pub(crate) struct Confine<DB: Backend> {
     pub soft_delete: Option<Column<'static, DB>>,
 }
 
+impl<DB: Backend> Clone for Confine<DB> {
+    fn clone(&self) -> Self {
+        let Self { narrowing, tenants, soft_delete } = self;
+        Self { narrowing: narrowing.clone(), tenants: tenants.clone(), soft_delete: soft_delete.clone() }
+    }
+}
+
 impl<DB: Dialect> Confine<DB> {
     /// `heads_order` says that the tenant columns may also be put at the head of the `ORDER BY`.
     pub(crate) fn condition(self, heads_order: bool) -> Fragment<'static, DB> {

@@ -1,11 +1,13 @@
 //! From the user's query to statement trees.
 //!
-//! `query` holds Diesel's bounds on a query, `scanned` outlines it, and `confine` adds the tenant.
+//! `query` and `from_clause` hold Diesel's bounds on a query, `scanned` outlines it, and `confine` adds the tenant.
 //! The result is a [`Relation`], which lists and feeds alike read through `exec/`. `lower` makes the
 //! tree of each statement on it. Nothing here knows one database from another.
 
 mod confine;
 pub(crate) mod fan;
+#[expect(missing_docs, reason = "reached only through `__private`")]
+mod from_clause;
 pub(crate) mod lower;
 mod parents;
 mod query;
@@ -16,7 +18,8 @@ mod twins;
 
 pub use confine::{AlwaysTrue, Confinement};
 pub(crate) use confine::{Confine, one_of};
+pub use from_clause::*;
 pub(crate) use parents::{ParentColumn, parent_condition, parent_selection};
-pub use query::{Confinable, FieldsOf, HasKeysOf, PageableQuery, Selected, Unconfined, WithKeys};
+pub use query::{Confinable, PageableQuery, Selected, Unconfined, WithKeys};
 pub(crate) use relation::Relation;
 pub(crate) use scanned::Scanned;

@@ -1,43 +1,14 @@
 //! Diesel's long bounds on a query, behind traits with plain names.
 
-use std::marker::PhantomData;
-
 use diesel::backend::Backend;
 use diesel::expression::ValidGrouping;
 use diesel::query_builder::{AsQuery, AstPass, Query, QueryFragment, QueryId};
 use diesel::query_dsl::methods::{FilterDsl, SelectDsl};
-use diesel::sql_types::Bool;
 use diesel::{AppearsOnTable, Expression, QueryResult, SelectableExpression};
 
 use super::{AlwaysTrue, Confinement};
 use crate::dialect::Dialect;
-use crate::model::{FieldsIn, Paginate};
-use crate::tree::{Fragment, expression_node};
-
-/// A query whose `FROM` clause has the keys of the model `M`. It is implemented for you.
-#[diagnostic::on_unimplemented(
-    message = "the keys of `{M}` are not in this query's `FROM` clause",
-    label = "this query cannot be sorted by the keys of `{M}`",
-    note = "start from the table of `{M}`, or add it with `.inner_join(..)`; on the right of a left join its keys could be NULL"
-)]
-pub trait HasKeysOf<M> {}
-
-#[diagnostic::do_not_recommend]
-impl<M, Q: SelectDsl<FieldsOf<M>>> HasKeysOf<M> for Q {}
-
-/// A selection that exists only for its bounds. Diesel checks it against the `FROM` clause, whose
-/// type cannot be named from outside.
-pub struct FieldsOf<M>(PhantomData<fn() -> M>);
-
-expression_node!([M,] FieldsOf<M>: Bool);
-impl<M, QS> AppearsOnTable<QS> for FieldsOf<M> {}
-impl<M: Paginate<Fields: FieldsIn<QS>>, QS> SelectableExpression<QS> for FieldsOf<M> {}
-
-impl<M, DB: Dialect> QueryFragment<DB> for FieldsOf<M> {
-    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        AlwaysTrue.walk_ast(out)
-    }
-}
+use crate::tree::Fragment;
 
 /// A query with the selection that [`Listing::select`](crate::Listing::select) gave it.
 #[derive(Debug, Clone, Copy)]

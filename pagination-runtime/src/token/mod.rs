@@ -22,9 +22,9 @@ pub(crate) use keyring::Keyring;
 pub struct Token(String);
 
 impl Token {
-    #[cfg(feature = "async-graphql")]
-    pub(crate) fn unverified(text: &str) -> Self {
-        Self(text.to_owned())
+    /// Any text as a token, for a page of your own making. Only a load verifies it.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
     }
 
     /// The token's text.

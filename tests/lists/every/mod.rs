@@ -8,9 +8,11 @@ mod keys;
 mod listings;
 mod locks;
 mod meaning;
+mod models;
 mod pages;
 mod requests;
 mod scope;
+mod starts;
 mod totals;
 mod walks;
 

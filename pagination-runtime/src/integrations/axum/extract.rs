@@ -1,7 +1,8 @@
 //! Extractors for axum.
 //!
-//! [`PageRequest`], [`NumberedRequest`], [`SyncRequest`] and each model's sort enum are extractors
-//! themselves. Each reads its own parameters from the query string and leaves the handler's alone.
+//! [`PageRequest`], [`NumberedRequest`], [`SyncRequest`], [`SortOrder`] and each model's sort enum are
+//! extractors themselves, and so is a [`Named`] one.
+//! Each reads its own parameters from the query string and leaves the handler's alone.
 //! They reject with an [`Error`], which responds as a [`Problem`](crate::Problem).
 
 use std::convert::Infallible;
@@ -12,10 +13,12 @@ use axum::http::Uri;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 
-use super::query;
+use super::{query, read};
 use crate::error::{Error, ErrorKind, Result};
 use crate::feed::SyncRequest;
 use crate::list::{NumberedRequest, PageRequest};
+use crate::model::{Paginate, SortOrder};
+use crate::request::{Nameable, Named, Names, ParameterNames};
 
 macro_rules! extract_requests {
     ($($request:ty),*) => {$(
@@ -23,14 +26,29 @@ macro_rules! extract_requests {
             type Rejection = Error;
 
             async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-                let request: Self = deserialize(query(parts))?;
-                request.check().map(|()| request)
+                read(parts, Names::default())
             }
         }
     )*};
 }
 
 extract_requests!(PageRequest, NumberedRequest, SyncRequest);
+
+impl<M: Paginate, S: Sync> FromRequestParts<S> for SortOrder<M> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        read(parts, Names::default())
+    }
+}
+
+impl<T: Nameable, N: ParameterNames, S: Sync> FromRequestParts<S> for Named<T, N> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        read(parts, Names::of::<N>()).map(Self::new)
+    }
+}
 
 /// The handler's own query parameters.
 ///
@@ -53,7 +71,7 @@ fn deserialize<T: DeserializeOwned>(query: &str) -> Result<T> {
     let deserializer = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
     serde_path_to_error::deserialize(deserializer).map_err(|error| {
         let cause = error.inner().to_string();
-        // A sort enum that is a field of `T` can give its code only through the message.
+        // A sort that is a field of `T` can give its code only through the message.
         if let Some(message) = cause.strip_prefix("unknown_sort: ") {
             return Error::new(ErrorKind::UnknownSort, message.to_owned());
         }

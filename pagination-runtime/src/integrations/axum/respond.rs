@@ -1,10 +1,14 @@
 //! What a handler can return.
+//!
+//! A URL does not say whose rows it has: the credential does. So no cache may keep an answer, or the
+//! next user of the browser would be shown it. A `Cache-Control` that the handler returns beside the
+//! answer replaces ours.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::http::HeaderValue;
-use axum::http::header::{CONTENT_TYPE, LINK};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, LINK};
 use axum::response::{IntoResponse, IntoResponseParts, Response, ResponseParts};
 use axum::{Extension, Json};
 use serde::Serialize;
@@ -15,15 +19,21 @@ use crate::integrations::problem::{Problem, status_code};
 use crate::integrations::withheld::log_if_withheld;
 use crate::list::{Links, NumberedPage, Page};
 
+fn uncached_json(body: impl Serialize) -> Response {
+    let mut response = Json(body).into_response();
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("private, no-store"));
+    response
+}
+
 macro_rules! respond_as_json {
     ($($body:ident<$($parameter:ident),*>),*) => {$(
-        /// Responds with its JSON.
+        /// Responds with its JSON, and `Cache-Control: private, no-store`.
         impl<$($parameter),*> IntoResponse for $body<$($parameter),*>
         where
             Self: Serialize,
         {
             fn into_response(self) -> Response {
-                Json(self).into_response()
+                uncached_json(self)
             }
         }
     )*};
@@ -42,9 +52,10 @@ impl IntoResponseParts for Links {
     }
 }
 
+/// Responds with its status, its JSON and `Cache-Control: private, no-store`.
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        (status_code(self.status), [(CONTENT_TYPE, Self::CONTENT_TYPE)], Json(self)).into_response()
+        (status_code(self.status), [(CONTENT_TYPE, Self::CONTENT_TYPE)], uncached_json(self)).into_response()
     }
 }
 

@@ -2,17 +2,13 @@
 
 use axum::http::request::Parts;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Sort, parse_sort};
+use crate::error::Result;
+use crate::model::Sort;
+use crate::request::Names;
 
 /// The ordering that the request names, or the default one.
 pub fn extract_sort<S: Sort>(parts: &Parts) -> Result<S> {
-    let mut names = form_urlencoded::parse(super::query(parts).as_bytes()).filter(|(name, _)| name == "sort");
-    match (names.next(), names.next()) {
-        (None, _) => Ok(S::default()),
-        (Some((_, name)), None) => parse_sort(&name),
-        _ => Err(Error::new(ErrorKind::InvalidParameter, "the parameter `sort` is repeated")),
-    }
+    super::read(parts, Names::default())
 }
 
 #[doc(hidden)]

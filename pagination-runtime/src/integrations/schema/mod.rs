@@ -7,3 +7,8 @@ mod shapes;
 pub(super) mod utoipa;
 
 const SORT: &str = "The order of the list. It has to stay the same while a cursor is followed.";
+
+/// A sort of several fields is too many combinations for an `enum`, so its description lists the fields.
+fn sort_order_description(info: &crate::model::ModelInfo) -> String {
+    format!("{SORT} If it is given, {}.", crate::model::describe_sorts(info))
+}

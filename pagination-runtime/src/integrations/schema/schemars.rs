@@ -10,7 +10,8 @@ use crate::feed::{Change, SyncBatch, SyncRequest};
 #[cfg(feature = "http")]
 use crate::integrations::Problem;
 use crate::list::{NumberedPage, NumberedRequest, Page, PageRequest};
-use crate::model::Sort;
+use crate::model::{Paginate, Sort, SortOrder};
+use crate::request::{Named, Names, ParameterNames};
 use crate::token::Token;
 
 macro_rules! described_by {
@@ -44,6 +45,51 @@ described_by! {
 }
 #[cfg(feature = "http")]
 described_by!(Problem => shapes::Problem;);
+
+impl<M: Paginate> JsonSchema for SortOrder<M> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("SortOrder_{}", M::INFO.name).into()
+    }
+
+    fn schema_id() -> Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "description": super::sort_order_description(M::INFO), "type": "string" })
+    }
+}
+
+/// The object that it deserializes from.
+impl<T: JsonSchema, N: ParameterNames> JsonSchema for Named<T, N> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn schema_id() -> Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let (names, mut schema) = (Names::of::<N>(), T::json_schema(generator));
+        // A request is an object already, and a sort is one parameter's value.
+        let Some(properties) = schema.get_mut("properties").and_then(|properties| properties.as_object_mut())
+        else {
+            return json_schema!({ "type": "object", "properties": { N::SORT: schema } });
+        };
+        let renamed = std::mem::take(properties).into_iter();
+        properties.extend(renamed.map(|(name, property)| (names.get(&name).to_owned(), property)));
+        let required = schema.get_mut("required").and_then(|required| required.as_array_mut());
+        for name in required.into_iter().flatten() {
+            *name = names.get(name.as_str().unwrap_or_default()).into();
+        }
+        schema
+    }
+}
 
 /// The names of a model's orderings.
 pub fn sort_json_schema<S: Sort>() -> Schema {

@@ -59,10 +59,10 @@ pub(crate) struct Token(String);
 pub(crate) struct Page<R> {
     /// The items, in order. Only a null `next_cursor` ends the list, never a short page.
     items: Vec<R>,
-    /// Send it as `cursor` for the items that follow. Null at the end of the list.
+    /// Send it as the cursor for the items that follow. Null at the end of the list.
     #[cfg_attr(feature = "utoipa", schema(required))]
     next_cursor: Option<String>,
-    /// Send it as `cursor` for the items that precede. Null at the start of the list.
+    /// Send it as the cursor for the items that precede. Null at the start of the list.
     #[cfg_attr(feature = "utoipa", schema(required))]
     prev_cursor: Option<String>,
     /// The length of the whole list, where the server counts it.
@@ -107,7 +107,7 @@ pub(crate) struct NumberedPage<R> {
 pub(crate) struct SyncBatch<C> {
     /// At most one for each id.
     changes: Vec<C>,
-    /// Send it as `cursor` in the next pull. An empty batch has one too.
+    /// Send it as the cursor in the next pull. An empty batch has one too.
     cursor: String,
     /// Whether more changes can be pulled at once.
     has_more: bool,

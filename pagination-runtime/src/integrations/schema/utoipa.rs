@@ -16,7 +16,8 @@ use crate::exec::Total;
 use crate::feed::{Change, SyncBatch, SyncRequest};
 use crate::integrations::Problem;
 use crate::list::{NumberedPage, NumberedRequest, Page, PageRequest};
-use crate::model::Sort;
+use crate::model::{ModelInfo, Paginate, Sort, SortOrder};
+use crate::request::{Named, Names, ParameterNames};
 use crate::token::Token;
 
 macro_rules! described_by_shape {
@@ -90,6 +91,39 @@ macro_rules! parameters_of_shape {
 
 parameters_of_shape!(PageRequest, NumberedRequest, SyncRequest);
 
+impl<T: IntoParams, N: ParameterNames> IntoParams for Named<T, N> {
+    fn into_params(place: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let mut parameters = T::into_params(place);
+        for parameter in &mut parameters {
+            parameter.name = Names::of::<N>().get(&parameter.name).to_owned();
+        }
+        parameters
+    }
+}
+
+fn sort_order_schema(info: &ModelInfo) -> RefOr<Schema> {
+    let examples = info.sortable.iter().flat_map(|field| [field.name.to_owned(), format!("-{}", field.name)]);
+    ObjectBuilder::new()
+        .description(Some(super::sort_order_description(info)))
+        .schema_type(Type::String)
+        .examples(examples)
+        .into()
+}
+
+impl<M: Paginate> ComposeSchema for SortOrder<M> {
+    fn compose(_: Vec<RefOr<Schema>>) -> RefOr<Schema> {
+        sort_order_schema(M::INFO)
+    }
+}
+
+impl<M: Paginate> ToSchema for SortOrder<M> {}
+
+impl<M: Paginate> IntoParams for SortOrder<M> {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        vec![parameter_for_sort(&super::sort_order_description(M::INFO), sort_order_schema(M::INFO))]
+    }
+}
+
 /// The names of a model's orderings.
 pub fn sort_schema<S: Sort>() -> RefOr<Schema> {
     ObjectBuilder::new()
@@ -102,12 +136,16 @@ pub fn sort_schema<S: Sort>() -> RefOr<Schema> {
 
 /// `?sort=`.
 pub fn sort_parameter<S: Sort>() -> Parameter {
+    parameter_for_sort(super::SORT, sort_schema::<S>())
+}
+
+fn parameter_for_sort(description: &str, schema: RefOr<Schema>) -> Parameter {
     ParameterBuilder::new()
         .name("sort")
-        .description(Some(super::SORT))
+        .description(Some(description))
         .parameter_in(ParameterIn::Query)
         .required(Required::False)
-        .schema(Some(sort_schema::<S>()))
+        .schema(Some(schema))
         .build()
 }
 

@@ -2,19 +2,20 @@
 
 use std::cmp::Ordering;
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::cut::Cut;
-use super::woven::{Place, Strand, Woven};
+use super::woven::{Slot, Strand, Woven};
 use crate::cursor::Signer;
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::Executor;
+use crate::exec::{Executor, Trace};
 use crate::list::anchor::{Anchor, Mark};
 use crate::list::course::{Course, Opened, Start};
 use crate::list::options::List;
 use crate::list::{Cursors, Page, PageRequest};
 use crate::plan::Travel;
-use crate::request::SizePolicy;
+use crate::request::{Names, SizePolicy};
 use crate::sql::Relation;
 use crate::token::Binding;
 
@@ -28,10 +29,20 @@ pub struct Merge<'a, DB: Dialect> {
     size: usize,
     restarted: bool,
     has_far_bound: bool,
+    names: Names,
+    trace: Arc<Trace>,
 }
 
 impl<'a, DB: Dialect> Merge<'a, DB> {
     pub(super) fn new(lists: Vec<Result<List<'a, DB>>>, mode: &Cursors) -> Result<Self> {
+        // The span has the names of the first source, as the token does.
+        let first = lists.iter().flatten().next();
+        let trace = Arc::new(Trace::page(first.map_or("", |list| list.binding.resource)));
+        first.inspect(|list| trace.ordering(&list.relation.ordering));
+        Self::open(lists, mode, Arc::clone(&trace)).inspect_err(|error| trace.finish(Err(error)))
+    }
+
+    fn open(lists: Vec<Result<List<'a, DB>>>, mode: &Cursors, trace: Arc<Trace>) -> Result<Self> {
         let (lists, Cursors { paginator, request, restart, .. }) =
             (lists.into_iter().collect::<Result<Vec<_>>>()?, mode);
         let first = lists.first().filter(|_| lists.len() <= MAX_SOURCES);
@@ -65,13 +76,15 @@ impl<'a, DB: Dialect> Merge<'a, DB> {
         };
         let has_far_bound = !if travel == Travel::Forward { &bounds.upper } else { &bounds.lower }.is_empty();
         let woven = Woven { signer, strands: Vec::new(), travel, taken: Vec::new() };
-        Ok(Self { restarted: *restarted, waiting, woven, size, has_far_bound })
+        Ok(Self { restarted: *restarted, waiting, woven, size, has_far_bound, names: request.names, trace })
     }
 
     /// Reads the next source, and returns the numbers of its rows in the order of travel.
     pub(super) async fn read_next(&mut self, executor: &mut dyn Executor<DB>) -> Result<Vec<usize>> {
         let Some((mut relation, course)) = self.waiting.pop_front() else { return Ok(Vec::new()) };
-        let mut slice = course.read(executor, &mut relation).await?;
+        let (trace, mut counting) = (&self.trace, self.trace.counting(executor));
+        let slice = trace.within(course.read(counting.executor(), &mut relation, None)).await;
+        let mut slice = slice.inspect_err(|error| trace.finish(Err(error)))?;
         if self.woven.travel == Travel::Backward {
             slice.rows.reverse();
             std::mem::swap(&mut slice.previous, &mut slice.next);
@@ -88,7 +101,10 @@ impl<'a, DB: Dialect> Merge<'a, DB> {
     pub(super) fn page<T, K: Ord>(self, items: Vec<Vec<T>>, key: fn(&T) -> K) -> Result<Page<T>> {
         let keys: Vec<Vec<K>> = items.iter().map(|items| items.iter().map(key).collect()).collect();
         let lengths: Vec<_> = keys.iter().map(Vec::len).collect();
-        let (page, taken) = self.weave(&lengths, &|(a, i), (b, j)| keys[a][i].cmp(&keys[b][j]))?;
+        let trace = Arc::clone(&self.trace);
+        let woven = self.weave(&lengths, &|(a, i), (b, j)| keys[a][i].cmp(&keys[b][j]));
+        trace.finish(woven.as_ref().map(|(_, taken)| taken.len()));
+        let (page, taken) = woven?;
         let mut items: Vec<Vec<_>> =
             items.into_iter().map(|items| items.into_iter().map(Some).collect()).collect();
         Ok(page.filter_map(|row| items[taken[row].0][taken[row].1].take()))
@@ -98,11 +114,11 @@ impl<'a, DB: Dialect> Merge<'a, DB> {
     fn weave(
         self,
         lengths: &[usize],
-        compare: &dyn Fn(Place, Place) -> Ordering,
-    ) -> Result<(Page<usize>, Vec<Place>)> {
-        let Self { mut woven, size, restarted, has_far_bound, .. } = self;
+        compare: &dyn Fn(Slot, Slot) -> Ordering,
+    ) -> Result<(Page<usize>, Vec<Slot>)> {
+        let Self { mut woven, size, restarted, has_far_bound, names, .. } = self;
         let forwards = woven.travel == Travel::Forward;
-        let compare = |a: Place, b: Place| {
+        let compare = |a: Slot, b: Slot| {
             let order = compare(a, b).then(a.0.cmp(&b.0));
             if forwards { order } else { order.reverse() }
         };
@@ -131,7 +147,10 @@ impl<'a, DB: Dialect> Merge<'a, DB> {
             (numbers.iter().rev().copied().collect(), onward, back)
         };
         let page = Page::of_rows(rows, &numbers, woven);
-        Ok((Page { prev_cursor, next_cursor, restarted, truncated: more && has_far_bound, ..page }, taken))
+        Ok((
+            Page { prev_cursor, next_cursor, restarted, names, truncated: more && has_far_bound, ..page },
+            taken,
+        ))
     }
 }
 

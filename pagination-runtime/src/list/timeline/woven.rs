@@ -3,7 +3,7 @@
 use super::cut::Cut;
 use crate::cursor::Signer;
 use crate::error::{Error, Result};
-use crate::list::origin::Origin;
+use crate::list::origin::{Origin, beyond_gap};
 use crate::list::slice::Slice;
 use crate::ordering::OrderingId;
 use crate::plan::Travel;
@@ -11,7 +11,7 @@ use crate::token::Token;
 use crate::value::{Bookmark, Position};
 
 /// A source, and a row's place among those that were read of it.
-pub(super) type Place = (usize, usize);
+pub(super) type Slot = (usize, usize);
 
 /// What was read of each source, and the rows that the page took.
 pub(super) struct Woven {
@@ -19,7 +19,7 @@ pub(super) struct Woven {
     pub strands: Vec<Strand>,
     pub travel: Travel,
     /// The page's rows, in the order of travel.
-    pub taken: Vec<Place>,
+    pub taken: Vec<Slot>,
 }
 
 pub(super) struct Strand {
@@ -78,6 +78,18 @@ impl Origin for Woven {
 
     fn end(&self, travel: Travel) -> Result<Token> {
         self.seal(&Cut { own: None, sides: vec![Bookmark::whole(travel); self.strands.len()] })
+    }
+
+    fn beyond(&self, travel: Travel) -> Result<Token> {
+        let onward = travel == self.travel;
+        let sides = self.sides(if onward { self.taken.len() } else { 0 })?.into_iter().zip(&self.strands);
+        let sides = sides.map(|(side, Strand { slice, .. })| match onward {
+            // The token may be used without the bounds that left this source empty.
+            _ if slice.rows.is_empty() => beyond_gap(slice.gap.clone(), travel),
+            true => side,
+            false => side.complement(),
+        });
+        self.seal(&Cut { own: None, sides: sides.collect() })
     }
 
     fn position(&self, row: usize) -> Result<(Position, OrderingId)> {

@@ -1,0 +1,60 @@
+//! The ordering that a caller asks for, before it is made total.
+
+use diesel::backend::Backend;
+
+use crate::model::{Column, KeyInfo, ModelInfo};
+use crate::plan::Direction;
+
+/// Where a key's values come from.
+pub enum KeyOrigin<'a, DB: Backend> {
+    /// An index into [`ModelInfo::fields`].
+    Field(usize),
+    /// An expression that was given to `.by(..)`.
+    Expression(Column<'a, DB>),
+}
+
+/// The ordering that a listing was given.
+pub(crate) enum Choice<'a, DB: Backend> {
+    /// An index into [`ModelInfo::orderings`].
+    Declared(usize),
+    Composed(Vec<(KeyOrigin<'a, DB>, Direction)>),
+}
+
+impl<'a, DB: Backend> Choice<'a, DB> {
+    /// Turns it into a composed ordering, and adds the keys to that.
+    pub(crate) fn compose(&mut self, more: impl IntoIterator<Item = (KeyOrigin<'a, DB>, Direction)>) {
+        match self {
+            Self::Declared(_) => *self = Self::Composed(more.into_iter().collect()),
+            Self::Composed(keys) => keys.extend(more),
+        }
+    }
+
+    /// Adds the keys that a client chose. With none, a declared ordering stays as it is, tokens and
+    /// all, and a composed one goes on as the default ordering does.
+    pub(crate) fn add_chosen(&mut self, info: &ModelInfo, chosen: &[KeyInfo]) {
+        let keys = match (&*self, chosen) {
+            (Self::Declared(_), []) => return,
+            (Self::Composed(_), []) => info.orderings[0],
+            _ => chosen,
+        };
+        self.compose(keys.iter().map(|key| (KeyOrigin::Field(key.field), key.direction)));
+    }
+}
+
+impl<DB: Backend> Clone for Choice<'_, DB> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Declared(index) => Self::Declared(*index),
+            Self::Composed(keys) => Self::Composed(keys.clone()),
+        }
+    }
+}
+
+impl<DB: Backend> Clone for KeyOrigin<'_, DB> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Field(field) => Self::Field(*field),
+            Self::Expression(column) => Self::Expression(column.clone()),
+        }
+    }
+}
