@@ -4,7 +4,7 @@
 //! cargo run --example server
 //! ```
 //!
-//! `PORT` chooses the port, and 0 is any free one. Start reading at `api.rs`.
+//! `PORT` chooses the port, and 0 is any free one. Start reading at `api.rs` and `tickets.rs`.
 
 mod api;
 mod auth;
@@ -51,7 +51,7 @@ async fn serve() -> Result<(), Box<dyn Error>> {
         println!("  {credential:<13} organisation {}, {:?}", caller.org_id, caller.role);
     }
     println!("\nOpen {address}/ in a browser, or try:");
-    for path in ["/tickets?sort=priority&open=true&limit=3", "/sync", "/sync/tickets?limit=3"] {
+    for path in ["/tickets?order_by=-priority,title&open=true&limit=3", "/sync", "/sync/tickets?limit=3"] {
         println!("  curl -i -H 'Authorization: Bearer north-admin' '{address}{path}'");
     }
     println!("  curl {address}/openapi.json");

@@ -31,15 +31,19 @@ diesel::table! {
 #[allow(dead_code, reason = "only the database reads the skipped fields")]
 pub struct Ticket {
     #[tiebreak]
+    #[sortable]
     id: i64,
     #[tenant_scope]
     #[serde(skip)]
     org_id: i32,
+    #[sortable]
     title: String,
     open: bool,
     /// From 1 to 3, the most urgent. Null until the ticket is triaged.
+    #[sortable(nulls_last)]
     priority: Option<i32>,
     #[sort(desc)]
+    #[sortable]
     created_at: DateTime<Utc>,
     #[soft_delete]
     #[serde(skip)]

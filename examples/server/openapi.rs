@@ -3,12 +3,20 @@
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 
-use crate::api;
+use crate::api::{self, tickets};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Help desk", description = "The example app of pagination-runtime."),
-    paths(api::list_tickets, api::number_tickets, api::delete_ticket, api::list_feeds, api::pull_changes),
+    paths(
+        tickets::list_tickets,
+        tickets::number_tickets,
+        tickets::count_new_tickets,
+        tickets::create_ticket,
+        tickets::delete_ticket,
+        api::list_feeds,
+        api::pull_changes,
+    ),
     security(("credential" = []))
 )]
 struct Document;

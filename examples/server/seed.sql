@@ -4,15 +4,17 @@ CREATE TABLE tickets (
     title TEXT NOT NULL,
     open BOOLEAN NOT NULL,
     priority INTEGER,
-    created_at TIMESTAMP NOT NULL,
+    created_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP,
     deleted_at TIMESTAMP,
     change_seq BIGINT NOT NULL DEFAULT 0
 );
 
--- One index for each ordering, behind the tenant.
+-- One index for each ordering and each sortable column, behind the tenant.
 CREATE INDEX tickets_newest ON tickets (org_id, created_at, id);
 CREATE INDEX tickets_by_priority ON tickets (org_id, priority, created_at, id);
 CREATE INDEX tickets_by_title ON tickets (org_id, title, id);
+CREATE INDEX tickets_by_priority_alone ON tickets (org_id, priority, id);
+CREATE INDEX tickets_by_id ON tickets (org_id, id);
 
 CREATE TABLE invoices (
     id INTEGER PRIMARY KEY,

@@ -102,6 +102,43 @@ fn a_repeated_or_misplaced_parameter_is_named() {
 }
 
 #[test]
+fn what_axum_itself_refuses_is_a_problem_too() {
+    let server = Server::example();
+    for (method, target, status, code) in [
+        ("DELETE", "/tickets/9223372036854775808", 400, "bad_request"),
+        ("DELETE", "/tickets/2", 404, "no_such_ticket"),
+        ("GET", "/sync/%FF", 400, "bad_request"),
+        ("GET", "/nowhere", 404, "not_found"),
+        ("DELETE", "/", 405, "method_not_allowed"),
+        ("POST", "/tickets", 415, "unsupported_media_type"),
+    ] {
+        assert_problem(&server.send(method, "north-admin", target), status, code);
+    }
+    assert_eq!(server.send("DELETE", "north-admin", "/tickets").headers["allow"], "GET,HEAD,POST");
+    assert_problem(&server.post("/tickets", &json!({ "title": 1 })), 422, "unprocessable_entity");
+    assert_problem(&server.post("/tickets", &json!({ "title": " " })), 422, "invalid_title");
+}
+
+#[test]
+fn the_applications_own_errors_travel_as_ours_do() {
+    let broken = || Error::other(io::Error::other("the pool at db.internal is empty"));
+    let router = Router::new()
+        .route("/other", get(async move || broken()))
+        .route("/own", get(async || Error::custom(503, "read_only", "the primary db.internal is down")))
+        .route("/no-error", get(async || Error::custom(200, "fine", "db.internal")));
+    let server = Server::of(router);
+    for (target, status, code) in
+        [("/other", 500, "application_error"), ("/own", 503, "read_only"), ("/no-error", 500, "fine")]
+    {
+        let reply = server.get(target);
+        assert_problem(&reply, status, code);
+        assert!(!reply.text("detail").contains("db.internal"));
+    }
+    assert_eq!(broken().downcast_ref::<io::Error>().unwrap().kind(), io::ErrorKind::Other);
+    assert_eq!((broken().kind(), broken().database_error()), (ErrorKind::Application, None));
+}
+
+#[test]
 fn a_sort_among_the_handlers_own_parameters_keeps_its_code() {
     #[derive(serde::Deserialize)]
     struct Options {

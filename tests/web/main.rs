@@ -16,9 +16,11 @@ mod openapi;
 
 #[cfg(feature = "browser")]
 mod browser;
+mod caching;
 mod errors;
 mod feeds;
 mod links;
+mod names;
 #[cfg(feature = "graphql")]
 mod relay;
 mod schemas;

@@ -68,6 +68,7 @@ fn the_example_app_answers_as_its_document_says() {
         ("/tickets", "/tickets?search=nothing"),
         ("/tickets", "/tickets?limit=x"),
         ("/tickets/numbered", "/tickets/numbered"),
+        ("/tickets/new", "/tickets/new"),
         ("/sync", "/sync"),
         ("/sync/{resource}", "/sync/tickets"),
     ] {
@@ -83,8 +84,14 @@ fn the_example_app_answers_as_its_document_says() {
     assert!(!server.get("/tickets/numbered").ids().is_empty());
 
     let parameters = |path: &str| &document["paths"][path]["get"]["parameters"];
-    assert_eq!(names(parameters("/tickets")), ["cursor", "limit", "sort", "open", "search", "around"]);
-    assert_eq!(names(parameters("/tickets/numbered")), ["page", "limit", "sort", "open", "search"]);
+    assert_eq!(
+        names(parameters("/tickets")),
+        ["cursor", "limit", "sort", "open", "search", "around", "order_by"]
+    );
+    assert_eq!(
+        names(parameters("/tickets/numbered")),
+        ["page", "limit", "sort", "open", "search", "order_by"]
+    );
     assert_eq!(names(parameters("/sync/{resource}")), ["resource", "cursor", "limit"]);
     assert!(
         list(parameters("/tickets")).iter().all(|each| each["in"] == "query" && each["required"] == false)

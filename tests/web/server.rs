@@ -60,11 +60,12 @@ impl Server {
     }
 
     pub fn post(&self, target: &str, json: &Value) -> Reply {
-        self.run(
-            Request::builder().method("POST").header("content-type", "application/json"),
-            target,
-            json.to_string(),
-        )
+        self.post_as("north-admin", target, json)
+    }
+
+    pub fn post_as(&self, credential: &str, target: &str, json: &Value) -> Reply {
+        let request = Request::builder().method("POST").header("content-type", "application/json");
+        self.run(request.header("authorization", format!("Bearer {credential}")), target, json.to_string())
     }
 
     fn run(&self, request: request::Builder, target: &str, body: impl ureq::AsSendBody) -> Reply {

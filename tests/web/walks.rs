@@ -25,6 +25,10 @@ fn links_alone_lead_through_every_row_in_both_directions() {
             "tickets WHERE org_id = 1 AND open ORDER BY priority DESC NULLS LAST, created_at DESC, id DESC",
         ),
         (
+            "order_by=-priority,+Title&limit=60",
+            "tickets WHERE org_id = 1 ORDER BY priority DESC NULLS LAST, title, id",
+        ),
+        (
             "search=Q%26A+page&sort=title&limit=5",
             "tickets WHERE org_id = 1 AND title LIKE 'Q&A%' ORDER BY title, id",
         ),
