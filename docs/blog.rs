@@ -31,7 +31,9 @@ pub struct Post {
     pub id: i64,
     #[tenant_scope]
     pub org_id: i32,
+    #[sortable]
     pub title: String,
+    #[sortable(nulls_last)]
     pub score: Option<i32>,
     #[sort(desc)]
     pub created_at: NaiveDateTime,

@@ -13,6 +13,7 @@ pages! {
     attributes: "docs/attributes.md",
     feed: "docs/feed.md",
     guide: "docs/guide.md",
+    moving: "docs/moving.md",
     security: "docs/security.md",
     tools: "docs/tools.md",
     web: "docs/web.md",
