@@ -102,7 +102,8 @@ impl Writer {
 
     /// The statements that seek best on this database, to be run in turn until the page is full.
     ///
-    /// `hide` writes `+?` for each value on SQLite, which Diesel's builder cannot.
+    /// `hide` writes `+?` for each value on SQLite, and `LIMIT (SELECT $n)` on PostgreSQL, which Diesel's
+    /// builder cannot.
     pub fn seek(&self, row: &Event, hide: bool) -> Vec<Statement> {
         let ranges = self.ranges(row, self.kind == Kind::Postgres);
         let order = self.order(&self.keys, true);
@@ -123,12 +124,14 @@ impl Writer {
                     one(range, &unpinned(*pinned, range)).replace('{', if hide { "+{" } else { "{" })
                 })
                 .collect(),
+            // A limit that the planner cannot see lets it keep its plan.
             Kind::Postgres => {
                 let branches: Vec<String> = ranges.iter().map(|(_, range)| one(range, &order)).collect();
-                vec![match &branches[..] {
+                let whole = match &branches[..] {
                     [only] => only.clone(),
                     _ => format!("({}) ORDER BY {order} LIMIT {{limit}}", branches.join(") UNION ALL (")),
-                }]
+                };
+                vec![if hide { whole.replace("{limit}", "(SELECT {limit})") } else { whole }]
             }
             Kind::Mysql | Kind::Mariadb => {
                 let apart = self.keys[0].nulls_last == Some(!self.keys[0].descending);

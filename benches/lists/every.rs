@@ -5,13 +5,15 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use diesel::prelude::*;
+use pagination_runtime::IndexAdvice;
 use pagination_runtime::prelude::*;
 
 use super::db::{Conn, Database, Db, KIND, analyze, run};
 use crate::by_hand::{Statement, Writer};
 use crate::events::{Event, EventSort, events, indexes, is_hard, table};
 use crate::plan::Plan;
-use crate::report::{Cell, Contender, Depth};
+use crate::plot::Series;
+use crate::report::{Cell, Contender, Depth, ROWS};
 use crate::support::{Kind, paginator};
 use crate::timing::medians;
 
@@ -60,35 +62,36 @@ fn other_crate(conn: &mut dyn Any, sort: EventSort, back: bool, anchor: &Event) 
     None
 }
 
-fn spots(conns: &mut [Conn], sort: EventSort, back: bool) -> Vec<Spot> {
+/// The page that follows the first `skipped` rows of a walk.
+fn spot(conn: &mut Conn, (sort, back): (EventSort, bool), table: usize, depth: Depth, skipped: i64) -> Spot {
     let writer = Writer::new(KIND, sort, back);
+    let mut rows: Vec<Event> = writer.offset(skipped - 1).limit::<Db>(SIZE + 1).load(conn).unwrap();
+    let anchor = rows.remove(0);
+    let alone = events::table.paginate::<Event>(&paginator(), &PageRequest::default().limit(1)).scope(1);
+    let token = alone.sort(sort).around_id(&anchor.id).load::<Event, _>(conn).unwrap().token(0).unwrap();
+    let request = PageRequest::default().limit(SIZE as u32);
+    Spot {
+        table,
+        depth,
+        #[cfg(feature = "release")]
+        release: crate::release::Request::new(sort, back, SIZE as u32, &token),
+        request: if back { request.before(token) } else { request.after(token) },
+        best: writer.seek(&anchor, true),
+        plain_binds: writer.seek(&anchor, false),
+        or_chain: writer.or_chain(&anchor),
+        offset: writer.offset(skipped),
+        expected: as_page(rows, back),
+        anchor,
+    }
+}
+
+fn spots(conns: &mut [Conn], sort: EventSort, back: bool) -> Vec<Spot> {
     let mut spots = Vec::new();
     for (table, conn) in conns.iter_mut().enumerate() {
         let rows: i64 = events::table.filter(events::org.eq(1)).count().get_result(conn).unwrap();
-        for (depth, skipped) in
-            [(Depth::Second, SIZE as i64), (Depth::Middle, rows / 2), (Depth::Last, rows - SIZE as i64)]
-        {
-            let mut rows: Vec<Event> = writer.offset(skipped - 1).limit::<Db>(SIZE + 1).load(conn).unwrap();
-            let anchor = rows.remove(0);
-            let alone =
-                events::table.paginate::<Event>(&paginator(), &PageRequest::default().limit(1)).scope(1);
-            let token =
-                alone.sort(sort).around_id(&anchor.id).load::<Event, _>(conn).unwrap().token(0).unwrap();
-            let request = PageRequest::default().limit(SIZE as u32);
-            spots.push(Spot {
-                table,
-                depth,
-                #[cfg(feature = "release")]
-                release: crate::release::Request::new(sort, back, SIZE as u32, &token),
-                request: if back { request.before(token) } else { request.after(token) },
-                best: writer.seek(&anchor, true),
-                plain_binds: writer.seek(&anchor, false),
-                or_chain: writer.or_chain(&anchor),
-                offset: writer.offset(skipped),
-                expected: as_page(rows, back),
-                anchor,
-            });
-        }
+        let depths =
+            [(Depth::Second, SIZE as i64), (Depth::Middle, rows / 2), (Depth::Last, rows - SIZE as i64)];
+        spots.extend(depths.map(|(depth, skipped)| spot(conn, (sort, back), table, depth, skipped)));
     }
     spots
 }
@@ -101,6 +104,26 @@ fn load_by_release(conn: &mut Conn, request: &crate::release::Request) -> Vec<Ev
         pagination_release::PaginateDsl::paginate::<Released>(query, &request.paginator, &request.page);
     let page = listing.scope(1).sort(request.sort).load::<Released, _>(conn).unwrap();
     page.items.into_iter().map(Event::from).collect()
+}
+
+/// Ordering A through Diesel's own builder, whose statement is found by its type.
+fn by_builder(conn: &mut Conn, sort: EventSort, back: bool, row: &Event) -> Option<Vec<Event>> {
+    use events::{created, id};
+    let query = events::table.select(Event::as_select()).filter(events::org.eq(1)).limit(SIZE as i64 + 1);
+    let rows = match (sort, back) {
+        // MariaDB would read from the tenant's first row.
+        _ if KIND == Kind::Mariadb => return None,
+        (EventSort::Default, false) => {
+            let past = created.ge(row.created).and(created.gt(row.created).or(id.gt(row.id)));
+            query.filter(past).order((created, id)).load(conn)
+        }
+        (EventSort::Default, true) => {
+            let past = created.le(row.created).and(created.lt(row.created).or(id.lt(row.id)));
+            query.filter(past).order((created.desc(), id.desc())).load(conn)
+        }
+        _ => return None,
+    };
+    Some(as_page(rows.unwrap(), back))
 }
 
 /// `None` if the contender has no such page.
@@ -131,7 +154,10 @@ fn load(
                 .items
         }
         Contender::ByHand => in_turn(conn, &spot.best, back),
-        Contender::PlainBinds => (KIND == Kind::Sqlite).then(|| in_turn(conn, &spot.plain_binds, back))?,
+        Contender::Builder => by_builder(conn, sort, back, &spot.anchor)?,
+        Contender::PlainBinds => {
+            matches!(KIND, Kind::Sqlite | Kind::Postgres).then(|| in_turn(conn, &spot.plain_binds, back))?
+        }
         Contender::OtherCrate => other_crate(conn, sort, back, &spot.anchor)?,
         Contender::OrChain => in_turn(conn, std::slice::from_ref(&spot.or_chain), back),
         Contender::Offset => in_turn(conn, std::slice::from_ref(&spot.offset), back),
@@ -180,18 +206,39 @@ fn compare(conns: &mut [Conn], sort: EventSort, back: bool, plan: Plan) -> Vec<C
     cells
 }
 
-pub fn measure(plan: Plan) -> Vec<Cell> {
-    let create = |rows| {
-        let (database, mut conn) = Database::with(&format!("{}; {}", table(KIND, rows), indexes::<Db>()));
-        match KIND {
-            Kind::Postgres => run(&mut conn, "VACUUM events"),
-            // The servers hold the table in memory too.
-            Kind::Sqlite => run(&mut conn, "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA cache_size = -500000"),
-            Kind::Mysql | Kind::Mariadb => {}
+/// A database with `schema` run in it, in the state of one that has been in use.
+pub fn settled(schema: &str, table: &str) -> (Database, Conn) {
+    let (database, mut conn) = Database::with(schema);
+    match KIND {
+        Kind::Postgres => run(&mut conn, &format!("VACUUM {table}")),
+        // The servers hold the table in memory too.
+        Kind::Sqlite => run(&mut conn, "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA cache_size = -500000"),
+        Kind::Mysql | Kind::Mariadb => {}
+    }
+    analyze(&mut conn, table);
+    (database, conn)
+}
+
+/// The time for a page of ordering A, against the number of rows before it.
+pub fn by_depth() -> Vec<Series> {
+    let advice = IndexAdvice::for_sort::<Event, Db>(EventSort::Default).unwrap();
+    let (_database, mut conn) = settled(&format!("{}; {advice}", table(KIND, ROWS[1])), "events");
+    let (walk, paginator) = ((EventSort::Default, false), paginator());
+    let depths = [50, 300, 1_000, 3_000, 10_000, 30_000, 100_000, 300_000, 890_000];
+    let spots = depths.map(|skipped| spot(&mut conn, walk, 0, Depth::Middle, skipped));
+    let series = [Contender::Offset, Contender::OrChain, Contender::Ours].map(|contender| {
+        let turn = |at: usize| drop(black_box(load(&mut conn, &paginator, walk, &spots[at], contender)));
+        let times = medians(spots.len(), 3, Duration::from_secs(1), turn);
+        Series {
+            name: contender.name(),
+            points: depths.map(|rows| rows as f64).into_iter().zip(times).collect(),
         }
-        analyze(&mut conn, "events");
-        (database, conn)
-    };
+    });
+    series.into()
+}
+
+pub fn measure(plan: Plan) -> Vec<Cell> {
+    let create = |rows| settled(&format!("{}; {}", table(KIND, rows), indexes::<Db>()), "events");
     let (_databases, mut conns): (Vec<_>, Vec<_>) = plan.rows().iter().copied().map(create).unzip();
     let walks = EventSort::ALL.iter().flat_map(|&sort| [(sort, false), (sort, true)]);
     walks.flat_map(|(sort, back)| compare(&mut conns, sort, back, plan)).collect()

@@ -5,8 +5,9 @@
 //! ```
 //!
 //! A part is `tokens` or a database's name, and the default is all of them. `cells` prints every
-//! measurement, and `quick` leaves out the slow alternatives. `short` takes about six minutes: it has
-//! only the library and the best query by hand, on the small table, and no ordering that sorts it.
+//! measurement, and `quick` leaves out the slow alternatives. `short` does too, and has only the small
+//! table, and no ordering that sorts it. `parents` times `merge_over` instead, and `plots` also draws the
+//! plots in `docs/images`.
 //!
 //! `scripts/bench-release` runs this with a release of the library as one more contender.
 
@@ -14,6 +15,8 @@
 
 #[path = "../../tests/support/events.rs"]
 mod events;
+#[path = "../../tests/support/posts.rs"]
+mod posts;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 #[path = "../timing/mod.rs"]
@@ -23,6 +26,7 @@ mod by_hand;
 #[cfg(feature = "postgres")]
 mod other_crate;
 mod plan;
+mod plot;
 #[cfg(feature = "release")]
 mod release;
 mod report;
@@ -33,6 +37,7 @@ mod sqlite {
     use crate::support::sqlite as db;
 
     pub mod every;
+    pub mod parents;
 }
 
 #[cfg(feature = "postgres")]
@@ -41,6 +46,7 @@ mod postgres {
     use crate::support::postgres as db;
 
     pub mod every;
+    pub mod parents;
 }
 
 #[cfg(feature = "mysql")]
@@ -49,6 +55,7 @@ mod mysql {
     use crate::support::mysql as db;
 
     pub mod every;
+    pub mod parents;
 }
 
 #[cfg(feature = "mariadb")]
@@ -57,6 +64,7 @@ mod mariadb {
     use crate::support::mariadb as db;
 
     pub mod every;
+    pub mod parents;
 }
 
 fn main() {
@@ -78,21 +86,52 @@ fn main() {
     } else {
         plan::Plan::Full
     };
-    let databases = [
-        ("sqlite", sqlite::every::measure as fn(plan::Plan) -> Vec<report::Cell>),
-        #[cfg(feature = "postgres")]
-        ("postgres", postgres::every::measure),
-        #[cfg(feature = "mysql")]
-        ("mysql", mysql::every::measure),
-        #[cfg(feature = "mariadb")]
-        ("mariadb", mariadb::every::measure),
-    ];
-    for (name, measure) in databases.into_iter().filter(|(name, _)| wanted(name)) {
-        let cells = measure(plan);
-        println!("\n## {name}\n");
-        if has("cells") {
-            report::print_cells(&cells);
-        }
-        report::print_summary(&cells);
+    macro_rules! database {
+        ($name:ident) => {
+            Database {
+                name: stringify!($name),
+                pages: $name::every::measure,
+                by_depth: $name::every::by_depth,
+                by_parents: $name::parents::measure,
+            }
+        };
     }
+    let databases = [
+        database!(sqlite),
+        #[cfg(feature = "postgres")]
+        database!(postgres),
+        #[cfg(feature = "mysql")]
+        database!(mysql),
+        #[cfg(feature = "mariadb")]
+        database!(mariadb),
+    ];
+    for Database { name, pages, by_depth, by_parents } in
+        databases.into_iter().filter(|database| wanted(database.name))
+    {
+        println!("\n## {name}\n");
+        if has("plots") {
+            draw(&format!("{name}-depth"), "Rows before the page", &by_depth());
+            draw(&format!("{name}-parents"), "Quiet parents", &by_parents());
+        } else if has("parents") {
+            by_parents();
+        } else {
+            let cells = pages(plan);
+            if has("cells") {
+                report::print_cells(&cells);
+            }
+            report::print_summary(&cells);
+        }
+    }
+}
+
+struct Database {
+    name: &'static str,
+    pages: fn(plan::Plan) -> Vec<report::Cell>,
+    by_depth: fn() -> Vec<plot::Series>,
+    by_parents: fn() -> Vec<plot::Series>,
+}
+
+fn draw(name: &str, x_name: &str, series: &[plot::Series]) {
+    let svg = plot::svg("Time for a page of 50, in 1,000,000 rows", x_name, series).unwrap();
+    std::fs::write(format!("docs/images/{name}.svg"), svg).unwrap();
 }

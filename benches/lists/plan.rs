@@ -20,16 +20,11 @@ impl Plan {
     }
 
     pub fn includes(self, contender: Contender) -> bool {
-        use Contender::{Boxed, ByHand, Ours, Release};
-        match self {
-            Self::Full => true,
-            Self::Quick => !contender.is_slow(),
-            Self::Short => matches!(contender, Ours | Release | Boxed | ByHand),
-        }
+        self == Self::Full || !contender.is_slow()
     }
 
     /// How long the quick contenders take turns at one ordering in one direction.
     pub fn budget(self) -> Duration {
-        Duration::from_secs(if self == Self::Short { 4 } else { 2 })
+        Duration::from_secs(if self == Self::Short { 1 } else { 2 })
     }
 }

@@ -21,6 +21,7 @@ pub enum Contender {
     Release,
     Boxed,
     ByHand,
+    Builder,
     PlainBinds,
     OtherCrate,
     OrChain,
@@ -28,11 +29,12 @@ pub enum Contender {
 }
 
 impl Contender {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Ours,
         Self::Release,
         Self::Boxed,
         Self::ByHand,
+        Self::Builder,
         Self::PlainBinds,
         Self::OtherCrate,
         Self::OrChain,
@@ -43,9 +45,18 @@ impl Contender {
         matches!(self, Self::OrChain | Self::Offset)
     }
 
-    fn name(self) -> &'static str {
-        ["Ours", "Release", "Boxed", "By hand", "Plain binds", "i-love-jesus", "OR chain", "OFFSET"]
-            [self as usize]
+    pub fn name(self) -> &'static str {
+        [
+            "Ours",
+            "Release",
+            "Boxed",
+            "By hand",
+            "Builder",
+            "Plain binds",
+            "i-love-jesus",
+            "OR chain",
+            "OFFSET",
+        ][self as usize]
     }
 }
 
@@ -86,18 +97,21 @@ pub fn print_cells(cells: &[Cell]) {
     println!();
 }
 
-/// Each time is the slowest of an ordering's pages in the largest table. Each ratio is the worst of
-/// its pages in every table. Two equal contenders have a worst ratio above 1 by noise alone, so the
-/// ratio over the release is the geometric mean of the pages, with the worst in brackets.
+/// Each time is the slowest of an ordering's pages in the largest table. Depth and growth are the worst
+/// of its pages. Two equal contenders have a worst ratio above 1 by noise alone, so a ratio over another
+/// contender is the geometric mean of the pages, with the worst in brackets.
 pub fn print_summary(cells: &[Cell]) {
     let mut contenders = Contender::ALL.to_vec();
     contenders.retain(|&contender| cells.iter().any(|cell| cell.contender == contender));
-    let names: Vec<&str> = contenders.iter().map(|contender| contender.name()).collect();
+    let is_rival = |contender: &Contender| {
+        !contender.is_slow() && !matches!(contender, Contender::Ours | Contender::Boxed)
+    };
+    let (rivals, timed): (Vec<_>, Vec<_>) = contenders.into_iter().partition(is_rival);
+    let names = timed.iter().map(|contender| format!("{}, µs", contender.name()));
+    let names = names.chain(rivals.iter().map(|rival| format!("Over: {}", rival.name())));
+    let names: Vec<_> = names.chain(["Depth".to_owned(), "Growth".to_owned()]).collect();
     let largest = cells.iter().map(|cell| cell.table).max().unwrap_or(0);
-    let has_release = contenders.contains(&Contender::Release);
-    let last = if has_release { " Over the release |" } else { "" };
-    println!("| Ordering | {} | Depth | Growth | Overhead |{last}", names.join(" | "));
-    println!("|---|{}", "--:|".repeat(names.len() + 3 + usize::from(has_release)));
+    println!("| Ordering | {} |\n|---|{}", names.join(" | "), "--:|".repeat(names.len()));
     for &sort in EventSort::ALL.iter().filter(|&&sort| cells.iter().any(|cell| cell.sort == sort)) {
         let ours = || cells.iter().filter(|cell| cell.sort == sort && cell.contender == Contender::Ours);
         let time = |contender, back, table, depth| {
@@ -108,27 +122,21 @@ pub fn print_summary(cells: &[Cell]) {
                 .map(|cell| cell.time)
         };
         let worst = |figure: &dyn Fn(&Cell) -> Option<f64>| ours().filter_map(figure).reduce(f64::max);
-        let times = contenders
+        let times = timed
             .iter()
             .map(|&contender| show(worst(&|cell| time(contender, cell.back, largest, cell.depth)), 0));
+        let over = rivals.iter().map(|&rival| {
+            let ratio = |cell: &Cell| Some(cell.time / time(rival, cell.back, cell.table, cell.depth)?);
+            let mean = ours().filter_map(ratio).map(f64::ln).sum::<f64>() / ours().count() as f64;
+            worst(&ratio).map_or("-".to_owned(), |worst| format!("{:.2} ({worst:.2})", mean.exp()))
+        });
         let ratios = [
             worst(&|cell| Some(cell.time / time(Contender::Ours, cell.back, cell.table, Depth::Second)?)),
             worst(&|cell| Some(cell.time / time(Contender::Ours, cell.back, 0, cell.depth)?))
                 .filter(|_| largest > 0),
-            worst(&|cell| Some(cell.time / time(Contender::ByHand, cell.back, cell.table, cell.depth)?)),
         ];
-        let mut figures: Vec<String> = times.chain(ratios.map(|ratio| show(ratio, 2))).collect();
-        if has_release {
-            let ratio =
-                |cell: &Cell| Some(cell.time / time(Contender::Release, cell.back, cell.table, cell.depth)?);
-            let mean = ours().filter_map(ratio).map(f64::ln).sum::<f64>() / ours().count() as f64;
-            figures.push(format!("{:.2} ({})", mean.exp(), show(worst(&ratio), 2)));
-        }
-        println!(
-            "| {}{} | {} |",
-            name(sort),
-            if ours().any(|cell| cell.hard) { " †" } else { "" },
-            figures.join(" | ")
-        );
+        let figures: Vec<String> = times.chain(over).chain(ratios.map(|ratio| show(ratio, 2))).collect();
+        let mark = if ours().any(|cell| cell.hard) { " †" } else { "" };
+        println!("| {}{mark} | {} |", name(sort), figures.join(" | "));
     }
 }

@@ -71,6 +71,10 @@ pub enum Surface {
     Numbered,
     /// The pages after and before each row's typed cursor.
     Cursors,
+    /// One list over both values of `grp`, forwards or else backwards.
+    Merged(bool),
+    /// A page for each value of `grp`, and then the rest of each.
+    Per,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -101,7 +105,7 @@ impl fmt::Display for Way {
 /// so a bare expression gets every ordering and a model gets a few. Another seed picks other ways.
 pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> Vec<Way> {
     use Driver::{Async, Blocking};
-    use Surface::{Backwards, Batches, Cursors, Forwards, Numbered};
+    use Surface::{Backwards, Batches, Cursors, Forwards, Merged, Numbered, Per};
 
     // At size 1 every value is a page's edge, so what these ways find does not depend on chance.
     let certain: &[_] = match (is_model, indexed) {
@@ -122,6 +126,7 @@ pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> V
             nulls,
         }));
     }
+    let orders_of_parents = orders.clone();
     random.shuffle(&mut orders);
     orders.truncate(if is_model { 3 } else { orders.len() });
     for order in orders {
@@ -134,6 +139,17 @@ pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> V
         let size = [1, 2, 2, 3, 3, 5, 7][random.usize(..7)];
         let way = Way { order, surface, size, driver: if random.u8(..4) == 0 { Async } else { Blocking } };
         if !ways.contains(&way) {
+            ways.push(way);
+        }
+    }
+    // The SQL over several parents depends on the key's SQL type alone.
+    for surface in [Merged(true), Merged(false), Per, Per].into_iter().filter(|_| !is_model) {
+        let order =
+            Order { led: surface == Per, ..orders_of_parents[random.usize(..orders_of_parents.len())] };
+        let size = if surface == Per { [2, 100] } else { [1, 3] }[random.usize(..2)];
+        let way = Way { order, surface, size, driver: if random.bool() { Async } else { Blocking } };
+        // Without an index, a merge is the plain statement.
+        if (indexed || surface == Per) && !ways.contains(&way) {
             ways.push(way);
         }
     }

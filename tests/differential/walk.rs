@@ -8,6 +8,9 @@ use crate::plan::{Surface, Way};
 #[allow(clippy::large_enum_variant, reason = "one exists at a time")]
 pub enum Step {
     Page(PageRequest),
+    Merged(PageRequest),
+    /// The page of the last of these parents.
+    Per(PageRequest, &'static [i32]),
     Numbered(NumberedRequest),
     Batch(u32, Option<Checkpoint>),
 }
@@ -36,7 +39,7 @@ type Load<'l> = &'l mut dyn FnMut(Step) -> Result<Loaded>;
 /// Each page is judged as it comes, so a wrong page counts even if a later one is refused, and a
 /// walk that would never end stops at its first repeated row.
 pub fn walk(way: Way, expected: &[i32], load: Load<'_>) -> Result<(), Stop> {
-    let backwards = way.surface == Surface::Backwards;
+    let backwards = matches!(way.surface, Surface::Backwards | Surface::Merged(false));
     let size = way.size as usize;
     let pages: Vec<_> =
         if backwards { expected.rchunks(size).collect() } else { expected.chunks(size).collect() };
@@ -47,7 +50,12 @@ pub fn walk(way: Way, expected: &[i32], load: Load<'_>) -> Result<(), Stop> {
             Surface::Numbered => Step::Numbered(NumberedRequest::default().page(number).limit(way.size)),
             _ => {
                 let start = if backwards { PageRequest::last() } else { PageRequest::first() };
-                Step::Page(onward.iter().fold(start.limit(way.size), PageRequest::cursor))
+                let request = onward.iter().fold(start.limit(way.size), PageRequest::cursor);
+                if matches!(way.surface, Surface::Merged(_)) {
+                    Step::Merged(request)
+                } else {
+                    Step::Page(request)
+                }
             }
         })?;
         compare(&format!("page {number}"), &loaded.ids, page, expected)?;
@@ -65,6 +73,22 @@ pub fn walk(way: Way, expected: &[i32], load: Load<'_>) -> Result<(), Stop> {
         Some(_) => Err(Stop::Wrong("the walk goes on past its last row".into())),
         None => Ok(()),
     }
+}
+
+/// Starts each parent's list beside the others', and follows it alone. One after the other, they are
+/// the list that `grp` leads.
+pub fn per(way: Way, expected: &[i32], load: Load<'_>) -> Result<(), Stop> {
+    let (request, mut walked) = (PageRequest::default().limit(way.size), Vec::new());
+    for parents in [&[1, 7, 0], &[7, 0, 1]] {
+        let mut page = load(Step::Per(request.clone(), parents))?;
+        loop {
+            walked.extend(page.ids);
+            compare("the walk so far", &walked, &expected[..walked.len().min(expected.len())], expected)?;
+            let Some(next) = page.next else { break };
+            page = load(Step::Per(request.clone().cursor(next), &parents[2..]))?;
+        }
+    }
+    compare("the walk", &walked, expected, expected)
 }
 
 /// Loads the page on each side of every row's typed cursor.

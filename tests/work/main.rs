@@ -4,11 +4,15 @@
 
 #[path = "../support/events.rs"]
 mod events;
+#[path = "../support/posts.rs"]
+mod posts;
 #[path = "../support/mod.rs"]
 mod support;
 
 mod advice;
 mod meter;
+#[cfg(feature = "postgres")]
+mod postgres_only;
 
 #[path = "."]
 mod sqlite {

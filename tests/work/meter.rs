@@ -14,8 +14,11 @@ pub trait Meter {
     /// Statements that each choose one way of planning.
     const PLAN_MODES: &'static [&'static str];
 
-    /// The work that `run` does in the table `events`.
+    /// The work that `run` does in any table.
     fn measure(&mut self, run: impl FnOnce(&mut Self)) -> i64;
+
+    /// The table rows and index entries that `run` reads in any table, leaving out temporary ones.
+    fn rows_read(&mut self, run: impl FnOnce(&mut Self)) -> i64;
 }
 
 impl Meter for SqliteConnection {
@@ -35,6 +38,12 @@ impl Meter for SqliteConnection {
         self.remove_progress_handler();
         steps.load(Ordering::Relaxed)
     }
+
+    /// SQLite counts no rows. One that is read, sorted and returned takes some 40 steps, and one that
+    /// a filter discards at least 3.
+    fn rows_read(&mut self, run: impl FnOnce(&mut Self)) -> i64 {
+        self.measure(run) / 40
+    }
 }
 
 #[cfg(feature = "postgres")]
@@ -53,7 +62,7 @@ impl Meter for PgConnection {
         let read = |conn: &mut Self| {
             let counts = "(SELECT ARRAY[sum(pg_stat_get_xact_blocks_fetched(oid)), 
                 sum(pg_stat_get_xact_tuples_returned(oid)) * (current_setting('plan_cache_mode') ~ 'generic')::int]::bigint[]
-                FROM pg_class WHERE relname LIKE '%events%')";
+                FROM pg_class WHERE relnamespace = 'public'::regnamespace)";
             diesel::select(sql::<Array<BigInt>>(counts)).get_result::<Vec<i64>>(conn)
         };
         let work = self.transaction(|conn| {
@@ -63,6 +72,20 @@ impl Meter for PgConnection {
             QueryResult::Ok((after[0] - before[0]).max(after[1] - before[1]))
         });
         work.unwrap()
+    }
+
+    fn rows_read(&mut self, run: impl FnOnce(&mut Self)) -> i64 {
+        let read = |conn: &mut Self| {
+            let rows = "(SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint FROM pg_class
+                WHERE relnamespace = 'public'::regnamespace)";
+            diesel::select(diesel::dsl::sql::<diesel::sql_types::BigInt>(rows)).get_result::<i64>(conn)
+        };
+        let rows = self.transaction(|conn| {
+            let before = read(conn)?;
+            run(conn);
+            QueryResult::Ok(read(conn)? - before)
+        });
+        rows.unwrap()
     }
 }
 
@@ -77,23 +100,37 @@ macro_rules! handler_reads {
                 &["SET optimizer_switch = 'index_condition_pushdown=off'"];
 
             fn measure(&mut self, run: impl FnOnce(&mut Self)) -> i64 {
-                #[derive(QueryableByName)]
-                struct Status {
-                    #[diesel(column_name = Value, sql_type = diesel::sql_types::Text)]
-                    value: String,
-                }
-                let read = |conn: &mut Self| -> i64 {
-                    let rows =
-                        diesel::sql_query("SHOW SESSION STATUS LIKE 'Handler_read%'").load::<Status>(conn);
-                    rows.unwrap().iter().map(|row| row.value.parse::<i64>().unwrap()).sum()
-                };
-                // Reading the counters raises them too.
-                let (first, second) = (read(self), read(self));
-                run(self);
-                read(self) - second - (second - first)
+                handler_reads!(self, run, "LIKE 'Handler_read%'")
+            }
+
+            /// A scan is counted with the rows of temporary tables, so only a long one is added.
+            fn rows_read(&mut self, run: impl FnOnce(&mut Self)) -> i64 {
+                let mut scanned = 0;
+                let run =
+                    |conn: &mut Self| scanned = handler_reads!(conn, run, "LIKE 'Handler_read_rnd_next'");
+                let sought =
+                    handler_reads!(self, run, "WHERE Variable_name REGEXP '^Handler_read_(key|next|prev)$'");
+                sought + if scanned >= 50_000 { scanned } else { 0 }
             }
         }
     };
+    ($conn:ident, $run:ident, $counters:literal) => {{
+        let read = |conn: &mut Self| -> i64 {
+            let rows = diesel::sql_query(concat!("SHOW SESSION STATUS ", $counters)).load::<Status>(conn);
+            rows.unwrap().iter().map(|row| row.value.parse::<i64>().unwrap()).sum()
+        };
+        // Reading the counters raises them too.
+        let (first, second) = (read($conn), read($conn));
+        $run($conn);
+        read($conn) - second - (second - first)
+    }};
+}
+
+#[cfg(any(feature = "mysql", feature = "mariadb"))]
+#[derive(QueryableByName)]
+struct Status {
+    #[diesel(column_name = Value, sql_type = diesel::sql_types::Text)]
+    value: String,
 }
 
 #[cfg(feature = "mysql")]

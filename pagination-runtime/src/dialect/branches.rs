@@ -8,7 +8,7 @@ use diesel::QueryResult;
 use diesel::query_builder::QueryFragment;
 
 use super::printer::Naming;
-use super::{Printer, Statement, Syntax};
+use super::{Printer, Statement, Syntax, TextRow};
 use crate::tree::{Branch, Term};
 
 /// The limit of the parent that [`Focus::Lateral`](crate::tree::Focus::Lateral) stands for.
@@ -27,6 +27,14 @@ pub(crate) struct Spread {
     pub cached: usize,
     /// Whether the columns of a union sort as those of its branches do.
     pub keeps_order: bool,
+    /// Whether a parent's condition has to be hidden from an index on the parent alone, which the
+    /// planner would take for a small parent, and then sort all of its rows.
+    pub hides_parent: bool,
+    /// What follows the union.
+    pub fence: &'static str,
+    /// Set where the planner may merge the values of an `IN` by itself. It tells whether a plan does
+    /// so for this column.
+    pub merges_in: Option<fn(&[TextRow], &str) -> bool>,
 }
 
 pub(super) fn print<'b, DB: Syntax>(
@@ -53,6 +61,7 @@ pub(super) fn print<'b, DB: Syntax>(
         statement.print(&branch.select, printer)?;
         printer.sql(") pagination_page");
     }
+    printer.sql(DB::SPREAD.fence);
     Ok(())
 }
 

@@ -52,7 +52,7 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
                 printer.sql(&format!(" GROUP BY {} HAVING COUNT(*) > 1", columns.join(", ")));
                 naming
             }
-            &Rows::Misranked(key, SecondOrder { suspect, function }) => {
+            &Rows::Misranked(key, SecondOrder { suspect, function, .. }) => {
                 printer.open_with("pagination_rows", self.source.width);
                 self.query.walk_ast(printer.out.reborrow())?;
                 printer.naming = Naming::Expression;

@@ -84,7 +84,7 @@ pub(crate) trait Syntax: Backend {
         error
     }
 
-    /// The second order to test a doubtful key for, before a walk starts.
+    /// The second order to test a doubtful key for.
     fn second_order(_key: &KeySql<'_, Self>) -> Option<SecondOrder> {
         None
     }

@@ -8,7 +8,7 @@
 use super::by_place::{self, Boundary};
 use super::fetch::{Span, find};
 use super::run;
-use super::{Executor, Reader, Restore};
+use super::{Executor, Reader, Restore, survey};
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::plan::Travel;
@@ -53,14 +53,15 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
         lock: bool,
         reader: &mut Reader<'_, DB>,
     ) -> Result<()> {
-        if begins {
-            self.refuse_two_orders().await?;
-        }
+        let compares = !self.has_two_orders(begins).await?;
         let (manner, first) = (Manner::new(lock, self.care), reader.len());
-        let near = Boundary { bookmark: from.clone(), seeks: self.can_seek(from).await? };
+        let near = Boundary {
+            bookmark: from.clone(),
+            seeks: from.position.is_none() || (compares && self.can_seek(from).await?),
+        };
         let mut far = until;
         if let Some(until) = until {
-            let seeks = self.can_seek(until).await?;
+            let seeks = compares && self.can_seek(until).await?;
             if !(near.seeks && seeks) && until.position.is_some() {
                 // The far bound becomes a number of rows.
                 let end =
@@ -85,26 +86,36 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
         }
     }
 
-    /// A key that the database takes in two orders passes the test of any one row, and still loses
-    /// rows when one statement reads an index and the next one sorts.
-    async fn refuse_two_orders(&mut self) -> Result<()> {
+    /// Whether the database sorts a key in another order than it compares it in. Such a key can pass
+    /// the test of any one row, so its rows are always found by their places.
+    async fn has_two_orders(&mut self, begins: bool) -> Result<bool> {
         // No index serves a derived table.
         for key in 0..if self.relation.source.aggregated { 0 } else { self.relation.source.keys.len() } {
             let Some(order) = DB::second_order(&self.relation.source.keys[key]) else { continue };
-            if !self
-                .executor
-                .text_rows(&mut self.relation.statement(&lower::misranked(key, order)).0)
-                .await?
-                .is_empty()
-            {
+            let misranked = lower::misranked(key, order);
+            if self.executor.text_rows(&mut self.relation.statement(&misranked).0).await?.is_empty() {
+                continue;
+            }
+            // Even places are no help if one statement reads an index and the next one sorts.
+            if begins && order.is_that_of_indexes && self.is_indexed(key).await? {
                 return Err(Error::unsupported(format!(
                     "the key `{}` has a collation that does not pad, and the database takes some of \
                      its values in two different orders; make the column a `VARCHAR`",
                     self.relation.ordering.names()[key]
                 )));
             }
+            return Ok(true);
         }
-        Ok(())
+        Ok(false)
+    }
+
+    /// Whether the column of a key may be in an index.
+    async fn is_indexed(&mut self, key: usize) -> Result<bool> {
+        let text = self.relation.source.keys[key].text.clone();
+        let Some((table, column)) = DB::LEXICON.columns(&text).next() else { return Ok(true) };
+        let indexes = survey::ask(self.executor, table).await?;
+        let mut parts = indexes.all.iter().flat_map(|index| &index.parts);
+        Ok(!indexes.is_complete || parts.any(|part| part.sql.eq_ignore_ascii_case(column)))
     }
 
     /// Whether a seek from the bookmark is right. If not, its row is there to be found.

@@ -12,10 +12,12 @@ use super::survey::Survey;
 use super::{Executor, Reader, count, run};
 use crate::dialect::Dialect;
 use crate::error::Result;
-use crate::sql::Relation;
+use crate::plan::Range;
+use crate::scan::Rendered;
 use crate::sql::fan::Fan;
 use crate::sql::support::{self, Subject};
-use crate::tree::{Focus, Quota, Rows, Select, Trust};
+use crate::sql::{Relation, lower};
+use crate::tree::{Focus, Manner, Quota, Rows, Select, Trust};
 
 /// How many rounds may follow the last new parent. Only writes can make it take more.
 const ROUNDS: usize = 12;
@@ -51,13 +53,21 @@ pub(super) async fn read<DB: Dialect>(
         return Ok(false);
     }
 
+    let (column, place) = (parent.sql.clone(), parent.place);
+    if is_merged_by_planner(executor, relation, &fan, &column, span.limit).await? {
+        return Ok(false);
+    }
+
     // Where the parents have a good share of the tenant's rows, the plain walk is the quickest.
     // A dry run has no counts to go by.
-    let place = parent.place.filter(|_| {
+    let place = place.filter(|_| {
         executor.is_real() && relation.source.bare && support::has_index(relation, &indexes, None)
     });
     if let Some(place) = place {
-        let reach = ((4 * span.limit + 2 * parents) / fan.scans()).max(2 * span.limit);
+        // It may read what the rounds leave of four rows a parent. They probe each range of each.
+        // With a much larger limit, a planner would sort the whole tenant.
+        let spare = parents * 5_usize.saturating_sub(2 * fan.seek.from.ranges.len()) / 2;
+        let reach = ((4 * span.limit + spare) / fan.scans()).clamp(2 * span.limit, 32 * span.limit);
         if glance(executor, relation, &fan, place, [span.limit, reach], reader).await? {
             return Ok(true);
         }
@@ -68,6 +78,32 @@ pub(super) async fn read<DB: Dialect>(
         reader.truncate(first);
     }
     Ok(is_merged)
+}
+
+/// Whether the plain statement would seek each parent apart too, and so be quicker.
+async fn is_merged_by_planner<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    fan: &Fan<DB>,
+    parent: &Rendered,
+    limit: usize,
+) -> Result<bool> {
+    let Some((merges_in, (_, column))) = DB::SPREAD.merges_in.zip(DB::LEXICON.columns(parent.text()).next())
+    else {
+        return Ok(false);
+    };
+    // A range of ids alone has only the rows that tie with the cursor, whichever index it takes.
+    let is_wide =
+        |ranges: &&Vec<Range>| ranges[0].pinned == 0 || !relation.source.keys[ranges[0].pinned].identifies;
+    for ranges in fan.turns.iter().filter(is_wide).collect::<Vec<_>>() {
+        let select = lower::page(&relation.source, &fan.seek, ranges, limit, Manner::PLAIN);
+        let (mut statement, _) = relation.statement(&select);
+        statement.explain = Some(DB::EXPLAIN);
+        if !merges_in(&executor.text_rows(&mut statement).await?, column) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Looks for the page among the next `reach` rows of the tenant, and returns whether it was there.
@@ -130,7 +166,7 @@ async fn rounds<DB: Dialect>(
         }
         let is_settled;
         (quotas, is_settled) =
-            next_quotas(&quotas, &tags, limit, if is_last { limit / fan.scans() } else { 0 });
+            next_quotas(&quotas, &tags, limit, if is_last { (limit / fan.scans()).max(1) } else { 0 });
         if is_last && is_settled {
             return Ok(true);
         }
@@ -151,9 +187,14 @@ async fn rounds<DB: Dialect>(
 /// The quotas of the parents that have a row among `tags`, and whether no parent can have a better row
 /// that its quota hid. Those that can get more: the first of them `growth` rows, the next half of that.
 fn next_quotas(quotas: &[Quota], tags: &[usize], limit: usize, growth: usize) -> (Vec<Quota>, bool) {
+    // The rank of each parent's last row within its quota. A parent with several scans can have more
+    // rows than that, and the rows that its quota hid would come before those.
     let (mut taken, mut last) = (vec![0; quotas.len()], vec![0; quotas.len()]);
     for (rank, &tag) in tags.iter().enumerate() {
-        (taken[tag], last[tag]) = (taken[tag] + 1, rank);
+        taken[tag] += 1;
+        if taken[tag] <= quotas[tag].rows {
+            last[tag] = rank;
+        }
     }
     let mut used_up = 0;
     let leaders = tags.iter().enumerate().filter(|&(rank, &tag)| last[tag] == rank);
@@ -164,7 +205,7 @@ fn next_quotas(quotas: &[Quota], tags: &[usize], limit: usize, growth: usize) ->
             used_up += 1;
             more = if growth == 0 { 0 } else { (growth / used_up).max(2 * taken[tag]) };
         }
-        Quota { parent, rows: taken[tag] + more.min(room) }
+        Quota { parent, rows: (taken[tag].min(rows) + more.min(room)).max(taken[tag]) }
     });
     (next.collect(), used_up == 0)
 }

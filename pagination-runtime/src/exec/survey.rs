@@ -53,8 +53,18 @@ fn now() -> Option<Instant> {
     (!cfg!(all(target_family = "wasm", target_os = "unknown"))).then(Instant::now)
 }
 
-fn remember<'t, DB: Dialect>(table: &str, answer: impl Iterator<Item = &'t str>) -> Known {
-    let known = Known { indexes: Arc::new(Indexes::parse(answer, DB::LEXICON)), since: now(), is_due: false };
+/// The indexes of a table as they are now.
+pub(super) async fn ask<DB: Dialect>(executor: &mut dyn Executor<DB>, table: &str) -> Result<Indexes> {
+    let rows = match executor.text_rows(&mut Pieces::new("").then(&DB::survey(table))).await {
+        // An authorizer may forbid it. The page can do without.
+        Err(_) if DB::SURVEYING == Surveying::Apart => Vec::new(),
+        rows => rows?,
+    };
+    Ok(Indexes::parse(rows.iter().filter_map(|row| row.text(0)), DB::LEXICON))
+}
+
+fn remember<DB: Dialect>(table: &str, indexes: Indexes) -> Known {
+    let known = Known { indexes: Arc::new(indexes), since: now(), is_due: false };
     with_tables::<DB, _>(|tables| {
         if tables.len() >= MOST_TABLES {
             tables.clear();
@@ -88,13 +98,9 @@ impl Survey {
         table: &str,
     ) -> Result<Arc<Indexes>> {
         if !self.recall::<DB>(table) {
-            let rows = match executor.text_rows(&mut Pieces::new("").then(&DB::survey(table))).await {
-                // An authorizer may forbid it. The page can do without.
-                Err(_) if DB::SURVEYING == Surveying::Apart => Vec::new(),
-                rows => rows?,
-            };
+            let indexes = ask(executor, table).await?;
             if executor.is_real() {
-                self.known = Some(remember::<DB>(table, rows.iter().filter_map(|row| row.text(0))));
+                self.known = Some(remember::<DB>(table, indexes));
             }
             self.started = now();
         }
@@ -151,7 +157,7 @@ impl Survey {
             && let (Subject::Table(table), Some(answer)) =
                 (support::subject(relation), reader.labels(first).next())
         {
-            remember::<DB>(table, [answer].into_iter());
+            remember::<DB>(table, Indexes::parse([answer].into_iter(), DB::LEXICON));
             // The survey itself made this page slow.
             self.known = self.known.take().filter(|_| self.lacks_index);
         }

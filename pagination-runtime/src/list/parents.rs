@@ -6,14 +6,15 @@ use std::sync::Arc;
 use diesel::Expression;
 use diesel::backend::Backend;
 use diesel::query_builder::QueryFragment;
+use diesel::query_dsl::methods::SelectDsl;
 use diesel::serialize::ToSql;
 use diesel::sql_types::HasSqlType;
 use serde::Serialize;
 
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
-use crate::ordering::SortsQuery;
 use crate::scan::Rendered;
+use crate::sql::InFromClause;
 use crate::tree::{Bind, Fragment, bind};
 use crate::value::{NIL, pack};
 
@@ -33,7 +34,8 @@ pub trait ParentOf<Q, M, DB: Dialect, P> {
 #[diagnostic::do_not_recommend]
 impl<E, ST: 'static, Q, M, DB, P> ParentOf<Q, M, DB, P> for E
 where
-    E: Expression<SqlType = ST> + SortsQuery<'static, Q, M, DB> + QueryFragment<DB> + Send + Sync + 'static,
+    E: Expression<SqlType = ST> + QueryFragment<DB> + Send + Sync + 'static,
+    Q: SelectDsl<InFromClause<E>>,
     P: ToSql<ST, DB> + Serialize + Clone + Send + Sync + 'static,
     DB: Dialect + HasSqlType<ST>,
 {

@@ -29,10 +29,10 @@ impl<DB: Dialect> Fan<DB> {
     /// The most parents that one statement can read.
     pub(crate) fn capacity(&self, source: &Source<'_, DB>) -> usize {
         let values = source.parents.as_ref().map_or(0, |parents| parents.values.iter().flatten().count());
-        // A branch binds one parent, perhaps twice, where the whole query binds them all. The keys'
+        // A branch binds up to five values for its parent, where the whole query binds every parent. The keys'
         // values are bound again for the far bound and the proviso.
         let ranges = self.seek.from.ranges.len().max(source.keys.len());
-        let binds = (source.binds + 2 - values) * ranges;
+        let binds = (source.binds + 5 - values) * ranges;
         let (room, turns) = (DB::MAX_BINDS.saturating_sub(3 * binds), self.turns.len().max(1));
         match DB::SPREAD {
             Spread { lateral: Some(_), .. } => room / (2 * turns),

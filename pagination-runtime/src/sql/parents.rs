@@ -1,15 +1,17 @@
 //! The parts of a query that depend on whose rows are being read.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use diesel::QueryResult;
 use diesel::backend::Backend;
 use diesel::query_builder::{AstPass, QueryFragment};
+use diesel::sql_types::Bool;
+use diesel::{AppearsOnTable, QueryResult, SelectableExpression};
 
-use super::one_of;
+use super::{Confine, one_of};
 use crate::dialect::Dialect;
 use crate::scan::Rendered;
-use crate::tree::{Focus, Fragment, Parents};
+use crate::tree::{Bind, Focus, Fragment, Out, Parents, expression_node};
 
 /// What a relation knows of its parents' column.
 pub(crate) struct ParentColumn {
@@ -21,42 +23,70 @@ pub(crate) struct ParentColumn {
 }
 
 /// `(topic IN (?, ?))`, or what the focus puts in its place.
-pub(crate) fn parent_condition<DB: Dialect>(
+pub(super) fn parent_condition<DB: Dialect>(
     parents: &Arc<Parents<DB>>,
+    confine: &Confine<DB>,
     heads_order: bool,
 ) -> Fragment<'static, DB> {
-    let any = one_of(&parents.column, &parents.values);
-    Arc::new(ParentCondition { parents: parents.clone(), any, operators: DB::tenant_operators(heads_order) })
+    let tenant = confine.tenants.first().filter(|_| DB::SPREAD.hides_parent && heads_order);
+    Arc::new(ParentCondition {
+        parents: parents.clone(),
+        any: one_of(&parents.column, &parents.values),
+        operators: DB::tenant_operators(heads_order),
+        tenant: tenant.and_then(|(column, value)| Some((column.clone(), value.clone()?))),
+    })
 }
 
 struct ParentCondition<DB: Backend> {
     parents: Arc<Parents<DB>>,
     any: Fragment<'static, DB>,
     operators: &'static [&'static str],
+    /// Set to write one parent as `(org = ? AND topic = ? OR org > ?)`. The tenant's own condition
+    /// rules the last part out, but only an index that has the tenant can seek on the whole.
+    tenant: Option<(Fragment<'static, DB>, Bind<DB>)>,
 }
 
 impl<DB: Dialect> QueryFragment<DB> for ParentCondition<DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         let Parents { column, values, .. } = &*self.parents;
-        let (operators, value, text) = match self.parents.focus() {
-            Focus::All => return self.any.walk_ast(out),
-            Focus::Unfiltered => return super::AlwaysTrue.walk_ast(out),
-            Focus::Lateral => (&[" = "][..], None, DB::SPREAD.lateral.unwrap_or_default()),
-            Focus::One(parent) => match &values[parent] {
-                Some(value) => (self.operators, Some(value), ""),
-                None => (&[" IS NULL"][..], None, ""),
-            },
+        let out = &mut out;
+        let value = match self.parents.focus() {
+            Focus::All => return self.any.walk_ast(out.reborrow()),
+            Focus::Unfiltered => return super::AlwaysTrue.walk_ast(out.reborrow()),
+            Focus::Lateral => {
+                test(out, "", column, " = ", None)?;
+                out.push_sql(DB::SPREAD.lateral.unwrap_or_default());
+                return Ok(());
+            }
+            Focus::One(parent) => &values[parent],
         };
-        for (i, operator) in operators.iter().enumerate() {
-            out.push_sql(if i == 0 { "(" } else { " AND (" });
-            column.walk_ast(out.reborrow())?;
-            out.push_sql(")");
-            out.push_sql(operator);
-            out.push_sql(text);
-            value.iter().try_for_each(|value| DB::print_value(value, &mut out))?;
+        let Some(value) = value else { return test(out, "", column, " IS NULL", None) };
+        let (tenant, mut before) = (self.tenant.as_ref().map(|(column, value)| (column, value)), "(");
+        for (column, value) in tenant.into_iter().chain([(column, value)]) {
+            for operator in self.operators {
+                test(out, std::mem::replace(&mut before, " AND "), column, operator, Some(value))?;
+            }
         }
+        tenant.into_iter().try_for_each(|(column, value)| test(out, " OR ", column, " > ", Some(value)))?;
+        out.push_sql(")");
         Ok(())
     }
+}
+
+/// Writes `(column) >= ?` after `before`.
+fn test<'b, DB: Dialect>(
+    out: Out<'_, '_, 'b, DB>,
+    before: &str,
+    column: &'b Fragment<'static, DB>,
+    operator: &str,
+    value: Option<&'b Bind<DB>>,
+) -> QueryResult<()> {
+    out.push_sql(before);
+    out.push_sql("(");
+    column.walk_ast(out.reborrow())?;
+    out.push_sql(")");
+    out.push_sql(operator);
+    value.map_or(Ok(()), |value| DB::print_value(value, out))
 }
 
 /// An entry for the select list: the parent where an outer query filters on it, and `0` elsewhere,
@@ -74,5 +104,19 @@ impl<DB: Backend> QueryFragment<DB> for ParentSelection<DB> {
         }
         out.push_sql("0");
         Ok(())
+    }
+}
+
+/// A selection that exists only for its bounds: Diesel takes it if a filter could use `E`, whatever
+/// the query is grouped by.
+pub struct InFromClause<E>(PhantomData<fn() -> E>);
+
+expression_node!([E,] InFromClause<E>: Bool);
+impl<E: AppearsOnTable<QS>, QS> AppearsOnTable<QS> for InFromClause<E> {}
+impl<E: AppearsOnTable<QS>, QS> SelectableExpression<QS> for InFromClause<E> {}
+
+impl<E, DB: Dialect> QueryFragment<DB> for InFromClause<E> {
+    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        super::AlwaysTrue.walk_ast(out)
     }
 }

@@ -6,7 +6,8 @@ use diesel::backend::Backend;
 use diesel::query_builder::QueryFragment;
 
 use super::confine::Confined;
-use super::{Confine, ParentColumn, Scanned, parent_condition, twins};
+use super::parents::parent_condition;
+use super::{Confine, ParentColumn, Scanned, twins};
 use crate::dialect::{Dialect, Statement};
 use crate::error::{Error, Result};
 use crate::ordering::{Ordering, SortKey};
@@ -109,10 +110,8 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
         let parents = parents.map(|(parents, _)| parents);
         let is_own = query.is_own();
         let bare = !is_own && query.outline.is_bare_table() && confine.narrowing.is_none();
-        let confined = confine.with_parents(
-            parents.as_ref().map(|parents| parent_condition(parents, heads_order)),
-            heads_order,
-        );
+        let of_parents = parents.as_ref().map(|parents| parent_condition(parents, &confine, heads_order));
+        let confined = confine.with_parents(of_parents, heads_order);
         let source = Source {
             binds: query.outline.placeholders() + own_binds(&ordering, &confined)?,
             reversed: ordering.reversed,

@@ -92,13 +92,15 @@ pub(crate) struct Branch<'s, DB: Backend> {
     pub lateral: Vec<(usize, Bind<DB>, Bind<DB>)>,
 }
 
-/// Another order that a database may take a key in, so that no one cursor could serve both.
+/// Another order that a database may take a key in, beside the one that it sorts in.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct SecondOrder {
     /// The condition on the key `#` under which it might.
     pub suspect: &'static str,
     /// The function of the key that sorts in that order.
     pub function: &'static str,
+    /// Whether indexes have that order too, and not just comparisons.
+    pub is_that_of_indexes: bool,
 }
 
 pub(crate) enum Condition<'s, DB: Backend> {

@@ -13,7 +13,7 @@ const SHARED_START: &str =
 /// U+FDFA is three bytes long and has the weights of up to 18 letters.
 const EXPANDING: &str = "concat(repeat('\u{fdfa}', 80), 'b') | concat(repeat('\u{fdfa}', 80), 'a') | 'y'";
 
-const NO_PAD: &str = "`CHAR` or `TEXT` in a `NO PAD` collation, if the server takes it in two orders";
+const NO_PAD: &str = "an indexed `CHAR` in a `NO PAD` collation, if the server takes it in two orders";
 
 pub fn cases(is_mariadb: bool) -> Vec<Case> {
     [
@@ -40,14 +40,8 @@ fn collations(is_mariadb: bool) -> Vec<Case> {
             of("VARCHAR(100)", WORDS),
             of("VARCHAR(3)", UNICODE),
             of("VARCHAR(10)", PADDED),
-            match collation.contains("nopad") {
-                true => of("CHAR(10)", PADDED).refused(NO_PAD),
-                false => of("CHAR(10)", PADDED),
-            },
-            match *collation {
-                "uca1400_nopad_ai_cs" => of("TEXT", WORDS).unindexed().refused(NO_PAD),
-                _ => of("TEXT", WORDS).unindexed(),
-            },
+            of("CHAR(10)", PADDED),
+            of("TEXT", WORDS).unindexed(),
         ]);
     }
     for set in [

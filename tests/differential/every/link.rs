@@ -1,9 +1,9 @@
-//! A connection of either driver, and the three kinds of load on it.
+//! A connection of either driver, and each kind of load on it.
 
 use diesel::connection::SimpleConnection;
 use diesel_async::SimpleAsyncConnection;
 use pagination_runtime::{
-    Batch, Batches, Cursors, Listing, Loads, Numbered, NumberedPage, Page, Paginate, PaginateOn, Result,
+    Batch, Batches, Cursors, Listing, Loads, Numbered, NumberedPage, Page, Paginate, PaginateOn, Per, Result,
     Scoped,
 };
 use tokio::runtime::Runtime;
@@ -49,6 +49,19 @@ impl<'r> Link<'r> {
             Self::Blocking(conn) => list.load(conn),
             Self::Async(conn, runtime) => runtime.block_on(list.load_async(conn)),
         })
+    }
+
+    /// The last parent's page.
+    pub fn per<Q, M>(&mut self, list: List<Q, M, Per<i32>>) -> Result<Loaded>
+    where
+        Q: Loads<'static, Db, Row>,
+        M: PaginateOn<Db> + Paginate<Scope = ()>,
+    {
+        let pages = match self {
+            Self::Blocking(conn) => list.load(conn),
+            Self::Async(conn, runtime) => runtime.block_on(list.load_async(conn)),
+        };
+        of_page(pages.map(|mut pages| pages.pop().unwrap().1))
     }
 
     pub fn numbered<Q, M>(&mut self, list: List<Q, M, Numbered>) -> Result<Loaded>

@@ -26,8 +26,6 @@ use crate::{cases, oracle};
 
 pub fn run(settings: &Settings) -> Report {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    // An async connection has to be dropped inside its runtime.
-    let _inside = runtime.enter();
     let database = Database::new();
     let mut owner = database.connect();
     owner.batch_execute(cases::preparation(KIND)).unwrap();
@@ -82,8 +80,15 @@ impl<'t> Trial<'t> {
         readers
     }
 
-    /// The connections are new, so that no session or prepared statement outlives its table.
+    /// The thread and the connections are new, so that no session, no prepared statement and nothing
+    /// that the library knows of indexes outlives its table.
     fn walk_all(&self, indexed: bool) -> Result<Verdicts, String> {
+        std::thread::scope(|scope| scope.spawn(|| self.walk_all_here(indexed)).join().unwrap())
+    }
+
+    fn walk_all_here(&self, indexed: bool) -> Result<Verdicts, String> {
+        // An async connection has to be dropped inside its runtime.
+        let _inside = self.runtime.enter();
         let mut judge = None;
         let mut links: HashMap<Driver, Link<'_>> = HashMap::new();
         let mut orders = HashMap::new();
@@ -164,6 +169,7 @@ impl<'t> Trial<'t> {
         let mut load = |step| (reader.load)(link, self.case, way.order, step);
         let outcome = match cursors {
             Some(cursors) => walk::from_cursors(way, expected, &cursors, &mut load),
+            None if way.surface == Surface::Per => walk::per(way, expected, &mut load),
             None => walk::walk(way, expected, &mut load),
         };
         match outcome {

@@ -43,11 +43,23 @@ macro_rules! expression {
             cursors: None,
             load: |link, case, order, step| {
                 let key = || $crate::written::Written::<$sql_type>::key(case);
-                let (query, lead, sorted) = ($query(case), Key::asc(grp), order.apply(Key::asc(key())));
+                // Without a filter, a merge looks among the tenant's rows first, and finds its page there.
+                let has_filter =
+                    matches!(step, Step::Merged(_)) && order.nulls != $crate::plan::Nulls::Native;
+                let (query, lead, sorted) =
+                    ($query(case, has_filter), Key::asc(grp), order.apply(Key::asc(key())));
                 match step {
                     Step::Page(request) => {
                         let list = query.paginate::<Model>(&PAGINATOR, &request);
                         link.page(list.by_if(order.led, lead).by(sorted).select((id, grp, grp)))
+                    }
+                    Step::Merged(request) => {
+                        let list = query.paginate::<Model>(&PAGINATOR, &request).merge_over(grp, &[1, 7, 0]);
+                        link.page(list.by_if(order.led, lead).by(sorted).select((id, grp, grp)))
+                    }
+                    Step::Per(request, parents) => {
+                        let list = query.paginate::<Model>(&PAGINATOR, &request).by(sorted);
+                        link.per(list.select((id, grp, grp)).per(grp, parents))
                     }
                     Step::Numbered(request) => {
                         let list = query.paginate_numbered::<Model>(&request);
@@ -73,7 +85,7 @@ macro_rules! bare {
 /// A reader of an aggregate over each sample's parts.
 macro_rules! grouped {
     ($sql_type:ty) => {
-        expression!($sql_type, |_| {
+        expression!($sql_type, |_, _| {
             use diesel::{ExpressionMethods, JoinOnDsl};
             use $crate::models::bare::{parts, samples};
             samples::table.inner_join(parts::table.on(parts::sample_id.eq(samples::id))).group_by(samples::id)
@@ -103,6 +115,7 @@ macro_rules! model {
                             false => list.by_if(order.led, lead).by(sorted),
                         })
                     }
+                    Step::Merged(_) | Step::Per(..) => unreachable!("only a bare expression has parents"),
                     Step::Numbered(request) => {
                         let list = table.select((id, grp, val)).paginate_numbered::<Model>(&request);
                         link.numbered(list.by_if(order.led, lead).by(sorted))
@@ -147,10 +160,13 @@ pub mod prelude {
     pub use crate::models::common::*;
 }
 
-pub fn filtered(case: &Case) -> crate::models::bare::samples::BoxedQuery<'static, super::db::Db> {
+pub fn filtered(
+    case: &Case,
+    always: bool,
+) -> crate::models::bare::samples::BoxedQuery<'static, super::db::Db> {
     use diesel::QueryDsl;
     let query = crate::models::bare::samples::table.into_boxed();
-    match case.filter {
+    match case.filter.or(always.then_some("1 = 1")) {
         Some(filter) => query.filter(diesel::dsl::sql::<diesel::sql_types::Bool>(filter)),
         None => query,
     }

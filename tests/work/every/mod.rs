@@ -1,10 +1,14 @@
 //! Tests that run on every database.
 
 mod checks;
+mod cliffs;
 #[cfg(target_os = "linux")]
 mod memory;
+mod merged;
+mod per;
 mod reads;
 mod statements;
+mod timeline;
 
 use diesel::dsl::{AsSelect, Select};
 use diesel::prelude::*;
@@ -13,6 +17,8 @@ use pagination_runtime::{Caveat, IndexAdvice, Listing, Result};
 
 use super::db::{Conn, Database, Db, KIND, analyze, run};
 use crate::events::*;
+use crate::meter::Meter;
+use crate::posts::{Post, PostSort, posts};
 use crate::support::*;
 
 /// The table with the indexes that the library advises.
@@ -27,4 +33,57 @@ fn list(
     request: &PageRequest,
 ) -> Listing<'static, Select<events::table, AsSelect<Event, Db>>, Event, Db> {
     events::table.select(Event::as_select()).paginate::<Event>(&paginator(), request).scope(org)
+}
+
+/// The most rows that a page of 50 reads, at both ends and on both sides of each of these rows.
+fn most_read(
+    conn: &mut Conn,
+    ids: impl IntoIterator<Item = i64>,
+    load: &dyn Fn(&mut Conn, &PageRequest, Option<i64>) -> Result<Page<i64>>,
+) -> i64 {
+    let mut requests = vec![PageRequest::first(), PageRequest::last()];
+    for id in ids {
+        let token = load(conn, &PageRequest::default().limit(1), Some(id)).unwrap().token(0).unwrap();
+        requests.extend([PageRequest::default().after(&token), PageRequest::default().before(&token)]);
+    }
+    let read =
+        |request: PageRequest| conn.rows_read(|conn| drop(load(conn, &request.limit(50), None).unwrap()));
+    requests.into_iter().map(read).max().unwrap()
+}
+
+/// A function for [`most_read`], which centres the listing on the id if it is given one.
+macro_rules! loader {
+    (|$request:ident| $listing:expr) => {
+        |conn: &mut Conn, $request: &PageRequest, id: Option<i64>| {
+            let listing = $listing;
+            if let Some(id) = id { listing.around_id(&id) } else { listing }.load(conn)
+        }
+    };
+}
+
+use loader;
+
+/// The ids of tenant 1's posts in these topics, from one plain statement.
+fn posts_in(conn: &mut Conn, topics: &[Option<i32>], sort: PostSort) -> Vec<i64> {
+    let listed: String = topics.iter().flatten().map(|topic| format!(", {topic}")).collect();
+    let null = if topics.contains(&None) { " OR topic IS NULL" } else { "" };
+    let filter = format!("org = 1 AND (topic IN (-1{listed}){null})");
+    let query = posts::table.select(posts::id).filter(diesel::dsl::sql::<diesel::sql_types::Bool>(&filter));
+    query.order(diesel::dsl::sql::<diesel::sql_types::Bool>(crate::posts::order_by(sort))).load(conn).unwrap()
+}
+
+fn post_ids(
+    request: &PageRequest,
+    sort: PostSort,
+) -> Listing<'static, pagination_runtime::Selected<posts::table, posts::id>, Post, Db> {
+    posts::table.paginate::<Post>(&paginator(), request).scope(1).sort(sort).select(posts::id)
+}
+
+/// The index for these orderings of one topic.
+fn index_topics(conn: &mut Conn, sorts: &[PostSort]) {
+    for &sort in sorts {
+        let listing = post_ids(&PageRequest::default(), sort).merge_over(posts::topic, &[Some(1)]);
+        run(conn, &listing.index_advice::<Db>().unwrap().statements.join(";"));
+    }
+    analyze(conn, "posts");
 }

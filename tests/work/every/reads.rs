@@ -3,7 +3,6 @@
 use diesel::sql_types::Bool;
 
 use super::*;
-use crate::meter::Meter;
 
 const ROWS: u32 = 50_000;
 
@@ -36,20 +35,8 @@ fn worst(
     [forwards.map(&mut work).max().unwrap(), backwards.map(&mut work).max().unwrap()]
 }
 
-/// Whether the work is that of one page. Even with its mirror index, MySQL sorts what is left of a
-/// mixed ordering once a walk is within some thousands of rows of its end.
-fn is_one_page(sort: EventSort, work: [i64; 2]) -> bool {
-    let mirrored = KIND == Kind::Mysql && matches!(sort, EventSort::C | EventSort::G);
-    work[0].max(work[1]) <= if mirrored { 5_000 } else { Conn::LIMIT }
-}
-
-macro_rules! loader {
-    (|$request:ident| $listing:expr) => {
-        |conn: &mut Conn, $request: &PageRequest, id: Option<i64>| match id {
-            Some(id) => $listing.around_id(&id).load(conn),
-            None => $listing.load(conn),
-        }
-    };
+fn is_one_page(work: [i64; 2]) -> bool {
+    work[0].max(work[1]) <= Conn::LIMIT
 }
 
 #[test]
@@ -63,7 +50,7 @@ fn every_page_of_every_ordering_reads_about_one_page() {
                 [1, 2].map(|org| worst(&mut conn, org, loader!(|request| list(org, request).sort(sort))));
             println!("{KIND:?}, {mode}: {sort} takes {work:?} {}", Conn::UNIT);
             // The hard case is the control: it shows that the meter sees a page that reads too much.
-            if work.into_iter().all(|work| is_one_page(sort, work)) == is_hard(KIND, sort) {
+            if work.into_iter().all(is_one_page) == is_hard(KIND, sort) {
                 over.push(format!("{sort} takes {work:?} {} after {mode}", Conn::UNIT));
             }
         }
@@ -72,7 +59,7 @@ fn every_page_of_every_ordering_reads_about_one_page() {
 
     let reversed =
         worst(&mut conn, 1, loader!(|request| list(1, request).sort(EventSort::C).reverse_if(true)));
-    assert!(is_one_page(EventSort::C, reversed), "a reversed ordering takes {reversed:?}");
+    assert!(is_one_page(reversed), "a reversed ordering takes {reversed:?}");
 
     let capped = conn.measure(|conn| {
         drop(list(1, &PageRequest::default()).total(CountMode::Capped(50)).load(conn).unwrap())
@@ -102,7 +89,7 @@ fn the_advised_column_cures_the_hard_null_order() {
     run(&mut conn, Conn::PLAN_MODES[0]);
     let work = worst(&mut conn, 1, loader!(|request| cured(request)));
     println!("{KIND:?}: the cured ordering takes {work:?} {}", Conn::UNIT);
-    assert!(is_one_page(EventSort::ELast, work), "{work:?}");
+    assert!(is_one_page(work), "{work:?}");
 
     let request = PageRequest::last().limit(100);
     assert_eq!(

@@ -27,8 +27,16 @@ macro_rules! syntax {
             const MAX_BINDS: usize = u16::MAX as usize;
             /// A correlated query seeks on `=` alone, so it would read each parent from its first row.
             /// And a union turns an `ENUM` into text.
-            const SPREAD: Spread =
-                Spread { lateral: None, most_branches: 4096, parents: 256, cached: 8, keeps_order: false };
+            const SPREAD: Spread = Spread {
+                lateral: None,
+                most_branches: 4096,
+                parents: 256,
+                cached: 8,
+                keeps_order: false,
+                hides_parent: true,
+                fence: "",
+                merges_in: None,
+            };
 
             check_parentheses!($backend);
 
@@ -80,8 +88,11 @@ macro_rules! syntax {
                     true => ("COLLATION(#) LIKE '%nopad%' OR COLLATION(#) LIKE '%0900%'", "CONCAT"),
                     false => ("@@sql_mode LIKE '%PAD_CHAR_TO_FULL_LENGTH%'", "RTRIM"),
                 };
-                (Kind::of(key.sql_type) == Kind::Text && key.is_column)
-                    .then_some(SecondOrder { suspect, function })
+                (Kind::of(key.sql_type) == Kind::Text && key.is_column).then_some(SecondOrder {
+                    suspect,
+                    function,
+                    is_that_of_indexes: !$is_mariadb,
+                })
             }
 
             fn doubt_sort(keys: &KeyTable, first: usize) -> Option<Setting> {

@@ -60,8 +60,9 @@ impl Planner for Pg {
     fn filters_leaky(plan: &[TextRow], key: &KeySql<'_, Self>) -> bool {
         let lines = plan.iter().filter_map(|row| row.named("QUERY PLAN"));
         let mut filters = lines.filter_map(|line| line.trim_start().strip_prefix("Filter: "));
-        let column = Self::LEXICON.columns(&key.text).next().map_or("", |(_, column)| column);
-        !is_leakproof(key) && filters.any(|filter| filter.contains(column))
+        let raw = key.text.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty());
+        let name = Self::LEXICON.columns(&key.text).next().map(|(_, column)| column).or(raw);
+        !is_leakproof(key) && filters.any(|filter| name.is_some_and(|name| filter.contains(name)))
     }
 
     fn scans_or_sorts(step: &TextRow) -> Option<String> {

@@ -30,6 +30,9 @@ impl Syntax for Pg {
         parents: 1024,
         cached: 1024,
         keeps_order: true,
+        hides_parent: false,
+        fence: "",
+        merges_in: None,
     };
 
     check_parentheses!(Pg);

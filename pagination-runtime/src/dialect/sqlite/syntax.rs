@@ -16,8 +16,22 @@ impl Syntax for Sqlite {
     const LEXICON: &'static Lexicon = &Lexicon::SQLITE;
     const TRUE: &'static str = "1";
     const MAX_BINDS: usize = 32_766;
-    const SPREAD: Spread =
-        Spread { lateral: None, most_branches: 500, parents: 128, cached: 128, keeps_order: true };
+    const SPREAD: Spread = Spread {
+        lateral: None,
+        most_branches: 500,
+        parents: 128,
+        cached: 32,
+        keeps_order: true,
+        hides_parent: false,
+        // Without it the outer query is copied into every branch, and with it all the branches.
+        fence: " LIMIT -1 OFFSET 0",
+        // Under a limit, it leaves each value's part of an index at the first row that is too late.
+        merges_in: Some(|plan, column| {
+            let seek = format!("{column}=?");
+            let steps = plan.iter().filter_map(|step| step.named("detail"));
+            steps.flat_map(|step| step.split(['(', ' ', ')'])).any(|test| test.eq_ignore_ascii_case(&seek))
+        }),
+    };
 
     check_parentheses!(Sqlite);
 
