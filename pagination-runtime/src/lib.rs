@@ -139,7 +139,7 @@ pub mod __private {
     pub use crate::ordering::{KeyOrigin, LeadingValue};
     pub use crate::plan::Direction;
     pub use crate::sql::{
-        AlwaysTrue, Asks, Confinable, Confinement, GroupsBy, HoldsOfFrom, HoldsOfGroups, InFromClause, KeysAreIn, Like,
-        Offers, ParentIsIn, ReadsFrom, Selects, Unconfined, WithKeys,
+        AlwaysTrue, Asks, Confinable, Confinement, GroupsBy, HoldsOfFrom, HoldsOfGroups, InFromClause,
+        KeysAreIn, Like, Offers, ParentIsIn, ReadsFrom, Selects, Unconfined, WithKeys,
     };
 }

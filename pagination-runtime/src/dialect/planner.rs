@@ -2,7 +2,7 @@
 
 use super::{Setting, Syntax, TextRow};
 use crate::plan::Step;
-use crate::tree::{Fragment, Index, IndexPart, KeySql};
+use crate::tree::{Edge, Fragment, Index, IndexPart, KeySql, Source, Support};
 
 #[cfg_attr(not(feature = "testing"), allow(dead_code))]
 pub(crate) trait Planner: Syntax {
@@ -22,6 +22,10 @@ pub(crate) trait Planner: Syntax {
     const METER: Option<Meter> = None;
 
     const SURVEYING: Surveying;
+
+    /// The most that a list's statements can make use of. `None` if they are the same whatever the
+    /// indexes, so that there is no need to ask.
+    fn useful_support(source: &Source<'_, Self>, edge: &Edge<Self>) -> Option<Support>;
 
     /// Whether every index ends in the primary key, without saying so.
     const INDEXES_END_IN_ID: bool = true;
@@ -71,9 +75,7 @@ pub(crate) const SURVEY_SEPARATOR: char = '\x1e';
 /// How an ordinary list learns of its table's indexes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Surveying {
-    /// It has no use for them.
-    Never,
-    /// In a statement of its own, before a page of several ranges.
+    /// In a statement of its own, before the page.
     Apart,
     /// In one more column of a page, which saves a round trip and serves the pages that follow.
     Along,

@@ -53,11 +53,18 @@ pub(crate) trait Syntax: Backend {
     /// The statement for the ranges of one of those turns.
     fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self>;
 
+    /// Whether the scan's ranges are better a `UNION ALL`, whose branches this database sends in turn.
+    fn streams_ranges(_scan: &Scan<'_, Self>) -> bool {
+        false
+    }
+
     /// A condition that is true, and that steers the planner of the statement's `block`th `SELECT`.
+    /// `index` is the quoted name of the one to read, if that is known.
     fn hint(
         _source: &Source<'_, Self>,
         _scan: &Scan<'_, Self>,
         _block: usize,
+        _index: Option<&str>,
     ) -> Option<Fragment<'static, Self>> {
         None
     }

@@ -41,13 +41,12 @@ pub(super) async fn read<DB: Dialect>(
         return Ok(false);
     };
     // Without that index, each parent would be a pass over the tenant.
-    if !(support::has_index(relation, &indexes, Some(&parent.sql))
-        || (parent.is_asked_for && !indexes.is_complete))
-    {
+    let of_parents = support::find_index(relation, &indexes, Some(&parent.sql));
+    if of_parents.is_none() && (indexes.is_complete || !parent.is_asked_for) {
         survey.lacks_index = true;
         return Ok(false);
     }
-    let (fan, first) = (Fan::new(relation, relation.seek(span.from, span.until)?), reader.len());
+    let (mut fan, first) = (Fan::new(relation, relation.seek(span.from, span.until)?), reader.len());
     let parents = parents.values.len();
     if fan.turns.is_empty() {
         return Ok(false);
@@ -60,10 +59,10 @@ pub(super) async fn read<DB: Dialect>(
 
     // Where the parents have a good share of the tenant's rows, the plain walk is the quickest.
     // A dry run has no counts to go by.
-    let place = place.filter(|_| {
-        executor.is_real() && relation.source.bare && support::has_index(relation, &indexes, None)
-    });
-    if let Some(place) = place {
+    let index =
+        support::find_index(relation, &indexes, None).filter(|_| executor.is_real() && relation.source.bare);
+    if let Some((place, index)) = place.zip(index) {
+        fan.read_through(Some(index));
         // It may read what the rounds leave of four rows a parent. They probe each range of each.
         // With a much larger limit, a planner would sort the whole tenant.
         let spare = parents * 5_usize.saturating_sub(2 * fan.seek.from.ranges.len()) / 2;
@@ -73,6 +72,7 @@ pub(super) async fn read<DB: Dialect>(
         }
         reader.truncate(first);
     }
+    fan.read_through(of_parents);
     let is_merged = rounds(executor, relation, fan, parents, span.limit, reader).await?;
     if !is_merged {
         reader.truncate(first);

@@ -56,7 +56,7 @@ fn now() -> Option<Instant> {
 /// The indexes of a table as they are now.
 pub(super) async fn ask<DB: Dialect>(executor: &mut dyn Executor<DB>, table: &str) -> Result<Indexes> {
     let rows = match executor.text_rows(&mut Pieces::new("").then(&DB::survey(table))).await {
-        // An authorizer may forbid it. The page can do without.
+        // It may be forbidden. The page can do without, unless the failure has ended a transaction.
         Err(_) if DB::SURVEYING == Surveying::Apart => Vec::new(),
         rows => rows?,
     };
@@ -116,11 +116,10 @@ impl Survey {
         reader: &mut Reader<'_, DB>,
     ) -> Result<Support> {
         let (is_split, is_along) = (seek.from.ranges.len() > 1, DB::SURVEYING == Surveying::Along);
-        let has_use = is_along
-            || (is_split && DB::SURVEYING == Surveying::Apart && !relation.source.keys[0].identifies);
-        if !has_use || relation.is_own || relation.source.aggregated || relation.source.lock {
+        let is_ordinary = !(relation.is_own || relation.source.aggregated || relation.source.lock);
+        let Some(useful) = DB::useful_support(&relation.source, &seek.from).filter(|_| is_ordinary) else {
             return Ok(Support::Some);
-        }
+        };
         let support = match support::subject(relation) {
             Subject::Unknown => Support::Some,
             Subject::Unindexable => Support::None,
@@ -134,8 +133,8 @@ impl Survey {
                     }
                 }
                 // Until it is confirmed, what was known is not enough to keep a plan.
-                let wants_exact = is_along && reader.rider.is_none();
-                let judge = |known: &Known| support::of_ordering(relation, &known.indexes, wants_exact);
+                let useful = if reader.rider.is_none() { useful } else { Support::Some };
+                let judge = |known: &Known| support::of_ordering(relation, &known.indexes, useful);
                 self.known.as_ref().map_or(Support::Some, judge)
             }
         };

@@ -50,7 +50,7 @@ async fn judge<DB: Dialect>(
     if relation.parent.is_some() && relation.source.focus == Focus::All {
         let indexes = Survey::default().indexes(executor, &table).await?;
         let parent = relation.parent.as_ref().map(|parent| &parent.sql);
-        is_merged = support::has_index(relation, &indexes, parent);
+        is_merged = support::find_index(relation, &indexes, parent).is_some();
         if !is_merged
             && indexes.is_complete
             && relation.parent.as_ref().is_some_and(|parent| parent.is_asked_for)

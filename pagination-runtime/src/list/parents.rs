@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::scan::Rendered;
-use crate::sql::InFromClause;
+use crate::sql::{Asks, InFromClause};
 use crate::tree::{Bind, Fragment, bind};
 use crate::value::{NIL, pack};
 
@@ -35,7 +35,7 @@ pub trait ParentOf<Q, M, DB: Dialect, P> {
 impl<E, ST: 'static, Q, M, DB, P> ParentOf<Q, M, DB, P> for E
 where
     E: Expression<SqlType = ST> + QueryFragment<DB> + Send + Sync + 'static,
-    Q: SelectDsl<InFromClause<E>>,
+    Q: SelectDsl<Asks<InFromClause<E>>>,
     P: ToSql<ST, DB> + Serialize + Clone + Send + Sync + 'static,
     DB: Dialect + HasSqlType<ST>,
 {

@@ -12,6 +12,8 @@ pub(crate) struct Indexes {
 
 #[derive(Debug)]
 pub(crate) struct TableIndex {
+    /// What comes before the parts. It is the quoted name where a hint can use one.
+    pub name: String,
     pub parts: Vec<IndexedPart>,
     /// What follows the parts: the `WHERE` of a partial index, or nothing.
     pub condition: String,
@@ -39,17 +41,21 @@ impl Indexes {
 }
 
 fn index(entry: &str, lexicon: &'static Lexicon) -> Option<TableIndex> {
-    let (mut parts, mut depth, mut start) = (Vec::new(), 0, 0);
+    let (mut name, mut parts, mut depth, mut start) = ("", Vec::new(), 0, 0);
     for (piece, span) in Lexer::new(entry, lexicon) {
         depth += i32::from(piece == Piece::Open) - i32::from(piece == Piece::Close);
         match (piece, depth) {
-            (Piece::Open, 1) => start = span.end,
+            (Piece::Open, 1) => (name, start) = (&entry[..span.start], span.end),
             (Piece::Comma, 1) => {
                 parts.push(part(&entry[std::mem::replace(&mut start, span.end)..span.start], lexicon))
             }
             (Piece::Close, 0) => {
                 parts.push(part(&entry[start..span.start], lexicon));
-                return Some(TableIndex { parts, condition: entry[span.end..].trim().to_owned() });
+                return Some(TableIndex {
+                    name: name.to_owned(),
+                    parts,
+                    condition: entry[span.end..].trim().to_owned(),
+                });
             }
             _ => {}
         }

@@ -53,6 +53,10 @@ impl Outline {
         self.clauses.joined
     }
 
+    pub(crate) fn has_subquery(&self) -> bool {
+        self.clauses.has_subquery
+    }
+
     /// A column of `table` that an inner join makes equal to `column` in every row.
     pub(crate) fn twin(&self, column: &str, table: &str) -> Option<&str> {
         let equalities = super::joins::equalities(&self.full[self.clauses.tail.clone()], self.lexicon);

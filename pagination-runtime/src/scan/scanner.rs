@@ -30,6 +30,7 @@ pub(super) struct Clauses {
     /// Whether the tail is more than `FROM table`.
     pub narrowed: bool,
     pub joined: bool,
+    pub has_subquery: bool,
     /// Whether a row's values depend on other rows, through `GROUP BY` or a window function.
     pub aggregated: bool,
 }
@@ -94,7 +95,9 @@ impl<'s> Scanner<'s> {
             }
             Piece::Placeholder => self.clauses.placeholders += 1,
             _ if self.subquery.is_some() => {}
-            _ if word.eq_ignore_ascii_case("SELECT") => self.subquery = Some(self.depth),
+            _ if word.eq_ignore_ascii_case("SELECT") => {
+                (self.subquery, self.clauses.has_subquery) = (Some(self.depth), true)
+            }
             _ if word.eq_ignore_ascii_case("OVER") && !self.in_tail => self.clauses.aggregated = true,
             _ => {}
         }

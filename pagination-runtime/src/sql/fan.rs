@@ -5,6 +5,7 @@
 use super::{Relation, lower, one_of};
 use crate::dialect::{Dialect, LATERAL_LIMIT, Spread};
 use crate::plan::Range;
+use crate::scan::TableIndex;
 use crate::tree::{
     Bind, Branch, Care, Condition, Focus, Manner, Pieces, Quota, Rows, Scan, Seek, Select, Source, Support,
     Term,
@@ -14,11 +15,20 @@ use crate::tree::{
 pub(crate) struct Fan<DB: Dialect> {
     pub seek: Seek<DB>,
     pub turns: Vec<Vec<Range>>,
+    /// The name of the index to read, if it is known.
+    index: Option<String>,
 }
 
 impl<DB: Dialect> Fan<DB> {
     pub(crate) fn new(relation: &Relation<'_, DB>, seek: Seek<DB>) -> Self {
-        Self { turns: relation.turns(&seek, Support::Some), seek }
+        Self { turns: relation.turns(&seek, Support::Some), seek, index: None }
+    }
+
+    /// Names the index for a hint, unless the ordering is mixed and may have one for each direction.
+    pub(crate) fn read_through(&mut self, index: Option<&TableIndex>) {
+        let steps = &self.seek.from.steps;
+        let is_uniform = steps.iter().all(|step| step.descending == steps[0].descending);
+        self.index = index.filter(|_| is_uniform).map(|index| index.name.clone());
     }
 
     /// How many times a parent may read its quota, which holds for each of its scans.
@@ -92,7 +102,7 @@ impl<DB: Dialect> Fan<DB> {
         let scan =
             Scan { seek: &self.seek, ranges, limit: DB::bind_count(reach as i64), most: reach, manner };
         let mut select = DB::shape(source, &scan);
-        select.conditions.extend(DB::hint(source, &scan, 2).map(Condition::Written));
+        select.conditions.extend(DB::hint(source, &scan, 2, self.index.as_deref()).map(Condition::Written));
         select
     }
 
@@ -130,12 +140,18 @@ impl<DB: Dialect> Fan<DB> {
             .map(|&quota| Quota { rows: 0, ..quota });
         let quotas = quotas.iter().copied().chain(filler.into_iter().cycle()).take(length);
 
-        let (mut branches, mut lateral) = (Vec::new(), Vec::new());
+        // A hint names its block by number. Two `SELECT`s surround each branch's own, and one the union.
+        let (mut branches, mut lateral, mut block) = (Vec::new(), Vec::new(), 1);
         let mut add = |focus, limit: Bind<DB>, tag, lateral: &[_]| {
             let manner = Manner { focus: Some(focus), ..Manner::new(false, Care::Plain) };
             for ranges in &self.turns {
                 let scan = Scan { seek: &self.seek, ranges, limit: limit.clone(), most, manner };
-                branches.push(Branch { select: lower::shape(source, &scan), tag, lateral: lateral.to_vec() });
+                let mut select = lower::shape(source, &scan);
+                let hint = DB::hint(source, &scan, block + 3, self.index.as_deref())
+                    .filter(|_| !source.has_subquery);
+                block += 3 + usize::from(hint.is_some());
+                select.conditions.extend(hint.map(Condition::Written));
+                branches.push(Branch { select, tag, lateral: lateral.to_vec() });
             }
         };
         for (tag, Quota { parent, rows }) in quotas.enumerate() {

@@ -16,16 +16,24 @@ pub(crate) fn page<'s, DB: Dialect>(
 ) -> Select<'s, DB> {
     let scan = Scan { seek, ranges, limit: DB::bind_count(limit as i64), most: limit, manner };
     let (order, whole_sort) = (|| Term::all(&seek.from.steps), manner.care == Care::WholeSort);
-    let mut select = shape(source, &scan);
-    if !source.aggregated {
+    let branch = |ranges| {
+        let mut select =
+            Select { whole_sort, ..shape(source, &Scan { ranges, limit: scan.limit.clone(), ..scan }) };
+        select.conditions.extend((manner.care == Care::Proviso).then_some(Condition::Proviso(seek)));
         select
-            .conditions
-            .extend(DB::hint(source, &scan, 1 + usize::from(seek.until.is_some())).map(Condition::Written));
-    }
-    select.whole_sort = whole_sort;
-    if manner.care == Care::Proviso {
-        select.conditions.push(Condition::Proviso(seek));
-    }
+    };
+    let first_block = 1 + usize::from(seek.until.is_some());
+    let hint = |branch: usize| DB::hint(source, &scan, first_block + branch, None).map(Condition::Written);
+    let mut select = if DB::streams_ranges(&scan) {
+        let mut branches: Vec<_> = ranges.chunks(1).map(branch).collect();
+        // A hint can name only the blocks that come before it.
+        branches[ranges.len() - 1].conditions.extend((0..ranges.len()).filter_map(hint));
+        Select { limit: Some(scan.limit.clone()), ..Select::all(Rows::Union(branches)) }
+    } else {
+        let mut select = branch(ranges);
+        select.conditions.extend(hint(0));
+        select
+    };
     let Some(until) = &seek.until else { return select };
     let until = Condition::Within(until, &until.ranges);
     if source.aggregated {

@@ -1,17 +1,15 @@
 //! The parts of a query that depend on whose rows are being read.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use diesel::backend::Backend;
 use diesel::query_builder::{AstPass, QueryFragment};
-use diesel::sql_types::Bool;
-use diesel::{AppearsOnTable, QueryResult, SelectableExpression};
+use diesel::{AppearsOnTable, QueryResult};
 
-use super::{Confine, one_of};
+use super::{Confine, HoldsOfFrom, HoldsOfGroups, one_of};
 use crate::dialect::Dialect;
 use crate::scan::Rendered;
-use crate::tree::{Bind, Focus, Fragment, Out, Parents, expression_node};
+use crate::tree::{Bind, Focus, Fragment, Out, Parents};
 
 /// What a relation knows of its parents' column.
 pub(crate) struct ParentColumn {
@@ -107,16 +105,8 @@ impl<DB: Backend> QueryFragment<DB> for ParentSelection<DB> {
     }
 }
 
-/// A selection that exists only for its bounds: Diesel takes it if a filter could use `E`, whatever
-/// the query is grouped by.
-pub struct InFromClause<E>(PhantomData<fn() -> E>);
+/// Asks whether a filter could use the expression `E`, whatever the query is grouped by.
+pub struct InFromClause<E>(E);
 
-expression_node!([E,] InFromClause<E>: Bool);
-impl<E: AppearsOnTable<QS>, QS> AppearsOnTable<QS> for InFromClause<E> {}
-impl<E: AppearsOnTable<QS>, QS> SelectableExpression<QS> for InFromClause<E> {}
-
-impl<E, DB: Dialect> QueryFragment<DB> for InFromClause<E> {
-    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        super::AlwaysTrue.walk_ast(out)
-    }
-}
+impl<QS, E: AppearsOnTable<QS>> HoldsOfFrom<QS> for InFromClause<E> {}
+impl<G, E> HoldsOfGroups<G> for InFromClause<E> {}

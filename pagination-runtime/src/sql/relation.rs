@@ -114,6 +114,8 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
         let confined = confine.with_parents(of_parents, heads_order);
         let source = Source {
             binds: query.outline.placeholders() + own_binds(&ordering, &confined)?,
+            only_keys: is_plain && selects_only_keys(&query, &ordering, confined.confine.tenants.len()),
+            has_subquery: query.outline.has_subquery(),
             reversed: ordering.reversed,
             focus: Focus::All,
             keys,
@@ -169,6 +171,25 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
     ) -> (Statement<'s, 'a, DB>, &'s Ordering<'a, DB>) {
         (Statement { explain: None, query: &mut *self.query, source: &self.source, select }, &self.ordering)
     }
+}
+
+fn selects_only_keys<DB: Dialect>(
+    query: &Scanned<'_, DB>,
+    ordering: &Ordering<'_, DB>,
+    tenants: usize,
+) -> bool {
+    let (outline, keys) = (&query.outline, &ordering.keys);
+    let table = |key: &SortKey<'_, DB>| DB::LEXICON.table(key.sql.text()).map(str::to_owned);
+    if outline.is_joined() && keys.first().map(table) != keys.last().map(table) {
+        return true;
+    }
+    // Where we add the keys, the user may have selected some of them too.
+    let others = outline.width().saturating_sub(keys.len());
+    let repeated = |key: &&SortKey<'_, DB>| outline.column_of(&key.sql).is_some_and(|place| place < others);
+    others <= tenants
+        || (query.selects_keys
+            && others <= tenants + keys.len()
+            && others <= tenants + keys.iter().filter(repeated).count())
 }
 
 /// The most values that we bind in one branch of a page. It has up to three limits, and compares each

@@ -71,10 +71,11 @@ fn first_key<'r, DB: Dialect>(relation: &'r Relation<'_, DB>) -> impl Fn(&Indexe
     }
 }
 
+/// It looks for no more than is `useful`.
 pub(crate) fn of_ordering<DB: Dialect>(
     relation: &Relation<'_, DB>,
     indexes: &Indexes,
-    wants_exact: bool,
+    useful: Support,
 ) -> Support {
     let (source, is_first) = (&relation.source, first_key(relation));
     // The columns before the key have to be held equal by some filter.
@@ -85,7 +86,9 @@ pub(crate) fn of_ordering<DB: Dialect>(
         && !indexes.all.iter().any(|index| index.parts.iter().take(reach).any(&is_first))
     {
         Support::None
-    } else if wants_exact
+    } else if useful == Support::Ordered && find_index(relation, indexes, None).is_some() {
+        Support::Ordered
+    } else if useful == Support::Exact
         && source.bare
         && !source.lock
         && source.parents.is_none()
@@ -131,13 +134,13 @@ fn is_exact<DB: Dialect>(relation: &Relation<'_, DB>, indexes: &Indexes) -> Opti
     Some(served)
 }
 
-/// Whether an index has the rows in the order of their first key: those of each parent if one is
+/// An index that has the rows in the order of their first key: those of each parent if one is
 /// named, or else those of the tenant.
-pub(crate) fn has_index<DB: Dialect>(
+pub(crate) fn find_index<'i, DB: Dialect>(
     relation: &Relation<'_, DB>,
-    indexes: &Indexes,
+    indexes: &'i Indexes,
     parent: Option<&Rendered>,
-) -> bool {
+) -> Option<&'i TableIndex> {
     let (mut equal, is_first) = (tenants(relation), first_key(relation));
     let required = match parent {
         Some(parent) => name::<DB>(parent).into_iter().collect(),
@@ -146,7 +149,7 @@ pub(crate) fn has_index<DB: Dialect>(
     equal.extend(required.iter().cloned());
     equal.extend(soft_delete(relation));
     let ends_in_id = DB::INDEXES_END_IN_ID && relation.source.keys[0].identifies;
-    indexes.all.iter().any(|index| {
+    indexes.all.iter().find(|index| {
         let (head, rest) = index.parts.split_at(leading(index, &equal));
         required.iter().all(|name| head.iter().any(|part| is_named(part, name)))
             && rest.first().map_or(ends_in_id, &is_first)

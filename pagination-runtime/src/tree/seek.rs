@@ -26,8 +26,11 @@ pub(crate) struct Source<'a, DB: Backend> {
     pub binds: usize,
     /// Whether the query has a join, so that its keys may be of several tables.
     pub joined: bool,
+    pub has_subquery: bool,
     /// Whether the query is one table with no filter but ours.
     pub bare: bool,
+    /// Whether the query may select nothing of the first key's table but keys and tenants.
+    pub only_keys: bool,
     pub parents: Option<Arc<Parents<DB>>>,
     /// Whose rows the query has, unless a statement says otherwise.
     pub focus: Focus,

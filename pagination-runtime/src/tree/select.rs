@@ -46,6 +46,8 @@ pub(crate) enum Support {
     None,
     /// One may serve it, or nothing is known.
     Some,
+    /// One has the rows in the order of the first key.
+    Ordered,
     /// One serves it whatever the tenant and the cursor are, and no other could tempt the planner.
     Exact,
 }
@@ -73,7 +75,7 @@ pub(crate) enum Rows<'s, DB: Backend> {
     Repeated(Box<Select<'s, DB>>, usize),
     /// The rows of the query whose rank by this key is not their rank in the second order.
     Misranked(usize, SecondOrder),
-    /// `(..) UNION ALL (..)`. It takes no conditions, and only a database without provisos has it.
+    /// `(..) UNION ALL (..)`. It takes no conditions.
     Union(Vec<Select<'s, DB>>),
     /// `SELECT *, more FROM (..) pagination_page`. It takes no conditions.
     Nested(Box<Select<'s, DB>>, Option<Fragment<'static, DB>>),

@@ -105,7 +105,7 @@ fn heavy_ties_in_a_large_tenant_are_sought_on_every_page() {
     let rows = if KIND == Kind::Mysql { 300_000 } else { 30_000 };
     let (_database, mut conn) = Database::with(&format!(
         "{DIGITS}; CREATE TABLE posts (id BIGINT PRIMARY KEY, org INTEGER NOT NULL, topic INTEGER, score INTEGER NOT NULL);
-         INSERT INTO posts SELECT n, CASE WHEN n % 5 = 0 THEN 2 + n % 7 ELSE 1 END, n % 3, n % 7 FROM {} ORDER BY n",
+         INSERT INTO posts SELECT n, CASE WHEN n % 5 = 0 THEN 2 + n % 7 ELSE 1 END, n * 611953 % 1000003 % 3, n * 350377 % 1000003 % 7 FROM {} ORDER BY n",
         numbers(rows)
     ));
     let listing = |request: &PageRequest| {
@@ -117,9 +117,9 @@ fn heavy_ties_in_a_large_tenant_are_sought_on_every_page() {
     run(&mut conn, &listing(&PageRequest::default()).index_advice::<Db>().unwrap().statements.join(";"));
     analyze(&mut conn, "posts");
     hide_no_rows(&mut conn);
-    // Every pair of the first two keys, at the start, the middle and the end of its ties.
+    // Rows at the start, the middle and the end of their ties.
     let places =
-        [1, rows / 2, rows - 300].into_iter().flat_map(|first| first..first + 42).filter(|id| id % 5 != 0);
+        [1, rows / 2, rows - 300].into_iter().flat_map(|first| first..first + 60).filter(|id| id % 5 != 0);
     let read = most_read(&mut conn, places.map(i64::from), &loader!(|request| listing(request)));
     println!("{KIND:?}: heavy ties read {read}");
     assert!(read <= 250, "{read}");

@@ -8,29 +8,48 @@
 //! ```sql
 //! AND (SELECT /*+ INDEX(`posts`@`select#1` posts_org_score_desc_id_idx) */ 1)
 //! ```
+//!
+//! No hint rules out a scan of an index that has every column of the query. There each range is a
+//! branch of a `UNION ALL`, as one range alone always looks cheaper. Without an `ORDER BY` of its
+//! own, MySQL sends such a union branch by branch, and stops at its limit.
 
+use super::proviso::Kind;
 use crate::dialect::{Dialect, index_name};
 use crate::tree::{Focus, Fragment, Pieces, Scan, Source};
+
+/// Whether the ordering's index may hold all that the query reads, and its first key may have few values.
+pub(super) fn may_be_covered<DB: Dialect>(source: &Source<'_, DB>) -> bool {
+    let first = &source.keys[0];
+    let may_tie = !first.identifies && !matches!(Kind::of(first.sql_type), Kind::Instant | Kind::Other);
+    source.only_keys && source.parents.is_none() && may_tie
+}
 
 /// `backwards` is whether the tenants are read in descending order.
 pub(super) fn hint<DB: Dialect>(
     source: &Source<'_, DB>,
     scan: &Scan<'_, DB>,
     block: usize,
+    index: Option<&str>,
     backwards: bool,
 ) -> Option<Fragment<'static, DB>> {
-    let first = source.keys.first().filter(|key| key.is_column)?;
+    let first = source.keys.first().filter(|key| key.is_column && !source.aggregated)?;
     let table = DB::LEXICON.table(&first.text).filter(|table| !table.contains("*/"))?;
     let table = table.rsplit_once("`.").map_or(table, |(_, own)| own);
-    // A filter of the user's may be better served by another index, so none is named then. A name
-    // that no index has is ignored.
-    let is_whole = source.bare && (source.parents.is_none() || scan.manner.focus == Some(Focus::Unfiltered));
+    // A filter of the user's may be better served by another index, so none is named then, unless it
+    // is a parent's. A name that no index has is ignored.
     let is_sought = !scan.seek.from.values.is_empty() && source.tenants.len() + source.keys.len() > 1;
-    let name = match is_whole && is_sought {
-        true => advised_name(source, scan, table, backwards)?,
-        false => (scan.ranges.len() > 1).then(String::new)?,
+    let (is_named, parent) = match (&source.parents, scan.manner.focus.unwrap_or(source.focus)) {
+        (Some(parents), Focus::One(_)) => (!source.joined, Some(&parents.column)),
+        (Some(_), Focus::All) => (false, None),
+        _ => (source.bare && is_sought, None),
     };
-    Some(Pieces::new(format!("(SELECT /*+ INDEX({table}@`select#{block}` {name}) */ 1)")).shared())
+    let name = match index.filter(|name| !name.contains("*/")) {
+        Some(name) => name.to_owned(),
+        None if is_named => advised_name(source, scan, table, parent, backwards)?,
+        None => (scan.ranges.len() > 1).then(String::new)?,
+    };
+    // Blocks are numbered in hexadecimal here, although `EXPLAIN` shows them in decimal.
+    Some(Pieces::new(format!("(SELECT /*+ INDEX({table}@`select#{block:x}` {name}) */ 1)")).shared())
 }
 
 /// The scan's index, as index advice names it. A mixed ordering has one for each direction.
@@ -38,6 +57,7 @@ fn advised_name<DB: Dialect>(
     source: &Source<'_, DB>,
     scan: &Scan<'_, DB>,
     table: &str,
+    parent: Option<&Fragment<'static, DB>>,
     backwards: bool,
 ) -> Option<String> {
     let steps = &scan.seek.from.steps;
@@ -45,6 +65,7 @@ fn advised_name<DB: Dialect>(
     let tenants = source
         .tenants
         .iter()
+        .chain(parent)
         .map(|tenant| (diesel::debug_query::<DB, _>(tenant).to_string().into(), backwards));
     let keys = source.keys.iter().zip(steps).map(|(key, step)| (key.text.clone(), step.descending));
     let mut columns = String::with_capacity(64);

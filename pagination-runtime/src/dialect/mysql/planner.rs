@@ -4,7 +4,7 @@ use diesel::mysql_like::MysqlLikeBackend;
 use diesel::sql_types::Text;
 
 use crate::dialect::{Estimator, Meter, Planner, Surveying, TextRow};
-use crate::tree::{Fragment, Index, Pieces, bind};
+use crate::tree::{Edge, Fragment, Index, Pieces, Source, Support, bind};
 
 /// Both would rather sort a short list than read its index.
 const ROWS_TO_PLAN: usize = 500;
@@ -20,7 +20,11 @@ impl Planner for diesel::mysql::Mysql {
     const EXPLAIN: &'static str = "EXPLAIN FORMAT=TRADITIONAL ";
     const ROWS_TO_PLAN: usize = ROWS_TO_PLAN;
     const METER: Option<Meter> = Some(METER);
-    const SURVEYING: Surveying = Surveying::Never;
+    const SURVEYING: Surveying = Surveying::Apart;
+
+    fn useful_support(source: &Source<'_, Self>, edge: &Edge<Self>) -> Option<Support> {
+        (edge.ranges.len() > 1 && super::hint::may_be_covered(source)).then_some(Support::Ordered)
+    }
 
     fn survey(table: &str) -> Fragment<'static, Self> {
         survey(table)
@@ -50,7 +54,11 @@ impl Planner for diesel::mariadb::Mariadb {
     const EXPLAIN: &'static str = "EXPLAIN ";
     const ROWS_TO_PLAN: usize = ROWS_TO_PLAN;
     const METER: Option<Meter> = Some(METER);
-    const SURVEYING: Surveying = Surveying::Never;
+    const SURVEYING: Surveying = Surveying::Apart;
+
+    fn useful_support(_: &Source<'_, Self>, _: &Edge<Self>) -> Option<Support> {
+        None
+    }
 
     fn survey(table: &str) -> Fragment<'static, Self> {
         survey(table)
@@ -77,7 +85,8 @@ impl Planner for diesel::mariadb::Mariadb {
 fn survey<DB: MysqlLikeBackend + 'static>(table: &str) -> Fragment<'static, DB> {
     let name = |quoted: &str| bind::<Text, _, DB>(quoted.trim_matches('`').to_owned());
     let sql = Pieces::new(
-        "SELECT CONCAT('table\x1e(', GROUP_CONCAT(CONCAT('`', IFNULL(column_name, ''), '`') ORDER BY seq_in_index), ')') \
+        "SELECT CONCAT('table\x1e`', REPLACE(index_name, '`', '``'), '`(', \
+         GROUP_CONCAT(CONCAT('`', IFNULL(column_name, ''), '`') ORDER BY seq_in_index), ')') \
          FROM information_schema.statistics WHERE table_schema = ",
     );
     let (sql, table) = match table.split_once("`.`") {

@@ -16,7 +16,7 @@ use crate::dialect::{Lexicon, Printer, Setting, Spread, Syntax};
 use crate::error::Error;
 use crate::plan::{Nulls, Range, Step, Travel};
 use crate::tree::{
-    Bind, Digits, Edge, Focus, Fragment, KeySql, Rows, Scan, SecondOrder, Seek, Select, Source, Term,
+    Bind, Digits, Edge, Focus, Fragment, KeySql, Rows, Scan, SecondOrder, Seek, Select, Source, Support, Term,
 };
 use crate::value::KeyTable;
 
@@ -48,13 +48,18 @@ macro_rules! syntax {
                 shape(source, scan)
             }
 
+            fn streams_ranges(scan: &Scan<'_, Self>) -> bool {
+                scan.manner.support == Support::Ordered && scan.ranges.len() > 1
+            }
+
             fn hint(
                 source: &Source<'_, Self>,
                 scan: &Scan<'_, Self>,
                 block: usize,
+                index: Option<&str>,
             ) -> Option<Fragment<'static, Self>> {
-                (!$is_mariadb)
-                    .then(|| hint::hint(source, scan, block, reads_index_backwards(source, scan.seek)))?
+                let backwards = reads_index_backwards(source, scan.seek);
+                (!$is_mariadb).then(|| hint::hint(source, scan, block, index, backwards))?
             }
 
             fn has_proviso(source: &Source<'_, Self>, seek: &Seek<Self>) -> bool {

@@ -6,7 +6,7 @@ use diesel::sql_types::Text;
 use super::syntax::is_leakproof;
 use crate::dialect::{Adjustment, Estimator, Meter, Obstacle, Planner, Setting, Surveying, Syntax, TextRow};
 use crate::plan::{Nulls, Step};
-use crate::tree::{Fragment, IndexPart, KeySql, Pieces, bind};
+use crate::tree::{Edge, Fragment, IndexPart, KeySql, Pieces, Source, Support, bind};
 
 impl Planner for Pg {
     /// The plan's first line is its top node: `Seq Scan on posts  (cost=0.00..1.05 rows=5 width=4)`.
@@ -34,6 +34,10 @@ impl Planner for Pg {
     const METER: Option<Meter> = Some(Meter::Explain("EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) ", rows_read));
     const SURVEYING: Surveying = Surveying::Along;
     const INDEXES_END_IN_ID: bool = false;
+
+    fn useful_support(_: &Source<'_, Self>, _: &Edge<Self>) -> Option<Support> {
+        Some(Support::Exact)
+    }
 
     /// It reads the catalog's tables. `pg_get_indexdef` can fail on an index that is being dropped.
     fn survey(table: &str) -> Fragment<'static, Self> {

@@ -4,11 +4,15 @@ use diesel::sql_types::Text;
 use diesel::sqlite::Sqlite;
 
 use crate::dialect::{Planner, Surveying, TextRow};
-use crate::tree::{Fragment, Pieces, bind};
+use crate::tree::{Edge, Fragment, Pieces, Source, Support, bind};
 
 impl Planner for Sqlite {
     const EXPLAIN: &'static str = "EXPLAIN QUERY PLAN ";
     const SURVEYING: Surveying = Surveying::Apart;
+
+    fn useful_support(source: &Source<'_, Self>, edge: &Edge<Self>) -> Option<Support> {
+        (edge.ranges.len() > 1 && !source.keys[0].identifies).then_some(Support::Some)
+    }
 
     /// The indexes of constraints have no SQL of their own. A virtual table has no root page.
     fn survey(table: &str) -> Fragment<'static, Self> {
