@@ -76,7 +76,8 @@ impl<M: Narrows> Grant<M> {
     /// Only the rows whose `#[narrowing]` field has one of these values, of which there may be
     /// 10,000. No values is no rows. Their order and their repeats do not matter.
     ///
-    /// When a caller's values change, a list answers `query_changed` and a feed `resync_required`.
+    /// When a caller's values change, a list answers `query_changed` and one table's feed
+    /// `resync_required`. `Registry::pull_all` sends the difference.
     pub fn narrow(self, values: impl IntoIterator<Item: IntoScope<M::Value>>) -> Self
     where
         M: HasNarrowing,
@@ -147,6 +148,8 @@ pub(crate) struct Narrowing<DB: Backend> {
     pub field: usize,
     /// `None` is NULL.
     pub values: Vec<Option<Fragment<'static, DB>>>,
+    /// The same values as MessagePack, which they are sorted by.
+    pub packed: Vec<Vec<u8>>,
     /// For the fingerprint: the MessagePack array of the column's name and the array of the values,
     /// sorted by their bytes.
     pub description: Vec<u8>,
@@ -166,13 +169,14 @@ impl<DB: Dialect> Narrowing<DB> {
                 )));
             }
         }
-        let mut narrowing = Self { field, values: Vec::with_capacity(set.len()), description: Vec::new() };
+        let mut narrowing = Self { field, values: Vec::with_capacity(set.len()), packed: Vec::new(), description: Vec::new() };
         // Writing to a `Vec` cannot fail.
         let _ = rmp::encode::write_array_len(&mut narrowing.description, 2);
         let _ = rmp::encode::write_str(&mut narrowing.description, M::INFO.fields[field].source);
         let _ = rmp::encode::write_array_len(&mut narrowing.description, set.len() as u32);
         for (bytes, value) in set {
-            narrowing.description.extend(bytes);
+            narrowing.description.extend(&bytes);
+            narrowing.packed.push(bytes);
             M::bind_narrowing(value, &mut narrowing.values)?;
         }
         Ok(Some(narrowing))

@@ -174,6 +174,11 @@ impl Error {
         Self { message, ..Self::unreadable(cause) }
     }
 
+    /// Keeps the database's error of `cause` as the source.
+    pub(crate) fn caused_by(self, cause: Self) -> Self {
+        Self { database: cause.database, ..self }
+    }
+
     /// The cause.
     pub fn kind(&self) -> ErrorKind {
         self.kind

@@ -10,6 +10,7 @@ mod support;
 
 #[path = "../work/meter.rs"]
 mod meter;
+mod boards;
 mod orders;
 mod requests;
 

@@ -51,6 +51,26 @@ pub struct Order {
     pub change_seq: i64,
 }
 
+/// The same table, followed by a journal.
+#[derive(Debug, Clone, PartialEq, Queryable, Selectable, Serialize, Paginate)]
+#[diesel(table_name = orders)]
+#[paginate(max_size = 1000)]
+#[sync(journal)]
+pub struct Logged {
+    #[tiebreak]
+    pub id: i64,
+    #[tenant_scope]
+    pub org: i32,
+    #[narrowing]
+    pub branch: i32,
+    pub total: i32,
+    #[sync(updated_at)]
+    pub updated_at: NaiveDateTime,
+    #[soft_delete]
+    #[serde(skip)]
+    pub deleted_at: Option<NaiveDateTime>,
+}
+
 /// The same table, followed by its update time.
 #[derive(Debug, Clone, PartialEq, Queryable, Selectable, Serialize, Paginate)]
 #[diesel(table_name = orders)]
@@ -76,15 +96,21 @@ pub enum Caller {
     Owner(i32),
 }
 
-impl Access<Caller> for Order {
-    fn grant(caller: &Caller) -> Option<Grant<Self>> {
-        match caller {
-            Caller::Guest => None,
-            Caller::Clerk(org, branches) => Some(Grant::scope(org).narrow(branches)),
-            Caller::Owner(org) => Some(Grant::scope(org)),
+macro_rules! by_branch {
+    ($($model:ty),*) => {$(
+        impl Access<Caller> for $model {
+            fn grant(caller: &Caller) -> Option<Grant<Self>> {
+                match caller {
+                    Caller::Guest => None,
+                    Caller::Clerk(org, branches) => Some(Grant::scope(org).narrow(branches)),
+                    Caller::Owner(org) => Some(Grant::scope(org)),
+                }
+            }
         }
-    }
+    )*};
 }
+
+by_branch!(Order, Logged);
 
 impl Access<Caller> for Timed {
     fn grant(caller: &Caller) -> Option<Grant<Self>> {
@@ -109,11 +135,13 @@ pub struct Client {
     pub size: u32,
     pub cursor: String,
     pub copy: BTreeMap<i64, i32>,
+    /// How often it has had to start again.
+    pub resets: u32,
 }
 
 impl Client {
     pub fn new(caller: Caller, size: u32) -> Self {
-        Self { caller, size, cursor: String::new(), copy: BTreeMap::new() }
+        Self { caller, size, cursor: String::new(), copy: BTreeMap::new(), resets: 0 }
     }
 
     /// A client of all of tenant 1.

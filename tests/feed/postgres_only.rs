@@ -24,24 +24,24 @@ fn holder(database: &Database) -> Conn {
 fn the_same_writers_lose_rows_from_a_feed_by_update_time() {
     let wrong = (0..5).map(|seed| {
         let (database, _) = Database::with(SCHEMA);
-        wrong_rows(&database, seed, Writes::InPlace, &[1, 2, 1].map(Caller::Owner), timed_batch)
+        wrong_rows((&database.url, 0), seed, Writes::InPlace, &[1, 2, 1].map(Caller::Owner), timed_batch)
     });
     assert!(wrong.inspect(|wrong| println!("{wrong} wrong rows")).any(|wrong| wrong > 0));
 }
 
 #[test]
-fn held_changes_are_flagged_and_the_holder_is_named() {
-    let (database, mut conn, mut client) = synced(1..=2);
+fn a_writer_in_another_database_holds_back_only_a_purge_and_is_named() {
+    let (_database, mut conn, mut client) = synced(1..=2);
+    conn.batch_execute(&Logged::sync_migration::<Db>().up).unwrap();
+    let (database, mut logged) = (Database::new(), Client::owner(10));
+    follow(&mut conn, &mut logged);
     let mut holder = holder(&database);
-    assert!(batch(&mut conn, &client).unwrap().is_caught_up(), "nothing is waiting yet");
-    for change in ["DELETE FROM orders WHERE id = 1", "UPDATE orders SET total = 1"] {
+    for (change, expected) in [("DELETE FROM orders WHERE id = 1", (1, None)), ("UPDATE orders SET total = 1", (2, Some(1)))] {
         run(&mut conn, change);
-        let held = batch(&mut conn, &client).unwrap();
-        assert_eq!((client.apply(&held), held.has_more, held.held_back), (vec![], false, true));
-        assert_eq!(serde_json::to_value(held).unwrap()["held_back"], true);
-    }
-    for other in [Caller::Owner(2), Caller::Clerk(1, vec![2])] {
-        assert!(batch(&mut conn, &Client::new(other, 10)).unwrap().is_caught_up());
+        for (batch, client) in [(batch(&mut conn, &client), &mut client), (logged_batch(&mut conn, &logged), &mut logged)] {
+            let batch = batch.unwrap();
+            assert_eq!((client.apply(&batch), batch.is_caught_up()), (vec![expected], true));
+        }
     }
     assert_eq!(Order::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 0);
 
@@ -56,25 +56,32 @@ fn held_changes_are_flagged_and_the_holder_is_named() {
     assert!(blocker.open_for.is_some() && blockers.is_sorted_by_key(|blocker| blocker.transaction_id));
 
     run(&mut holder, "ROLLBACK");
-    assert_eq!(sync(&mut conn, &mut client), [(1, None), (2, Some(1))]);
+    assert_eq!(sync(&mut conn, &mut client), []);
 }
 
 #[test]
-fn a_first_sync_that_lacks_a_row_under_constant_rewrites_never_says_it_is_complete() {
-    let (database, mut conn, _) = synced(1..=3);
-    let (mut client, mut holding) = (Client::owner(1), holder(&database));
-    for total in 1..=8 {
-        // The transactions overlap, so the row's newest version is always above the horizon.
-        let next = holder(&database);
-        run(&mut conn, &format!("UPDATE orders SET total = {total} WHERE id = 2"));
-        run(&mut std::mem::replace(&mut holding, next), "COMMIT");
-        let batch = batch(&mut conn, &client).unwrap();
-        client.apply(&batch);
-        assert!(!batch.is_caught_up());
+fn transactions_that_the_cursor_left_open_arrive_once_each_at_every_size() {
+    let (database, mut conn, client) = synced(1..=6);
+    conn.batch_execute(&Logged::sync_migration::<Db>().up).unwrap();
+    let mut clients = [(batch as fn(&mut Conn, &Client) -> _, client), (logged_batch, Client::owner(10))];
+    follow(&mut conn, &mut clients[1].1);
+    let [mut first, mut second] = [(); 2].map(|()| holder(&database));
+    run(&mut first, "UPDATE orders SET total = 1 WHERE id < 3; DELETE FROM orders WHERE id = 3");
+    run(&mut second, "UPDATE orders SET total = 2 WHERE id IN (4, 5)");
+    run(&mut conn, "UPDATE orders SET total = 3 WHERE id = 6");
+    for (load, client) in &mut clients {
+        assert_eq!(sync_by(*load, &mut conn, client), [(6, Some(3))]);
+        client.size = 1;
     }
-    assert_eq!(client.ids(), [1, 3]);
-    run(&mut holding, "COMMIT");
-    assert_eq!(sync(&mut conn, &mut client), [(2, Some(8))]);
+    run(&mut second, "COMMIT");
+    for (load, client) in &mut clients {
+        assert_eq!(client.apply(&load(&mut conn, client).unwrap()), [(4, Some(2))]);
+    }
+    run(&mut first, &format!("COMMIT; {}", insert([7])));
+    for (size, (load, client)) in (1..=5).flat_map(|size| clients.iter().map(move |client| (size, client))) {
+        let changes = sync_by(load, &mut conn, &mut Client { size, ..client.clone() });
+        assert_eq!(sorted(changes), [(1, Some(1)), (2, Some(1)), (3, None), (5, Some(2)), (7, Some(0))]);
+    }
 }
 
 #[test]
@@ -90,9 +97,12 @@ fn a_row_that_returns_with_a_lower_stamp_than_its_removal_stays() {
 #[test]
 fn a_transaction_does_not_see_its_own_writes() {
     let (_database, mut conn) = installed();
+    conn.batch_execute(&Logged::sync_migration::<Db>().up).unwrap();
     conn.test_transaction(|conn| {
         run(conn, &insert([1]));
-        batch(conn, &Client::owner(10)).map(|batch| assert!(batch.changes.is_empty() && batch.held_back))
+        [batch, logged_batch].into_iter().try_for_each(|load| {
+            load(conn, &Client::owner(10)).map(|batch| assert!(batch.changes.is_empty() && batch.held_back))
+        })
     });
 }
 
@@ -216,7 +226,7 @@ fn a_partitioned_table_loses_no_row() {
     let (database, mut conn) = Database::with(&schema);
     let migration = Order::sync_migration::<Db>();
     conn.batch_execute(&migration.up).unwrap();
-    assert_eq!(wrong_rows(&database, 1, Writes::Everything, &callers(), batch), 0);
+    assert_eq!(wrong_rows((&database.url, 0), 1, Writes::Everything, &callers(), batch), 0);
     let mut client = Client::owner(100);
     sync_by(timed_batch, &mut conn, &mut client);
     assert_eq!(client.copy, oracle(&mut conn, &client.caller));
@@ -234,24 +244,27 @@ fn standby(database: &Database) -> Conn {
 
 #[test]
 fn a_standby_that_takes_turns_with_its_primary_loses_no_row() {
-    let (database, _) = installed();
-    let (mut standby, mut pulls, mut from_standby) = (standby(&database), 0, 0);
-    let in_turn = |primary: &mut Conn, client: &Client| {
-        pulls += 1;
-        if pulls % 2 == 0 {
-            return batch(primary, client);
-        }
-        if pulls == 1 {
-            wait_until(|| batch(&mut standby, client).unwrap().has_more);
-        }
-        let mut batch = batch(&mut standby, client)?;
-        from_standby += batch.changes.len();
-        // A standby knows nothing of what it has yet to replay, so the primary has the last word.
-        batch.held_back = true;
-        Ok(batch)
-    };
-    assert_eq!(wrong_rows(&database, 2, Writes::Everything, &callers(), in_turn), 0);
-    assert!(from_standby > 0);
+    for load in [batch, logged_batch] {
+        let (database, mut conn) = Database::with(SCHEMA);
+        conn.batch_execute(&(Logged::sync_migration::<Db>().up + &Order::sync_migration::<Db>().up)).unwrap();
+        let (mut standby, mut pulls, mut from_standby) = (standby(&database), 0, 0);
+        let in_turn = |primary: &mut Conn, client: &Client| {
+            pulls += 1;
+            if pulls % 2 == 0 {
+                return load(primary, client);
+            }
+            if pulls == 1 {
+                wait_until(|| load(&mut standby, client).unwrap().has_more);
+            }
+            let mut batch = load(&mut standby, client)?;
+            from_standby += batch.changes.len();
+            // A standby knows nothing of what it has yet to replay, so the primary has the last word.
+            batch.held_back = true;
+            Ok(batch)
+        };
+        assert_eq!(wrong_rows((&database.url, 0), 2, Writes::Everything, &callers(), in_turn), 0);
+        assert!(from_standby > 0);
+    }
 }
 
 #[test]

@@ -74,8 +74,9 @@ impl<M: Feed, S> Changes<M, S> {
         self
     }
 
-    /// Answers every token that was issued under another number with `resync_required`. The
-    /// default is 0.
+    /// Answers every token that was issued under a lower number with `resync_required`. The default
+    /// is 0. A token from a higher number gets an empty batch that is `held_back`, so that a rolling
+    /// deploy resets each client once. Never lower it, and raise it by at most 100 at a time.
     ///
     /// Raise it when the rows gain a field that every copy needs, and after restoring the database
     /// of a feed by `updated_at`, which has no epoch of its own.
@@ -87,7 +88,7 @@ impl<M: Feed, S> Changes<M, S> {
     /// Holds back rows until their update time is `delay` old on the database's clock.
     ///
     /// A transaction that commits later than that after the time that it wrote is still lost. Only
-    /// `#[sync(commit_order)]` rules that out.
+    /// a feed in commit order rules that out.
     pub fn settle(mut self, delay: Duration) -> Self
     where
         M: ByUpdateTime,
@@ -145,6 +146,17 @@ impl<M: Feed, S> Changes<M, S> {
     {
         let (narrowing, tenant) = (Narrowing::new::<M>(self.narrowing), M::tenant(self.scope.into_scope()));
         Pull::new(self.settings, M::erased_feed(), narrowing, tenant)
+    }
+}
+
+#[cfg(feature = "registry")]
+impl<M: Feed> Changes<M> {
+    pub(super) fn granted<DB: Dialect>(self) -> Result<super::app::Granted<DB>>
+    where
+        M: FeedOn<DB>,
+    {
+        let (narrowing, tenant) = (Narrowing::new::<M>(self.narrowing)?, M::tenant(self.scope.0)?);
+        Ok(super::app::Granted { settings: self.settings, narrowing, tenant })
     }
 }
 

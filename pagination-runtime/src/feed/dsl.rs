@@ -18,8 +18,8 @@ pub trait FeedDsl: Paginate {
 
     /// The SQL that sets the feed up on the database `DB`, and the SQL that removes it.
     ///
-    /// For `commit_order` it installs the index, the triggers and the bookkeeping, and stamps the
-    /// existing rows. For `updated_at` it is the index alone.
+    /// For a journal it installs empty tables and the triggers. For `commit_order` it also makes the
+    /// index, and stamps the existing rows. For `updated_at` it is the index alone.
     fn sync_migration<DB: Dialect>() -> SyncMigration
     where
         Self: FeedOn<DB>,
@@ -27,7 +27,8 @@ pub trait FeedDsl: Paginate {
         SyncMigration::new(&Self::erased_feed())
     }
 
-    /// The `CREATE INDEX` that makes every pull cost one batch. The migration includes it.
+    /// The `CREATE INDEX` that makes every pull cost one batch. The migration includes it, except
+    /// for a journal, where it serves only a first sync and is yours to make without blocking writers.
     ///
     /// It starts with the tenant, and is never partial, because the feed reads deleted rows.
     fn sync_index<DB: Dialect>() -> String

@@ -1,5 +1,8 @@
 //! The errors of a feed, each with its remedy.
 
+use diesel::result::Error::DatabaseError;
+
+use super::engine::LAG_MARK;
 use super::layout::Layout;
 use crate::error::{Error, ErrorKind};
 
@@ -11,8 +14,11 @@ pub(super) enum Fault {
     Triggers,
     Restored,
     Collation,
-    Cascade,
+    Retyped,
+    Denied,
     Lagging,
+    /// Something in one kind of database, as its cause and its remedy.
+    Setup(&'static str),
 }
 
 impl Fault {
@@ -20,11 +26,10 @@ impl Fault {
         let Layout { name, prefix, .. } = layout;
         let cause = match self {
             Self::Missing => format!(
-                "its tables `{prefix}*` are missing, empty, closed to this user or made for other \
-                 columns; run the SQL of `sync_migration`"
+                "its tables `{prefix}*` are missing, empty, or made for other columns; run the SQL of `sync_migration`"
             ),
-            Self::OtherColumns => "its triggers were made for another tenant, narrowing, tiebreak or stamp \
-                 column; run the old migration's `down`, then the `up` of today's `sync_migration`"
+            Self::OtherColumns => "its triggers were made for another tenant, narrowing, tiebreak, stamp or \
+                 soft-delete column; run the old migration's `down`, then the `up` of today's `sync_migration`"
                 .to_owned(),
             Self::Triggers => format!(
                 "its triggers `{prefix}*` are missing or disabled, so writes go unrecorded; run the `down` \
@@ -34,12 +39,16 @@ impl Fault {
                  `sync_admin().adopt_restore` if it has every commit, and `sync_admin().new_epoch` if not"
                 .to_owned(),
             Self::Collation => format!(
-                "a tenant or narrowing column has a collation that its copies in `{prefix}removals` and \
-                 `{prefix}purged` lack; add the same `COLLATE` to them in the migration"
+                "a tenant or narrowing column has a collation that its copies in `{prefix}{}` and \
+                 `{prefix}purged` lack; add the same `COLLATE` to them in the migration",
+                layout.log()
             ),
-            Self::Cascade => "a foreign key of its table has a CASCADE or SET NULL action, which fires no \
-                 trigger; make it RESTRICT, and change these rows with statements of their own"
-                .to_owned(),
+            Self::Retyped => format!(
+                "a tenant, narrowing or tiebreak column has another type or collation than its copies in the \
+                 tables `{prefix}*`; alter them alike, or run the `down` and then the `up` of `sync_migration`"
+            ),
+            Self::Denied => format!("this user lacks a privilege on the tables `{prefix}*`; grant it"),
+            Self::Setup(cause) => cause.to_owned(),
             Self::Lagging => "the statements of one pull reached replicas at different positions; pull \
                  inside a transaction, which a proxy keeps on one server"
                 .to_owned(),
@@ -53,16 +62,25 @@ pub(super) fn resync(reason: &str) -> Error {
     Error::new(ErrorKind::ResyncRequired, format!("{reason}; drop the copy and pull again without a cursor"))
 }
 
-/// Puts an error from the lists' code or from the database in the feed's terms.
-pub(super) fn explain(error: Error, layout: &Layout) -> Error {
+/// Puts an error from the lists' code or from the database in the terms of the feed that it is about.
+pub(super) fn explain<'l>(error: Error, layouts: impl IntoIterator<Item = &'l Layout>) -> Error {
     if error.kind() == ErrorKind::QueryChanged {
         return resync("the cursor was issued for other access or another version of the feed");
     }
-    // Diesel gives a missing table no kind of its own, but every database names it.
-    match error.database_error() {
-        Some(diesel::result::Error::DatabaseError(_, cause)) if cause.message().contains(&layout.prefix) => {
-            Fault::Missing.error(layout)
-        }
-        _ => error,
+    let (ErrorKind::Database, Some(DatabaseError(_, cause))) = (error.kind(), error.database_error()) else {
+        return error;
+    };
+    // Diesel gives these no kinds of their own, but every database names the table.
+    let says = |words: &[&str]| words.iter().any(|words| cause.message().contains(words));
+    let fault = match () {
+        () if says(&[LAG_MARK]) => Fault::Lagging,
+        () if says(&["denied"]) => Fault::Denied,
+        () if says(&["not exist", "n't exist", "no such", "Unknown column"]) => Fault::Missing,
+        () => return error,
+    };
+    let named = layouts.into_iter().filter(|layout| matches!(fault, Fault::Lagging) || says(&[&layout.prefix]));
+    match named.max_by_key(|layout| layout.prefix.len()) {
+        Some(layout) => fault.error(layout).caused_by(error),
+        None => error,
     }
 }

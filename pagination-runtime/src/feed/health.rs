@@ -25,13 +25,12 @@ impl Health {
         format!("SELECT CASE{} END", cases.collect::<String>())
     }
 
-    /// The query's other columns.
-    pub(crate) fn check(&self, rows: &[TextRow], layout: &Layout) -> Result<Vec<Option<i64>>> {
-        let row = rows.first().ok_or_else(|| Fault::Missing.error(layout))?;
-        let mut numbers = (0..row.0.len()).map(|column| row.number(column));
-        match numbers.next().flatten().and_then(|index: i64| self.0.get(index as usize)) {
+    /// The query's row, if it has one and names no fault.
+    pub(crate) fn check<'r>(&self, row: Option<&'r TextRow>, layout: &Layout) -> Result<&'r TextRow> {
+        let row = row.ok_or_else(|| Fault::Missing.error(layout))?;
+        match row.number(0).and_then(|index: usize| self.0.get(index)) {
             Some((_, fault)) => Err(fault.error(layout)),
-            None => Ok(numbers.collect()),
+            None => Ok(row),
         }
     }
 }

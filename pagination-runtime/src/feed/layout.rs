@@ -10,6 +10,13 @@
 //! | `__sync_T_purged` | For each scope, the highest stamp among its purged removals |
 //! | `__sync_T_counters` | On MySQL and MariaDB, each tenant's last stamp |
 //!
+//! A journal keeps these, so that both can be installed while a table moves from one to the other.
+//!
+//! | Table | Holds |
+//! |---|---|
+//! | `__journal_T_state`, `__journal_T_purged`, `__journal_T_counters` | The same |
+//! | `__journal_T_entries` | For each write the row's scope and id, and its `step`: 1 if the row entered that scope, -1 if it left, and 0 if it stayed |
+//!
 //! The two underscores keep them out of `diesel print-schema`.
 
 use sha2::{Digest, Sha256};
@@ -34,9 +41,12 @@ pub(super) struct Layout {
     pub tenants: Vec<Tracked>,
     pub narrowing: Option<Tracked>,
     pub ids: Vec<Tracked>,
-    pub position: Tracked,
+    /// A journal has none.
+    pub position: Option<Tracked>,
     /// Quoted.
     pub updated_at: Option<String>,
+    /// For a journal, the quoted soft-delete column and what follows it to say that a row is live.
+    liveness: Option<(String, &'static str)>,
 }
 
 /// A column that the bookkeeping has a copy of.
@@ -72,7 +82,7 @@ impl Layout {
         };
         let mut layout = Self {
             engine,
-            prefix: prefix(&name),
+            prefix: prefix(if feed.info.position.is_some() { "sync" } else { "journal" }, &name),
             schema,
             name,
             table: String::new(),
@@ -82,11 +92,37 @@ impl Layout {
                 .collect(),
             narrowing: feed.narrowing.map(|field| tracked(field, "narrowing".to_owned())),
             ids: (1..).zip(info.tiebreaks).map(|(n, id)| tracked(id.field, format!("id_{n}"))).collect(),
-            position: tracked(feed.info.position.unwrap_or_default(), "stamp".to_owned()),
+            position: feed.info.position.map(|field| tracked(field, "stamp".to_owned())),
+            liveness: (info.soft_delete.filter(|_| feed.info.position.is_none()))
+                .map(|field| (engine.quote(info.fields[field].source), fields[field].live_test())),
             updated_at: feed.info.updated_at.map(|field| engine.quote(info.fields[field].source)),
         };
         layout.table = layout.in_schema(&engine.quote(&layout.name));
         layout
+    }
+
+    pub(crate) fn is_journal(&self) -> bool {
+        self.position.is_none()
+    }
+
+    /// The quoted name of the position's column, or of the one that orders a journal's entries.
+    pub(crate) fn stamp(&self) -> &str {
+        self.position.as_ref().map_or(self.engine.entry_stamp(), |position| &position.quoted)
+    }
+
+    /// The suffix of the table that the triggers append to.
+    pub(crate) fn log(&self) -> &'static str {
+        if self.is_journal() { "entries" } else { "removals" }
+    }
+
+    /// The columns that a walk of the table is ordered by.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Tracked> {
+        self.position.iter().chain(&self.ids)
+    }
+
+    /// The condition that the row `row` is not soft-deleted, which to a journal is being there at all.
+    pub(crate) fn is_live(&self, row: &str) -> String {
+        self.liveness.as_ref().map_or("1 = 1".to_owned(), |(column, test)| format!("({row}.{column}{test})"))
     }
 
     pub(crate) fn in_schema(&self, quoted: &str) -> String {
@@ -118,14 +154,15 @@ impl Layout {
 
     /// Stored by the migration, so that a pull notices triggers that were made for other columns.
     pub(crate) fn hash(&self) -> i64 {
-        let columns = self.recorded().chain([&self.position]);
-        let text = join(columns, "", |column| format!("{}\0{}\0", column.copy, column.name));
+        let columns = self.recorded().chain(&self.position);
+        let mut text = join(columns, "", |column| format!("{}\0{}\0", column.copy, column.name));
+        text.extend(self.liveness.iter().map(|(column, _)| format!("soft_delete\0{column}\0")));
         Sha256::digest(text)[..6].iter().fold(0, |hash, &byte| hash << 8 | i64::from(byte))
     }
 
     pub(crate) fn create_feed_index(&self) -> String {
         let mut columns: Vec<&str> = Vec::new();
-        for column in self.tenants.iter().chain([&self.position]).chain(&self.ids) {
+        for column in self.tenants.iter().chain(self.keys()) {
             if !columns.contains(&&*column.quoted) {
                 columns.push(&column.quoted);
             }
@@ -134,20 +171,30 @@ impl Layout {
     }
 
     pub(crate) fn create_bookkeeping_indexes(&self) -> String {
-        let by_stamp = self.tenants.iter().chain([&self.position]);
-        let removals = join(by_stamp.chain(&self.ids), ", ", |column| column.copy.clone());
-        let purged = join(self.scope().chain([&self.position]), ", ", |column| column.copy.clone());
-        let index =
-            |suffix, table, columns| self.engine.create_index(self, suffix, &self.local(table), columns);
-        format!("{};\n{};", index("removalsix", "removals", &removals), index("purgedix", "purged", &purged))
+        let index = |suffix, table, columns: String| {
+            self.engine.create_index(self, suffix, &self.local(table), columns.trim_end_matches(", "))
+        };
+        let log = match (self.is_journal(), self.engine.entry_stamp()) {
+            (false, _) => index("removalsix", "removals", copies(self.tenants.iter().chain(self.keys()))),
+            // The stamp is the table's own key, which ends every index.
+            (true, "entry") if self.tenants.is_empty() => String::new(),
+            (true, "entry") => index("entryix", "entries", copies(&self.tenants)),
+            (true, _) => index("entryix", "entries", copies(&self.tenants) + "stamp, entry"),
+        };
+        let purged = index("purgedix", "purged", copies(self.scope()) + "stamp");
+        if log.is_empty() { format!("{purged};") } else { format!("{log};\n{purged};") }
+    }
+
+    /// The recorded columns of the row `row`, each followed by a comma.
+    pub(crate) fn values_of(&self, row: &str) -> String {
+        join(self.recorded(), "", |column| format!("{row}.{}, ", column.quoted))
     }
 
     /// The start of a statement that records the removal of the row `row`. The stamp and the time
-    /// come next.
-    pub(crate) fn insert_removal(&self, removals: &str, row: &str) -> String {
-        let copies = join(self.recorded(), ", ", |column| column.copy.clone());
-        let values = join(self.recorded(), ", ", |column| format!("{row}.{}", column.quoted));
-        format!("INSERT INTO {removals} ({copies}, stamp, removed_at)\n    SELECT {values}")
+    /// come next. `verb` is `SELECT ` or `VALUES (`.
+    pub(crate) fn insert_removal(&self, removals: &str, verb: &str, row: &str) -> String {
+        let (copies, values) = (copies(self.recorded()), self.values_of(row));
+        format!("INSERT INTO {removals} ({copies}stamp, removed_at)\n    {verb}{}", values.trim_end_matches(", "))
     }
 
     /// The condition that the row `NEW` has another scope or id than the row `old`.
@@ -174,10 +221,15 @@ pub(super) fn join<'l>(
     columns.into_iter().map(each).collect::<Vec<_>>().join(separator)
 }
 
+/// The names of the columns' copies, each followed by a comma.
+pub(super) fn copies<'l>(columns: impl IntoIterator<Item = &'l Tracked>) -> String {
+    join(columns, "", |column| format!("{}, ", column.copy))
+}
+
 /// A long name is cut, and told from its like by a hash.
-fn prefix(table: &str) -> String {
+fn prefix(form: &str, table: &str) -> String {
     if table.len() <= MAX_STEM {
-        return format!("__sync_{table}_");
+        return format!("__{form}_{table}_");
     }
     let start: String = table
         .char_indices()
@@ -185,5 +237,5 @@ fn prefix(table: &str) -> String {
         .map(|(_, c)| c)
         .collect();
     let hash = Sha256::digest(table)[..4].iter().fold(0, |hash, &byte| hash << 8 | u32::from(byte));
-    format!("__sync_{start}_{hash:08x}_")
+    format!("__{form}_{start}_{hash:08x}_")
 }

@@ -20,6 +20,8 @@
 //! [`Access`] definition.
 
 mod admin;
+#[cfg(feature = "registry")]
+mod app;
 mod batch;
 mod changes;
 mod dsl;
@@ -32,8 +34,14 @@ mod pull;
 #[cfg(feature = "registry")]
 mod registry;
 mod request;
+mod snapshot;
+#[cfg(feature = "wait")]
+mod wait;
+mod witness;
 
 pub use admin::{Blocker, FeedAdmin, SyncMigration};
+#[cfg(feature = "registry")]
+pub use app::{AppBatch, AppChange};
 pub use batch::{Change, SyncBatch};
 pub use changes::Changes;
 pub use dsl::FeedDsl;
@@ -43,6 +51,8 @@ pub use registry::AsyncRegistry;
 #[cfg(feature = "registry")]
 pub use registry::{JsonBatch, Registry};
 pub use request::SyncRequest;
+#[cfg(feature = "wait")]
+pub use wait::{Authorize, Watcher};
 
 pub use crate::access::{Access, Grant, HasNarrowing, Narrows, NarrowsOn};
 

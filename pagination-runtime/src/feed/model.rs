@@ -14,9 +14,9 @@ use crate::access::{Narrows, NarrowsOn};
 use crate::dialect::Dialect;
 use crate::exec::Decodes;
 use crate::model::Model;
-use crate::tree::Fragment;
+use crate::tree::{Bind, Fragment};
 
-/// A model with a change feed. `#[sync(..)]` on a field implements it.
+/// A model with a change feed. `#[sync(..)]` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no change feed",
     note = "mark the struct `#[sync(journal)]`"
@@ -36,7 +36,7 @@ pub trait Feed: Narrows {
     fn unpack_narrowing(bytes: &[u8]) -> Option<Self::Narrowing>;
 }
 
-/// A feed whose position is `#[sync(commit_order)]`.
+/// A feed in commit order: `#[sync(journal)]`, or one whose position is `#[sync(commit_order)]`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has neither `#[sync(journal)]` nor a `#[sync(commit_order)]` field, so it has no bookkeeping to operate on",
     note = "a feed by `updated_at` takes `.retention(..)` and `.epoch(..)` on each pull instead"
@@ -99,6 +99,11 @@ where
             table: NamedTable::table(&table).to_owned(),
             primary_key: Arc::new(table.primary_key()),
             selection: Arc::new(M::construct_selection()),
+            bind_narrowing: |bytes| {
+                let mut binds = Vec::new();
+                M::bind_narrowing(M::unpack_narrowing(bytes)?, &mut binds).ok()?;
+                binds.pop()
+            },
         }
     }
 }
@@ -115,6 +120,8 @@ pub struct FeedModel<DB: Backend> {
     pub(super) primary_key: Fragment<'static, DB>,
     /// The columns of a row.
     pub(super) selection: Fragment<'static, DB>,
+    /// Binds a value of the narrowing from its MessagePack, if its type deserializes. NULL has no bind.
+    pub(super) bind_narrowing: fn(&[u8]) -> Option<Option<Bind<DB>>>,
 }
 
 /// Answers what a field of SQL type `ST` and Rust type `T` can hold, for the derive's checks. An

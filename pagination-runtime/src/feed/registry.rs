@@ -1,58 +1,92 @@
-//! Discovery: which feeds a caller may sync, and a pull by the resource's name.
+//! Discovery: which feeds a caller may sync, and a pull of one by its name or of all at once.
 
+use std::any::Any;
 use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
 
 use diesel::connection::LoadConnection;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Change, Changes, FeedOn, SyncBatch, SyncRequest};
+#[cfg(feature = "async")]
+use super::app::LendsAsync;
+use super::app::{AppPull, Attended, Lender, Lends, Member, no_json};
+use super::{AppBatch, Change, Changes, FeedOn, SyncBatch, SyncRequest};
 use crate::access::Access;
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
 #[cfg(feature = "async")]
 use crate::exec::Loading;
+use crate::exec::finish;
 
 /// A batch of any resource. It serializes to the same JSON as the model's own.
 pub type JsonBatch = SyncBatch<Value, Value, Value>;
 
 /// The feeds of a service, behind one endpoint. `Caller` is what their [`Access`] takes, and `C` is
 /// the connection. Make one at start-up.
-pub struct Registry<Caller: ?Sized, C>(Feeds<Caller, BlockingPull<Caller, C>>);
+pub struct Registry<Caller: ?Sized, C>(Feeds<Caller, BlockingPull<Caller, C>, dyn Lends<C>>);
 
 type BlockingPull<Caller, C> =
     dyn Fn(&Paginator, &Caller, &SyncRequest, &mut C) -> Result<JsonBatch> + Send + Sync;
 
 /// A [`Registry`] for a diesel-async connection.
 #[cfg(feature = "async")]
-pub struct AsyncRegistry<Caller: ?Sized, C>(Feeds<Caller, AsyncPull<Caller, C>>);
+pub struct AsyncRegistry<Caller: ?Sized, C>(Feeds<Caller, AsyncPull<Caller, C>, dyn LendsAsync<C>>);
 
 #[cfg(feature = "async")]
 type AsyncPull<Caller, C> = dyn for<'c> Fn(&Paginator, &Caller, &SyncRequest, &'c mut C) -> Result<Loading<'c, JsonBatch>>
     + Send
     + Sync;
 
-struct Feeds<Caller: ?Sized, P: ?Sized> {
+/// Gives the feed as a [`Member`], which is boxed because a registry's type does not name its database.
+type Enlist<Caller> = dyn Fn(&Paginator, &Caller) -> Result<Box<dyn Any>> + Send + Sync;
+
+struct Feeds<Caller: ?Sized, P: ?Sized, L: ?Sized> {
     paginator: Paginator,
-    resources: Vec<Resource<Caller, P>>,
+    resources: Vec<Resource<Caller, P, L>>,
+    /// The default and the maximum size of a batch of all feeds.
+    sizes: (u32, u32),
 }
 
-struct Resource<Caller: ?Sized, P: ?Sized> {
+struct Resource<Caller: ?Sized, P: ?Sized, L: ?Sized> {
     name: &'static str,
     permits: fn(&Caller) -> bool,
     pull: Box<P>,
+    enlist: Box<Enlist<Caller>>,
+    lender: Box<L>,
 }
 
-impl<Caller: ?Sized, P: ?Sized> Feeds<Caller, P> {
-    fn add<M: Access<Caller>>(&mut self, pull: Box<P>) {
+impl<Caller: ?Sized, P: ?Sized, L: ?Sized> Feeds<Caller, P, L> {
+    fn add<M, DB: Dialect>(&mut self, configure: Arc<impl Fn(Changes<M>) -> Changes<M> + Send + Sync + 'static>, pull: Box<P>, lender: Box<L>)
+    where
+        M: FeedOn<DB, Id: Serialize, UpdatedAt: Serialize> + Access<Caller> + Serialize,
+    {
         let name = M::INFO.resource;
         assert!(
             self.find(name).is_err(),
             "two feeds are named `{name}`; give `{}` its own `#[paginate(resource = ..)]`",
             M::INFO.name
         );
-        self.resources.push(Resource { name, permits: |caller| M::grant(caller).is_some(), pull });
+        let enlist = Box::new(move |paginator: &Paginator, caller: &Caller| {
+            let changes = Changes::<M, _>::new(paginator, &SyncRequest::default()).access(caller).ok();
+            let granted = changes.map(|changes| configure(changes).granted()).transpose()?;
+            Ok(Box::new(Member::<DB>::of::<M>(granted)) as Box<dyn Any>)
+        });
+        self.resources.push(Resource { name, permits: |caller| M::grant(caller).is_some(), pull, enlist, lender });
+    }
+
+    fn plan<DB: Dialect>(&self, caller: &Caller, request: &SyncRequest) -> Result<AppPull<DB>> {
+        let member = |resource: &Resource<Caller, P, L>| {
+            let member = (resource.enlist)(&self.paginator, caller)?.downcast::<Member<DB>>();
+            Ok(*member.expect("every feed is on the connection's database"))
+        };
+        AppPull::new(&self.paginator, self.resources.iter().map(member).collect::<Result<_>>()?, self.sizes, request)
+    }
+
+    fn attend<'c, C>(&'c self, conn: &'c mut C) -> Attended<'c, C, L> {
+        Attended { conn, lenders: self.resources.iter().map(|resource| &*resource.lender).collect() }
     }
 
     fn find(&self, name: &str) -> Result<&P> {
@@ -69,7 +103,16 @@ macro_rules! registry {
         impl<Caller: ?Sized, C> $registry<Caller, C> {
             /// A registry with no feeds, that signs with `paginator`.
             pub fn new(paginator: &Paginator) -> Self {
-                Self(Feeds { paginator: paginator.clone(), resources: Vec::new() })
+                Self(Feeds { paginator: paginator.clone(), resources: Vec::new(), sizes: (500, 1_000) })
+            }
+
+            /// Replaces the default and the maximum size of a batch of [`pull_all`](Self::pull_all),
+            /// which are 500 and 1,000. A copy becomes complete once the changes since its last pull
+            /// fit in one batch.
+            #[must_use]
+            pub fn batch_sizes(mut self, default: u32, max: u32) -> Self {
+                self.0.sizes = (default, max);
+                self
             }
 
             /// The names of the resources that `caller` may sync, in the order that they were added.
@@ -80,7 +123,8 @@ macro_rules! registry {
         }
 
         impl<Caller: ?Sized, C: $($connection)*<Backend = DB>, DB: Dialect> $registry<Caller, C> {
-            /// Adds the feed of the model `M`, under its resource's name.
+            /// Adds the feed of the model `M`, under its resource's name. Add a table after those
+            /// that its foreign keys point to, as [`pull_all`](Self::pull_all) delivers in this order.
             ///
             /// # Panics
             /// If a feed has that name already.
@@ -120,10 +164,27 @@ impl<Caller: ?Sized, C: LoadConnection<Backend = DB>, DB: Dialect> Registry<Call
         M::Id: Serialize,
         M::UpdatedAt: Serialize,
     {
-        self.0.add::<M>(Box::new(move |paginator, caller, request, conn| {
-            to_json(configure(Changes::new(paginator, request).access(caller)?).load(conn)?)
-        }));
+        let configure = Arc::new(configure);
+        self.0.add::<M, DB>(
+            configure.clone(),
+            Box::new(move |paginator, caller, request, conn| {
+                to_json(configure(Changes::new(paginator, request).access(caller)?).load(conn)?)
+            }),
+            Box::new(Lender::<M>(PhantomData)),
+        );
         self
+    }
+
+    /// Pulls from every feed that `caller` may read, under one cursor. When the batch
+    /// [is caught up](AppBatch::is_caught_up), the copy equals the database at one moment.
+    ///
+    /// If the caller's grants have changed, the batches have the difference.
+    ///
+    /// # Errors
+    /// `unsupported_query` if a feed is not a journal, `forbidden` if the caller may read none, or any
+    /// error of [`Changes::load`].
+    pub fn pull_all(&self, caller: &Caller, request: &SyncRequest, conn: &mut C) -> Result<AppBatch> {
+        finish(self.0.plan(caller, request)?.run(&mut self.0.attend(conn)))
     }
 
     /// Pulls from the feed named `resource`, in any letter case, what `caller` may read.
@@ -156,11 +217,37 @@ impl<Caller: ?Sized, C: diesel_async::AsyncConnectionCore<Backend = DB>, DB: Dia
         M::Id: Serialize,
         M::UpdatedAt: Serialize,
     {
-        self.0.add::<M>(Box::new(move |paginator, caller, request, conn| {
-            let loading = configure(Changes::new(paginator, request).access(caller)?).load_async(conn);
-            Ok(Loading::new(async move { to_json(loading.await?) }))
-        }));
+        let configure = Arc::new(configure);
+        self.0.add::<M, DB>(
+            configure.clone(),
+            Box::new(move |paginator, caller, request, conn| {
+                let loading = configure(Changes::new(paginator, request).access(caller)?).load_async(conn);
+                Ok(Loading::new(async move { to_json(loading.await?) }))
+            }),
+            Box::new(Lender::<M>(PhantomData)),
+        );
         self
+    }
+
+    /// [`Registry::pull_all`] through diesel-async. It reads inside a transaction, so a connection whose
+    /// pull was dropped half-way must not be used again. diesel-async's pools see to that.
+    ///
+    /// # Errors
+    /// As for that.
+    pub fn pull_all<'c>(&'c self, caller: &Caller, request: &SyncRequest, conn: &'c mut C) -> Loading<'c, AppBatch>
+    where
+        C: diesel_async::AsyncConnection,
+    {
+        let (pull, mut session) = (self.plan(caller, request), self.attend(conn));
+        Loading::new(async move { pull?.run(&mut session).await })
+    }
+
+    pub(super) fn plan(&self, caller: &Caller, request: &SyncRequest) -> Result<AppPull<DB>> {
+        self.0.plan(caller, request)
+    }
+
+    pub(super) fn attend<'c>(&'c self, conn: &'c mut C) -> Attended<'c, C, dyn LendsAsync<C>> {
+        self.0.attend(conn)
     }
 
     /// Pulls from the feed named `resource`, in any letter case, what `caller` may read.
@@ -181,9 +268,7 @@ impl<Caller: ?Sized, C: diesel_async::AsyncConnectionCore<Backend = DB>, DB: Dia
 
 fn to_json<T: Serialize, Id: Serialize, Time: Serialize>(batch: SyncBatch<T, Id, Time>) -> Result<JsonBatch> {
     fn value<V: Serialize>(value: V) -> Result<Value> {
-        // The serializer's own message could quote the value.
-        let refusal = || format!("a value of `{}` has no form in JSON", std::any::type_name::<V>());
-        serde_json::to_value(value).map_err(|_| Error::unsupported(refusal()))
+        serde_json::to_value(value).map_err(|_| no_json::<V>())
     }
     let SyncBatch { changes, cursor, has_more, held_back } = batch;
     let changes = changes.into_iter().map(|Change { id, deleted, updated_at, data }| {

@@ -47,6 +47,18 @@ fn edits_and_soft_deletes_arrive() {
 }
 
 #[test]
+fn rows_dated_in_the_future_arrive_and_hide_no_later_write() {
+    let (_database, mut conn) = indexed(1..=4);
+    run(&mut conn, "UPDATE orders SET updated_at = '2037-01-01 00:00:00' WHERE id IN (2, 3)");
+    let mut client = Client::owner(1);
+    assert_eq!(follow(&mut conn, &mut client), fresh([1, 4, 2, 3]));
+    run(&mut conn, &touch(1, 0));
+    assert_eq!(follow(&mut conn, &mut client), [(1, Some(1))]);
+    run(&mut conn, &touch(2, 0));
+    assert_eq!(follow(&mut conn, &mut client), [(2, Some(1))]);
+}
+
+#[test]
 fn an_empty_feed_has_a_cursor() {
     let (_database, mut conn) = indexed([1]);
     let mut client = Client::new(Caller::Owner(2), 10);

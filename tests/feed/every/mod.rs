@@ -1,7 +1,9 @@
 //! Tests that run on every database.
 
 mod access;
+pub mod app;
 mod by_time;
+mod journal;
 mod operations;
 mod release;
 mod removals;
@@ -22,6 +24,8 @@ use pagination_runtime::prelude::*;
 use super::db::{Conn, Database, Db, KIND, run};
 use crate::orders::*;
 use crate::support::*;
+
+pub const IS_MYSQL: bool = matches!(KIND, Kind::Mysql | Kind::Mariadb);
 
 /// A database with the feed of [`Order`] installed.
 pub fn installed() -> (Database, Conn) {
@@ -44,8 +48,8 @@ pub fn wait_until(mut done: impl FnMut() -> bool) {
     }
 }
 
-/// Waits until nothing that has been committed is held back. Any writer in a PostgreSQL cluster
-/// holds the horizon, another test included.
+/// Waits until everything that has been committed can be purged, or read from a standby. Any writer in
+/// a PostgreSQL cluster holds the horizon, another test included.
 pub fn await_horizon(conn: &mut Conn) {
     if KIND == Kind::Postgres {
         let end = number(conn, "pg_snapshot_xmax(pg_current_snapshot())::text::bigint");
@@ -53,7 +57,7 @@ pub fn await_horizon(conn: &mut Conn) {
     }
 }
 
-/// Runs statements, and waits until the feed can deliver them.
+/// Runs statements, and waits until the horizon has passed them.
 #[track_caller]
 pub fn write(conn: &mut Conn, statements: &str) {
     run(conn, statements);
@@ -68,6 +72,31 @@ pub fn batch(conn: &mut Conn, client: &Client) -> Result<Totals> {
 pub fn timed_batch(conn: &mut Conn, client: &Client) -> Result<Totals> {
     let changes = Timed::changes(&paginator(), &client.request()).access(&client.caller)?;
     Ok(changes.load(conn)?.map(|order| order.total))
+}
+
+pub fn logged_batch(conn: &mut Conn, client: &Client) -> Result<Totals> {
+    let changes = Logged::changes(&paginator(), &client.request()).access(&client.caller)?;
+    Ok(changes.load(conn)?.map(|order| order.total))
+}
+
+/// Applies a journal's batches until the client has caught up.
+#[track_caller]
+pub fn follow(conn: &mut Conn, client: &mut Client) -> Vec<Brief> {
+    sync_by(logged_batch, conn, client)
+}
+
+/// A database with a journal and these orders of tenant 1, and a client that has them all.
+pub fn journaled(ids: impl IntoIterator<Item = i64>) -> (Database, Conn, Client) {
+    journaled_in(SCHEMA, ids)
+}
+
+pub fn journaled_in(schema: &str, ids: impl IntoIterator<Item = i64>) -> (Database, Conn, Client) {
+    let ((database, mut conn), mut client) = (Database::with(schema), Client::owner(10));
+    conn.batch_execute(&Logged::sync_migration::<Db>().up).unwrap();
+    run(&mut conn, &insert(ids));
+    follow(&mut conn, &mut client);
+    assert!(!client.copy.is_empty() && client.copy == oracle(&mut conn, &client.caller));
+    (database, conn, client)
 }
 
 /// Applies one batch.

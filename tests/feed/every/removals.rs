@@ -142,12 +142,13 @@ fn a_cascade_is_a_tombstone_or_fails_the_check() {
 }
 
 #[test]
-fn a_row_that_is_rewritten_during_a_pull_is_flagged_and_not_lost() {
+fn a_row_that_is_rewritten_during_a_pull_arrives_in_it_or_is_flagged() {
     let (database, mut conn) = installed();
     write(&mut conn, &insert(1..=2));
     let (mut client, mut other) = (Client::owner(10), database.connect());
     before_statement(&mut conn, 2, move || run(&mut other, "UPDATE orders SET total = 1 WHERE id = 1"));
     let first = batch(&mut conn, &client).unwrap();
-    assert_eq!((client.apply(&first), first.has_more, first.held_back), (fresh([2]), false, true));
-    assert_eq!(sync(&mut conn, &mut client), [(1, Some(1))]);
+    let (changes, rest) = (client.apply(&first), sync(&mut conn, &mut client));
+    assert_eq!((first.has_more, first.held_back, rest.is_empty()), (false, KIND == Kind::Sqlite, KIND != Kind::Sqlite));
+    assert_eq!([changes, rest].concat(), [(2, Some(0)), (1, Some(1))]);
 }

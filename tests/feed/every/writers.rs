@@ -16,6 +16,8 @@ const IDS: i64 = 1_500;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Writes {
     Everything,
+    /// The same without `lock_scope`, which needs a stamp column.
+    Unlocked,
     /// Only what a feed by update time can see: inserts, updates and soft deletes.
     InPlace,
 }
@@ -27,7 +29,7 @@ fn statement(rng: &mut Rng, writes: Writes) -> String {
     let (org, branch, total) = (rng.u8(1..=2), rng.u8(1..=3), rng.u32(..1 << 30));
     let update =
         |set: String| format!("UPDATE orders SET {set}, updated_at = CURRENT_TIMESTAMP WHERE id = {id}");
-    match rng.u8(..if writes == Writes::Everything { 12 } else { 7 }) {
+    match rng.u8(..if writes == Writes::InPlace { 7 } else { 13 }) {
         0 | 1 => format!(
             "INSERT INTO orders (id, org, branch, total, updated_at) VALUES ({id}, {org}, {branch}, {total}, CURRENT_TIMESTAMP) {}",
             match KIND {
@@ -41,7 +43,11 @@ fn statement(rng: &mut Rng, writes: Writes) -> String {
         7 => format!("DELETE FROM orders WHERE id = {id}"),
         8 => update(format!("org = {org}")),
         9 | 10 => update(format!("branch = {branch}")),
-        _ => update(format!("id = {other}")),
+        11 => update(format!("id = {other}")),
+        _ => format!(
+            "INSERT INTO orders (id, org, total) VALUES ({id}, {org}, {total}) {} org = {org}, total = {total}",
+            if IS_MYSQL { "ON DUPLICATE KEY UPDATE" } else { "ON CONFLICT (id) DO UPDATE SET" }
+        ),
     }
 }
 
@@ -49,7 +55,7 @@ fn statement(rng: &mut Rng, writes: Writes) -> String {
 fn transaction(conn: &mut Conn, rng: &mut Rng, writes: Writes) -> QueryResult<()> {
     conn.batch_execute(if KIND == Kind::Sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
     // Most take the locks first. The rest are left to deadlock.
-    if rng.u8(..4) > 0 {
+    if rng.u8(..4) > 0 && writes != Writes::Unlocked {
         for org in 1..=2 {
             Order::sync_admin()
                 .lock_scope(conn, org)
@@ -73,25 +79,42 @@ fn transaction(conn: &mut Conn, rng: &mut Rng, writes: Writes) -> QueryResult<()
     conn.batch_execute(if rng.u8(..8) == 0 { "ROLLBACK" } else { "COMMIT" })
 }
 
+/// A connection, once the server takes one.
+pub fn connect(url: &str) -> Conn {
+    let mut conn = None;
+    wait_until(|| {
+        conn = Conn::establish(url).ok();
+        let settings = match KIND {
+            Kind::Sqlite => "PRAGMA busy_timeout = 60000; PRAGMA synchronous = OFF",
+            Kind::Postgres => "SET deadlock_timeout = '20ms'",
+            Kind::Mysql | Kind::Mariadb => "DO 0",
+        };
+        conn.as_mut().is_some_and(|conn| conn.batch_execute(settings).is_ok())
+    });
+    conn.unwrap()
+}
+
+/// Applies one batch, or starts the client again if it is told to. Returns whether it has caught up.
+fn step(load: &mut impl FnMut(&mut Conn, &Client) -> Result<Totals>, conn: &mut Conn, client: &mut Client) -> bool {
+    match load(conn, client) {
+        Err(error) if error.code() == "resync_required" && !client.cursor.is_empty() => {
+            *client = Client { resets: client.resets + 1, ..Client::new(client.caller.clone(), client.size) };
+            false
+        }
+        batch => batch.inspect(|batch| drop(client.apply(batch))).unwrap().is_caught_up(),
+    }
+}
+
 /// Runs the writers while clients pull through `load`, and returns how many rows the clients then
-/// have wrong. `load` is given a connection to the database.
+/// have wrong. `load` is given a connection to the database. No client may be reset more than `resets` times.
 pub fn wrong_rows(
-    database: &Database,
+    (url, resets): (&str, u32),
     seed: u64,
     writes: Writes,
     callers: &[Caller],
     mut load: impl FnMut(&mut Conn, &Client) -> Result<Totals>,
 ) -> usize {
-    let connect = || {
-        let mut conn = database.connect();
-        match KIND {
-            Kind::Sqlite => run(&mut conn, "PRAGMA busy_timeout = 60000; PRAGMA synchronous = OFF"),
-            Kind::Postgres => run(&mut conn, "SET deadlock_timeout = '20ms'"),
-            Kind::Mysql | Kind::Mariadb => {}
-        }
-        conn
-    };
-    let mut conn = connect();
+    let mut conn = connect(url);
     write(&mut conn, &insert((0..IDS).filter(|id| id % 4 != 0)));
     let sizes = [200, 40, 75, 13].into_iter().cycle();
     let mut clients: Vec<_> =
@@ -103,11 +126,14 @@ pub fn wrong_rows(
 
     let committed: usize = thread::scope(|scope| {
         let writer = |number| {
-            let (mut conn, mut rng) = (connect(), Rng::with_seed(seed * WRITERS + number));
+            let (mut conn, mut rng) = (connect(url), Rng::with_seed(seed * WRITERS + number));
             scope.spawn(move || {
                 let mut attempt = |_: &usize| {
-                    let outcome = transaction(&mut conn, &mut rng.fork(), writes);
-                    outcome.inspect_err(|_| run(&mut conn, "ROLLBACK")).is_ok()
+                    let is_done = transaction(&mut conn, &mut rng.fork(), writes).is_ok();
+                    if !is_done && conn.batch_execute("ROLLBACK").is_err() {
+                        conn = connect(url);
+                    }
+                    is_done
                 };
                 (0..TRANSACTIONS).filter(&mut attempt).count()
             })
@@ -115,7 +141,7 @@ pub fn wrong_rows(
         let writers: Vec<_> = (0..WRITERS).map(writer).collect();
         while !writers.iter().all(|writer| writer.is_finished()) {
             for client in &mut clients {
-                client.apply(&load(&mut conn, client).unwrap());
+                step(&mut load, &mut conn, client);
             }
         }
         writers.into_iter().map(|writer| writer.join().unwrap()).sum()
@@ -127,12 +153,17 @@ pub fn wrong_rows(
 
     await_horizon(&mut conn);
     let wrong = |client: &mut Client| {
-        sync_by(&mut load, &mut conn, client);
+        while !step(&mut load, &mut conn, client) {}
         let truth = oracle(&mut conn, &client.caller);
-        assert!(truth.len() > 10);
+        assert!(truth.len() > 10 && client.resets <= resets, "{} resets", client.resets);
         (0..IDS).filter(|id| truth.get(id) != client.copy.get(id)).count()
     };
     clients.iter_mut().map(wrong).sum()
+}
+
+/// `FEED_SEEDS=20` runs more than the one.
+pub fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("FEED_SEEDS").map_or(1, |count| count.parse().unwrap())
 }
 
 pub fn callers() -> [Caller; 5] {
@@ -145,12 +176,12 @@ pub fn callers() -> [Caller; 5] {
     ]
 }
 
-/// `FEED_SEEDS=20` runs more than the one.
 #[test]
 fn polling_clients_end_with_no_wrong_row() {
-    let seeds = std::env::var("FEED_SEEDS").map_or(1, |count| count.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in seeds() {
         let (database, _) = installed();
-        assert_eq!(wrong_rows(&database, seed, Writes::Everything, &callers(), batch), 0, "seed {seed}");
+        assert_eq!(wrong_rows((&database.url, 0), seed, Writes::Everything, &callers(), batch), 0, "seed {seed}");
+        let (database, ..) = journaled([IDS]);
+        assert_eq!(wrong_rows((&database.url, 0), seed, Writes::Unlocked, &callers(), logged_batch), 0, "seed {seed}");
     }
 }

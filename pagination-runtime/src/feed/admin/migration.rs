@@ -9,7 +9,7 @@ use crate::scan::Rendered;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SyncMigration {
-    /// For `up.sql`. The table has to have its `#[sync]` column already.
+    /// For `up.sql`. The table has to have its columns already.
     pub up: String,
     /// For `down.sql`. It leaves the table and its columns.
     pub down: String,
@@ -30,6 +30,9 @@ impl SyncMigration {
             .skip(1)
             .map(str::to_owned)
             .collect();
+        if layout.is_journal() {
+            return Self { up: layout.engine.install_journal(&layout, &key), down: layout.engine.uninstall_journal(&layout) };
+        }
         Self {
             up: layout.engine.install(&layout, &key),
             down: layout.engine.uninstall(&layout) + &drop_index,

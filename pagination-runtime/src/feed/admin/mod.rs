@@ -2,6 +2,7 @@
 
 mod migration;
 mod operations;
+mod purge;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -12,7 +13,7 @@ use diesel::connection::LoadConnection;
 pub use migration::SyncMigration;
 
 use super::fault::explain;
-use super::layout::Layout;
+use super::pull::View;
 use super::{ByCommitOrder, FeedOn};
 use crate::dialect::Dialect;
 use crate::error::Result;
@@ -27,8 +28,8 @@ use crate::model::IntoScope;
 #[must_use]
 pub struct FeedAdmin<M>(PhantomData<fn() -> M>);
 
-/// An open PostgreSQL transaction that has written. The oldest one holds every feed in the cluster
-/// back.
+/// An open PostgreSQL transaction that has written. The oldest one holds back `purge`, and every pull
+/// from a standby.
 ///
 /// The server hides some of this about other users' sessions from a role without
 /// `pg_read_all_stats`.
@@ -63,8 +64,8 @@ macro_rules! operations {
             DB: Dialect,
             M: FeedOn<DB>,
         {
-            let (layout, mut executor) = (Layout::of(&M::erased_feed()), Blocking::<C, M::SqlType, M>::new(conn));
-            finish(operations::$name(&layout, &mut executor $(, $erased)?)).map_err(|error| explain(error, &layout))
+            let (mut view, mut executor) = (View::new(M::erased_feed(), Vec::new(), None), Blocking::<C, M::SqlType, M>::new(conn));
+            finish(operations::$name(&mut view, &mut executor $(, $erased)?)).map_err(|error| explain(error, [&view.layout]))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") through diesel-async.")]
@@ -75,10 +76,10 @@ macro_rules! operations {
             DB: Dialect,
             M: FeedOn<DB>,
         {
-            let (layout, mut executor) = (Layout::of(&M::erased_feed()), NonBlocking::<C, M::SqlType, M>::new(conn));
+            let (mut view, mut executor) = (View::new(M::erased_feed(), Vec::new(), None), NonBlocking::<C, M::SqlType, M>::new(conn));
             $(#[allow(clippy::redundant_locals)] let $argument = $erased;)?
             Loading::new(async move {
-                operations::$name(&layout, &mut executor $(, $argument)?).await.map_err(|error| explain(error, &layout))
+                operations::$name(&mut view, &mut executor $(, $argument)?).await.map_err(|error| explain(error, [&view.layout]))
             })
         }
     )*};
@@ -92,9 +93,8 @@ impl<M: ByCommitOrder> FeedAdmin<M> {
     operations! {
         /// Checks the triggers and the bookkeeping, for start-up or a test.
         ///
-        /// Every pull makes these checks too, but for two on MySQL and MariaDB: that the triggers
-        /// exist, which only a user with the `TRIGGER` privilege can see, and that no foreign key
-        /// cascades into the table.
+        /// It also looks for whatever would bypass or break them, which `docs/feed-operations.md` lists.
+        /// A pull makes only the cheap ones of these checks.
         ///
         /// # Errors
         /// `feed_unavailable`, with the cause and the remedy.
@@ -104,9 +104,18 @@ impl<M: ByCommitOrder> FeedAdmin<M> {
         /// every tenant, and returns how many. A client that has not had one of its own scope's
         /// gets `resync_required`.
         ///
-        /// It never touches your table. Delete old soft-deleted rows yourself: that is a hard delete
-        /// like any other.
+        /// A journal counts a soft delete among those. It also drops, at any age, the entries that
+        /// later ones stand for, which no client notices.
+        ///
+        /// It never touches your table. Delete old soft-deleted rows yourself.
         fn purge, purge_async(older_than: Duration = older_than) -> usize;
+
+        /// Puts a journal's new entries in order on MySQL and MariaDB, in every tenant, and returns how
+        /// many. Elsewhere it does nothing.
+        ///
+        /// A pull does this for its own tenant, unless it runs on a replica or inside a transaction.
+        /// If all of your pulls do, run this on the primary every second or so.
+        fn stamp, stamp_async() -> usize;
 
         /// Answers every token issued so far with `resync_required`.
         ///
@@ -123,11 +132,11 @@ impl<M: ByCommitOrder> FeedAdmin<M> {
         /// counters travel with a dump.
         fn adopt_restore, adopt_restore_async() -> ();
 
-        /// The transactions that can hold the feed back, oldest first. Only PostgreSQL has any.
+        /// The transactions that can hold a standby or a purge back, oldest first. Only PostgreSQL has any.
         fn blockers, blockers_async() -> Vec<Blocker>;
 
-        /// On MySQL and MariaDB, locks a tenant's counter until the transaction ends. Elsewhere it
-        /// does nothing.
+        /// For a stamp column on MySQL and MariaDB, locks a tenant's counter until the transaction
+        /// ends. Elsewhere, and for a journal, it does nothing.
         ///
         /// The triggers take that lock after the row's, so two transactions that each write several
         /// rows can deadlock. They cannot if each starts with this.

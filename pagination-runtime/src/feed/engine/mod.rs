@@ -1,8 +1,10 @@
-//! How each database stamps rows in commit order, and every other way in which their feeds differ.
+//! How each database puts writes in commit order, and every other way in which their feeds differ.
+//! Each has a file for the stamp `column`, one for the `journal`, and one for its `faults`.
 //!
 //! All of them provide a *horizon*: a stamp below which no transaction can still commit. What lies
 //! below it can be overwritten, but never added to, so a cursor may pass it.
 
+mod journals;
 mod mysql;
 mod postgres;
 mod sqlite;
@@ -12,6 +14,8 @@ use std::time::Duration;
 use super::fault::Fault;
 use super::layout::{Layout, Tracked};
 use crate::dialect::{Dialect, Family};
+use crate::tree::{Fragment, Pieces};
+pub(super) use journals::{Journals, Probe};
 
 pub(super) fn of<DB: Dialect>() -> &'static dyn Engine {
     match DB::FAMILY {
@@ -21,8 +25,42 @@ pub(super) fn of<DB: Dialect>() -> &'static dyn Engine {
     }
 }
 
+/// Stands in SQL text where a bound value goes. No database takes it in a statement.
+pub(super) const HOLE: char = '\0';
+
+/// No other error has this in its text.
+pub(super) const LAG_MARK: &str = "18446744073709551613";
+
+/// The text with each [`HOLE`] filled by the next of `values`, which start again when they run out.
+pub(super) fn fill<DB: Dialect>(sql: &str, values: &[Fragment<'static, DB>]) -> Fragment<'static, DB> {
+    let mut parts = sql.split(HOLE).map(str::to_owned);
+    let first = Pieces::new(parts.next().unwrap_or_default());
+    parts.zip(values.iter().cycle()).fold(first, |sql, (part, value)| sql.then(value).text(part)).shared()
+}
+
+/// Conditions on the state row, which is `s`, under which the feed would be wrong.
+pub(super) type Faults = Vec<(String, Fault)>;
+
+/// A feed with a stamp column.
+pub(super) trait Installs {
+    /// `primary_key` is the quoted names of its columns.
+    fn install(&self, layout: &Layout, primary_key: &[String]) -> String;
+
+    /// Removes all of that but the index.
+    fn uninstall(&self, layout: &Layout) -> String;
+}
+
+/// What would make a feed wrong.
+pub(super) trait Inspects {
+    /// What every pull looks for.
+    fn faults(&self, layout: &Layout) -> Faults;
+
+    /// What only `check` looks for. It costs too much, or harms only some applications.
+    fn costly_faults(&self, layout: &Layout) -> Faults;
+}
+
 /// Each method returns SQL text, in which only numbers and quoted names vary.
-pub(super) trait Engine: Sync {
+pub(super) trait Engine: Installs + Journals + Inspects + Sync {
     fn quote(&self, name: &str) -> String {
         format!("`{}`", name.replace('`', "``"))
     }
@@ -39,15 +77,27 @@ pub(super) trait Engine: Sync {
         format!("DROP INDEX {};\n", layout.object("index"))
     }
 
-    /// Installs a feed in commit order. `primary_key` is the quoted names of its columns.
-    fn install(&self, layout: &Layout, primary_key: &[String]) -> String;
-
-    /// Removes all of that but the index.
-    fn uninstall(&self, layout: &Layout) -> String;
-
     /// A query for the horizon, to which ` AND copy = value` is added for each column of
     /// [`counter_key`](Self::counter_key).
     fn horizon(&self, layout: &Layout) -> String;
+
+    /// The transactions from the horizon up, as `Snapshot::parse` reads them. It is NULL where
+    /// nothing above the horizon is known to have ended.
+    fn transactions(&self) -> &'static str {
+        "NULL"
+    }
+
+    /// The condition that the stamp in `column` is among those that the text in the hole lists.
+    /// Only a database with [`transactions`](Self::transactions) has such lists.
+    fn is_among(&self, _column: &str) -> Option<String> {
+        None
+    }
+
+    /// Those of the stamps that the first hole lists for which the second holds, as such a list. The
+    /// condition calls the stamp `late`. The reader's own transaction is always a candidate.
+    fn late_stamps(&self) -> Option<String> {
+        None
+    }
 
     /// Whether this tenant column has a counter for each of its values.
     fn counter_key(&self, _tenant: &Tracked) -> bool {
@@ -58,27 +108,26 @@ pub(super) trait Engine: Sync {
     /// cannot know.
     fn headroom(&self) -> &'static str;
 
-    /// Whether two statements on one connection may reach two servers, as they do behind a proxy.
-    fn has_replicas(&self) -> bool {
-        true
-    }
+    /// A condition that raises an error with [`LAG_MARK`] in its text on a server that lacks stamps
+    /// below the second hole. The first is the horizon. `None` if there are no replicas.
+    fn has_reached(&self) -> Option<String>;
 
-    /// Conditions on the state row, which is `s`, under which the feed would be wrong.
-    fn faults(&self, layout: &Layout) -> Vec<(String, Fault)>;
-
-    /// The same, for those that cost too much to check on every pull.
-    fn costly_faults(&self, _layout: &Layout) -> Vec<(String, Fault)> {
-        Vec::new()
-    }
+    /// The four columns that `Durability::parse` reads. A hole is the position of the cursor's witness.
+    fn durability(&self, layout: &Layout) -> String;
 
     /// The Unix time in milliseconds.
     fn now(&self) -> &'static str;
 
-    /// The condition that the time in the user's `column` is at least `age` old.
-    fn is_settled(&self, column: &str, age: Duration) -> String;
+    /// The condition that the time in the user's `column` is at most `offset` seconds from now.
+    fn is_before(&self, column: &str, offset: &str) -> String;
 
-    /// The condition that a removal is at least `age` old, and below the horizon.
+    /// The condition that a removal or an entry is at least `age` old, and below the horizon.
     fn is_purgeable(&self, layout: &Layout, age: Duration) -> String;
+
+    /// What follows a table's name to have its rows found by key. A scan could wait for writers.
+    fn by_key(&self) -> &'static str {
+        ""
+    }
 
     fn new_epoch(&self, layout: &Layout) -> String;
 
@@ -92,14 +141,15 @@ pub(super) trait Engine: Sync {
         None
     }
 
-    /// What goes before and after `, value` for each column of the counter's key to lock the counter.
+    /// What goes before and after `, value` for each column of the counter's key to make the counter
+    /// if it is missing, and to lock it.
     fn lock_counter(&self, _layout: &Layout) -> Option<(String, &'static str)> {
         None
     }
 }
 
 /// Seconds with six decimals. More than a century is a century, which every calendar can subtract.
-fn seconds(duration: Duration) -> String {
+pub(super) fn seconds(duration: Duration) -> String {
     let duration = duration.min(Duration::from_secs(100 * 365 * 24 * 60 * 60));
     format!("{}.{:06}", duration.as_secs(), duration.subsec_micros())
 }

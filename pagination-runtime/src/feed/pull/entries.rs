@@ -1,15 +1,15 @@
-//! Reads the entries past a place from one of a feed's tables, as a relation like any list's.
+//! Reads the rows or the removals past a place, as a relation like any list's.
 //!
-//! A statement selects the model's columns, a verdict, the update time, and then the keys:
+//! A statement selects the model's columns, a verdict, the update time, a note, and then the keys:
 //!
 //! ```sql
 //! SELECT id, total, CASE WHEN stamp >= ? THEN 2 WHEN deleted_at IS NULL THEN 0 ELSE 1 END,
-//!     updated_at, stamp, id FROM orders WHERE org = ? AND (stamp, id) > (?, ?) ORDER BY stamp, id
+//!     updated_at, NULL, stamp, id FROM orders WHERE org = ? AND (stamp, id) > (?, ?) ORDER BY stamp, id
 //! ```
 //!
 //! The removals have NULL for the model's columns, so that one executor reads both tables.
 
-use super::view::View;
+use super::view::{Content, View};
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::fetch::Span;
@@ -17,25 +17,26 @@ use crate::exec::{Executor, RawRow, Reader, fetch};
 use crate::model::{Column, Model};
 use crate::ordering::{Choice, KeyOrigin, Ordering};
 use crate::plan::{Direction, Range, Test, Travel};
-use crate::scan::Outline;
-use crate::sql::{Relation, Scanned};
-use crate::tree::{Edge, Fragment, Pieces, Seek};
-use crate::value::{Bookmark, Position};
+use crate::sql::{Confine, Relation, Scanned};
+use crate::tree::{Bind, Edge, Fragment, Pieces, Seek};
+use crate::value::{Bookmark, Position, Value};
 
-const LIVE: &str = "0";
-const GONE: &str = "1";
-const HELD: &str = "2";
+pub(super) const LIVE: i64 = 0;
+pub(super) const GONE: i64 = 1;
+const HELD: i64 = 2;
 
 /// A row or a removal.
 pub(super) struct Entry {
-    /// The feed's position, then the ids.
+    /// The feed's position if it has one, then the ids.
     pub position: Position,
     /// Whether it is too new to deliver.
     pub held: bool,
     /// The update time, as MessagePack.
     pub time: Option<Vec<u8>>,
-    /// The row's number among those that were loaded. A tombstone's row is not even loaded.
-    pub row: Option<usize>,
+    /// A tombstone's row is not even loaded.
+    pub row: Option<Content>,
+    /// The value of [`Wanted::note`]. Only the first entry has it.
+    pub note: Option<String>,
 }
 
 /// Where a read starts.
@@ -46,35 +47,61 @@ pub(super) enum Onset {
     After(Position),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reading {
+    Rows,
+    /// The model's table, with every row as a tombstone.
+    Ids,
+    Removals,
+}
+
 /// What to read from one table.
 pub(super) struct Wanted<DB: Dialect> {
-    /// Whether it is the table of removals, and not the model's.
-    pub removals: bool,
+    pub reading: Reading,
+    pub confine: Confine<DB>,
     /// The condition that an entry is too new to deliver.
     pub held: Fragment<'static, DB>,
+    /// Something of the statement's own moment to report.
+    pub note: Fragment<'static, DB>,
     /// More conditions, each starting with ` AND `.
     pub filter: Fragment<'static, DB>,
     pub onset: Onset,
+}
+
+impl<DB: Dialect> Wanted<DB> {
+    /// All of the caller's rows from `onset` on.
+    pub(super) fn rows(view: &View<DB>, onset: Onset) -> Self {
+        let text = |text| Pieces::new(text).shared();
+        let confine = view.confine(view.originals(), true);
+        Self { reading: Reading::Rows, confine, held: text("1 = 0"), note: text("NULL"), filter: text(""), onset }
+    }
 }
 
 /// Up to `limit` entries.
 pub(super) async fn read<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     view: &View<DB>,
-    wanted: Wanted<DB>,
+    mut wanted: Wanted<DB>,
     limit: usize,
 ) -> Result<Vec<Entry>> {
-    let mut relation = relation(view, &wanted)?;
-    let verdict = relation.source.width - relation.source.keys.len() - 2;
-    let time = view.feed.info.updated_at.map(|field| &view.feed.model.fields[field]);
+    let (reading, onset) = (wanted.reading, std::mem::replace(&mut wanted.onset, Onset::Beginning));
+    let mut relation = relation(view, wanted)?;
+    let verdict = relation.source.width - relation.source.keys.len() - 3;
 
     let mut seen = Vec::new();
     let keep = |row: &mut dyn RawRow<DB>| {
-        seen.push(Some(read_row(row, verdict, time)?));
+        let said = number(row, verdict)?;
+        seen.push(Some(Entry {
+            position: Position { values: Vec::new(), typed_only: false },
+            held: said == Some(HELD),
+            time: time(view, row, verdict + 1)?,
+            note: if seen.is_empty() { text(row, verdict + 2)? } else { None },
+            row: (said == Some(LIVE)).then(|| (view.keep)(row)).transpose()?,
+        }));
         Ok(seen.len() - 1)
     };
     let mut reader = Reader::keeping(&relation.ordering, limit, Box::new(keep));
-    if let Onset::AtStamp(stamp) = wanted.onset {
+    if let Onset::AtStamp(stamp) = onset {
         let from = Edge {
             values: vec![Some(DB::bind_count(stamp))],
             nulls: vec![false],
@@ -84,7 +111,7 @@ pub(super) async fn read<DB: Dialect>(
         let seek = Seek { travel: Travel::Forward, from, until: None };
         fetch::seek(executor, &mut relation, &seek, limit, &mut reader).await?;
     } else {
-        let position = if let Onset::After(position) = wanted.onset { Some(position) } else { None };
+        let position = if let Onset::After(position) = onset { Some(position) } else { None };
         let from = &Bookmark { travel: Travel::Forward, inclusive: false, position };
         fetch::span(executor, &mut relation, Span { from, until: None, limit, begins: false }, &mut reader)
             .await?;
@@ -94,7 +121,7 @@ pub(super) async fn read<DB: Dialect>(
     let entries = numbers.into_iter().filter_map(|number| seen[number].take()).enumerate();
     let placed = entries.map(|(row, entry)| {
         // Removals do repeat their keys, and one of them says it all.
-        if !wanted.removals && row > 0 && keys.same(row - 1, row) {
+        if reading != Reading::Removals && row > 0 && keys.same(row - 1, row) {
             return Err(Error::new(
                 ErrorKind::DuplicateKey,
                 "two rows have the same id, so a copy would hold only one; `#[tiebreak(unique)]` needs a unique index",
@@ -105,64 +132,92 @@ pub(super) async fn read<DB: Dialect>(
     placed.collect()
 }
 
-fn relation<DB: Dialect>(view: &View<DB>, wanted: &Wanted<DB>) -> Result<Relation<'static, DB>> {
+/// The first value of a position among the model's rows.
+pub(super) fn bind_first<DB: Dialect>(view: &View<DB>, position: &Position) -> Result<Option<Bind<DB>>> {
+    let binds = ordering(view, view.feed.model.fields.to_vec())?.bind(position, &mut Vec::new())?;
+    Ok(binds.into_iter().next().flatten())
+}
+
+fn ordering<DB: Dialect>(view: &View<DB>, fields: Vec<Column<'static, DB>>) -> Result<Ordering<'static, DB>> {
+    let keys = view.layout.keys().map(|key| (KeyOrigin::Field(key.field), Direction::ASCENDING));
+    Ordering::new(&Model { fields: fields.into(), ..view.feed.model }, Choice::Composed(keys.collect()))
+}
+
+fn relation<DB: Dialect>(view: &View<DB>, wanted: Wanted<DB>) -> Result<Relation<'static, DB>> {
     let View { feed, layout, .. } = view;
-    let keys = || [&layout.position].into_iter().chain(&layout.ids);
-    let mut fields = feed.model.fields.to_vec();
-    let (mut select, table, confine);
-    if wanted.removals {
+    let (mut fields, mut table) = (feed.model.fields.to_vec(), layout.table.clone());
+    let mut time = layout.updated_at.as_deref().unwrap_or("NULL");
+    if wanted.reading == Reading::Removals {
         let copy = view.copies("removals");
-        for column in keys() {
+        for column in layout.keys() {
             fields[column.field] =
                 Column { expression: copy(column), name: None, ..fields[column.field].clone() };
         }
-        let model = Outline::of(&Pieces::new("SELECT ").then(&feed.selection).text(" FROM t"))?;
-        select =
-            Pieces::new(format!("SELECT {}CASE WHEN ", "NULL, ".repeat(model.width()))).then(&wanted.held);
-        select = select.text(format!(" THEN {HELD} ELSE {GONE} END, removed_at"));
-        (table, confine) = (layout.object("removals"), view.confine(copy, true));
-    } else {
-        select = Pieces::new("SELECT ").then(&feed.selection).text(", CASE WHEN ").then(&wanted.held);
-        select = select.text(format!(" THEN {HELD} WHEN ("));
-        select = match feed.model.info.soft_delete.map(|field| &fields[field]) {
-            Some(column) => select.then(&column.expression).text(")").text(column.live_test()),
-            None => select.text("1 = 1)"),
-        };
-        let time = layout.updated_at.as_deref().unwrap_or("NULL");
-        select = select.text(format!(" THEN {LIVE} ELSE {GONE} END, {time}"));
-        (table, confine) = (layout.table.clone(), view.confine(view.originals(), true));
+        (table, time) = (layout.object("removals"), "removed_at");
     }
-    for key in keys() {
+    let (select, is_live) = match (wanted.reading, feed.model.info.soft_delete.map(|field| &fields[field])) {
+        (Reading::Rows, column) => (
+            Pieces::new("SELECT ").then(&feed.selection).text(", "),
+            column.map_or(Pieces::new("1 = 1"), |column| {
+                Pieces::new("(").then(&column.expression).text(")").text(column.live_test())
+            }),
+        ),
+        _ => (view.select_nothing()?, Pieces::new("1 = 0")),
+    };
+    let mut select = (select.text("CASE WHEN ").then(&wanted.held).text(format!(" THEN {HELD} WHEN ")))
+        .then(&is_live.shared())
+        .text(format!(" THEN {LIVE} ELSE {GONE} END, {time}, "))
+        .then(&wanted.note);
+    for key in layout.keys() {
         select = select.text(", ").then(&fields[key.field].expression);
     }
-    let query = Scanned::own(select.text(" FROM ").text(table), wanted.filter.clone())?;
-    let choice =
-        Choice::Composed(keys().map(|key| (KeyOrigin::Field(key.field), Direction::ASCENDING)).collect());
-    let ordering = Ordering::new(&Model { fields: fields.into(), ..feed.model }, choice)?;
-    Relation::new(query, ordering, confine, false)
+    let query = Scanned::own(select.text(" FROM ").text(table), wanted.filter)?;
+    Relation::new(query, ordering(view, fields)?, wanted.confine, false)
 }
 
-/// The entry but for its position. `verdict` is that column's place, and the time follows it.
-fn read_row<DB: Dialect>(
-    row: &mut dyn RawRow<DB>,
-    verdict: usize,
-    time: Option<&Column<'_, DB>>,
-) -> Result<Entry> {
-    let mut said = String::new();
-    row.field(verdict, &mut |value| {
-        said = value.map(DB::display).unwrap_or_default();
+fn text<DB: Dialect>(row: &dyn RawRow<DB>, column: usize) -> Result<Option<String>> {
+    let mut said = None;
+    row.field(column, &mut |value| {
+        said = value.map(DB::display);
         Ok(())
     })?;
-    let mut packed = None;
-    if let Some(codec) = time.and_then(|column| column.codec.as_ref()) {
-        let mut reader = codec.reader("updated_at", 1);
-        row.field(verdict + 1, &mut |value| reader.read(value).map_err(Error::unreadable))?;
-        reader.write(0, packed.insert(Vec::new()))?;
+    Ok(said)
+}
+
+pub(super) fn number<DB: Dialect>(row: &dyn RawRow<DB>, column: usize) -> Result<Option<i64>> {
+    Ok(text(row, column)?.and_then(|text| text.parse().ok()))
+}
+
+/// A column as MessagePack, read as the Rust type of the model's field with this index.
+pub(super) fn typed<DB: Dialect>(view: &View<DB>, field: usize, row: &dyn RawRow<DB>, column: usize) -> Result<Vec<u8>> {
+    let (model, mut packed) = (&view.feed.model, Vec::new());
+    if let Some(codec) = &model.fields[field].codec {
+        let mut reader = codec.reader(model.info.fields[field].name, 1);
+        row.field(column, &mut |value| reader.read(value).map_err(Error::unreadable))?;
+        reader.write(0, &mut packed)?;
     }
-    Ok(Entry {
-        position: Position { values: Vec::new(), typed_only: false },
-        held: said == HELD,
-        time: packed,
-        row: (said == LIVE).then(|| row.load()).transpose()?,
-    })
+    Ok(packed)
+}
+
+/// The update time, if the model has one.
+pub(super) fn time<DB: Dialect>(view: &View<DB>, row: &dyn RawRow<DB>, column: usize) -> Result<Option<Vec<u8>>> {
+    view.feed.info.updated_at.map(|field| typed(view, field, row, column)).transpose()
+}
+
+/// The MessagePack of an id with these parts: the one value, or an array of them.
+pub(super) fn packed_id(mut parts: Vec<Vec<u8>>) -> Vec<u8> {
+    if parts.len() == 1 {
+        return parts.swap_remove(0);
+    }
+    let mut id = Vec::new();
+    // Writing to a `Vec` cannot fail.
+    let _ = rmp::encode::write_array_len(&mut id, parts.len() as u32);
+    id.extend(parts.into_iter().flatten());
+    id
+}
+
+/// The same for the ids that end a position.
+pub(super) fn id_of<DB: Dialect>(view: &View<DB>, position: Position) -> Vec<u8> {
+    let ids = position.values.into_iter().skip(usize::from(!view.layout.is_journal()));
+    packed_id(ids.map(|Value { typed, .. }| typed).collect())
 }

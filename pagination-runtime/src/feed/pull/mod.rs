@@ -1,38 +1,44 @@
 //! One pull: from a request's token, through the entries past it, to the next token.
 //!
-//! `by_commit` or `by_time` decides what to read, `entries` reads it from the caller's `view` of
-//! the tables, and `state` says how far it is safe to go.
+//! `journal`, `by_commit` or `by_time` decides what to read, `entries` reads it from the caller's
+//! `view` of the tables, and `state` says how far it is safe to go.
 
 mod by_commit;
 mod by_time;
 mod cursor;
 mod entries;
+pub(super) mod journal;
 mod state;
 mod view;
+mod wire;
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use diesel::backend::Backend;
 use serde::de::DeserializeOwned;
 
-use super::fault::explain;
-use super::layout::Layout;
+use super::fault::{explain, resync};
 use super::model::FeedModel;
 use super::{Change, SyncBatch, SyncRequest};
 use crate::access::Narrowing;
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Executor, Loaded};
 use crate::fingerprint;
 use crate::model::Tenant;
 use crate::plan::Direction;
 use crate::request::SizePolicy;
 use crate::token::{Binding, Purpose};
-use crate::value::{Position, Value, decode, encode};
-use entries::Entry;
-use view::View;
+use crate::tree::Pieces;
+use crate::value::{NIL, decode, pack};
+use entries::{Entry, id_of};
+use journal::{JournalCursor, Journey, Part, Spelling, ValueSet};
+pub(super) use journal::{exact_ids, in_transaction, stamp_tenant};
+pub(super) use view::{Content, View};
+
+/// How far above the program's own epoch a token's is looked for. Only its fingerprint has it.
+const LATER_EPOCHS: u32 = 100;
 
 /// What the caller chose.
 pub(super) struct Settings {
@@ -45,12 +51,23 @@ pub(super) struct Settings {
 }
 
 /// A request with its token verified and its types erased. Making one runs no SQL.
-pub(super) struct Pull<DB: Backend> {
+pub(super) struct Pull<DB: Dialect> {
     view: View<DB>,
     settings: Settings,
     size: usize,
     binding: Binding,
     payload: Option<Vec<u8>>,
+    /// Whether the token is from a later epoch than this program's, and so is only handed back.
+    is_from_later: bool,
+}
+
+/// One change. Its id and its time are MessagePack.
+pub(super) struct Found {
+    /// Which of a pull's tables it is from.
+    pub table: usize,
+    pub id: Vec<u8>,
+    pub time: Option<Vec<u8>>,
+    pub row: Option<Content>,
 }
 
 /// The entries of a batch, and the payload of its cursor.
@@ -73,55 +90,106 @@ impl<DB: Dialect> Pull<DB> {
     ) -> Result<Self> {
         settings.request.check()?;
         let size = settings.sizes.resolve(settings.request.size)? as usize;
-        let (info, layout, narrowing, tenant) = (feed.model.info, Layout::of(&feed), narrowing?, tenant?);
+        let (narrowing, tenant) = (narrowing?, tenant?);
+        let (info, view) = (feed.model.info, View::new(feed, tenant.values, narrowing));
+        let keys: Vec<_> = view.layout.keys().map(|key| (&info.fields[key.field], Direction::ASCENDING)).collect();
+        let binding_at = |epoch: u32| {
+            let mut description = fingerprint::of_fields(&keys);
+            description.extend(if view.layout.is_journal() { NIL.to_vec() } else { pack(&epoch).unwrap_or_default() });
+            description.extend(view.narrowing.iter().flat_map(|narrowing| &narrowing.description));
+            Binding { purpose: Purpose::Feed, ..fingerprint::binding(info, tenant.packed.clone(), description) }
+        };
 
-        let keys = [&layout.position].into_iter().chain(&layout.ids);
-        let keys: Vec<_> = keys.map(|key| (&info.fields[key.field], Direction::ASCENDING)).collect();
-        let mut description = fingerprint::of_fields(&keys);
-        encode(&settings.epoch, &mut description)?;
-        description.extend(narrowing.iter().flat_map(|narrowing| &narrowing.description));
-        let binding =
-            Binding { purpose: Purpose::Feed, ..fingerprint::binding(info, tenant.packed, description) };
-
-        let payload =
-            settings.request.cursor.as_deref().map(|token| settings.paginator.0.open(&binding, token));
-        let payload = payload.transpose().map_err(|error| explain(error, &layout))?;
-        Ok(Self {
-            view: View { feed, layout, tenant: tenant.values, narrowing },
-            settings,
-            size,
-            binding,
-            payload,
-        })
+        let (mut binding, mut is_from_later) = (binding_at(settings.epoch), false);
+        let open = |binding: &Binding| {
+            settings.request.cursor.as_deref().map(|token| settings.paginator.0.open(binding, token)).transpose()
+        };
+        let mut payload = open(&binding);
+        if !view.layout.is_journal() && payload.as_ref().is_err_and(|error| error.kind() == ErrorKind::QueryChanged) {
+            let mut later = (1..=LATER_EPOCHS).filter_map(|step| settings.epoch.checked_add(step)).map(binding_at);
+            if let Some(theirs) = later.find(|binding| open(binding).is_ok()) {
+                (payload, binding, is_from_later) = (open(&theirs), theirs, true);
+            }
+        }
+        let payload = payload.map_err(|error| explain(error, [&view.layout]))?;
+        Ok(Self { view, settings, size, binding, payload, is_from_later })
     }
 
     pub(super) async fn run(self, executor: &mut dyn Executor<DB>) -> Result<PackedBatch> {
-        let Self { view, settings, size, binding, payload } = self;
-        let pulled = if view.feed.info.is_commit_ordered() {
+        if self.view.layout.is_journal() {
+            return self.read_journal(executor).await;
+        }
+        let Self { view, settings, size, binding, payload, is_from_later } = self;
+        let pulled = if is_from_later {
+            Ok(Pulled { entries: Vec::new(), payload: payload.unwrap_or_default(), has_more: false, held_back: true })
+        } else if view.feed.info.is_commit_ordered() {
             by_commit::pull(executor, &view, payload.as_deref(), size).await
         } else {
             by_time::pull(executor, &view, payload.as_deref(), size, &settings).await
         };
         let Pulled { entries, payload, has_more, held_back } =
-            pulled.map_err(|error| explain(error, &view.layout))?;
+            pulled.map_err(|error| explain(error, [&view.layout]))?;
         let largest_key = entries.last().map_or(0, |entry| entry.position.largest());
-        let cursor = settings.paginator.0.seal(&binding, &payload, || {
-            let key = largest_key.checked_sub(1).map_or(&view.layout.position, |id| &view.layout.ids[id]);
-            view.feed.model.info.fields[key.field].name.to_owned()
-        })?;
-
-        // A row that left the scope twice has two removals.
-        let mut seen = HashSet::with_capacity(entries.len());
-        let mut changes = Vec::with_capacity(entries.len());
-        for Entry { position, time, row, .. } in entries.into_iter().rev() {
-            let id = packed_id(position);
-            if seen.insert(id.clone()) {
-                changes.push(Change { id, deleted: row.is_none(), updated_at: time, data: row });
-            }
-        }
-        changes.reverse();
-        Ok(SyncBatch { changes, cursor, has_more, held_back })
+        let cursor = settings.paginator.0.seal(&binding, &payload, || key_name(&view, largest_key))?;
+        let found = entries.into_iter().map(|Entry { position, time, row, .. }| Found {
+            table: 0,
+            id: id_of(&view, position),
+            time,
+            row,
+        });
+        Ok(SyncBatch { changes: changes(found.collect()), cursor, has_more, held_back })
     }
+
+    async fn read_journal(self, mut executor: &mut dyn Executor<DB>) -> Result<PackedBatch> {
+        let Self { view, settings, size, binding, payload, .. } = self;
+        let grant = ValueSet::of(view.narrowing.as_ref());
+        let read = |payload: Vec<u8>| {
+            let known = JournalCursor::from_payload(&payload, |_| Some(&grant)).and_then(|mut cursor| cursor.tables.pop());
+            let known = known.filter(|known| known.epoch >= settings.epoch);
+            known.ok_or_else(|| resync("the cursor was issued for another version of the feed"))
+        };
+        let part = Part::new(0, view, &[], grant.clone(), settings.epoch, payload.map(read).transpose()?);
+        let mut journey = Journey::new(vec![part], size, false);
+        let outcome = match journey.prepare(&mut executor).await {
+            Ok(true) => journey.read(&mut executor, false).await,
+            other => other.map(drop),
+        };
+        let mut part = journey.parts.swap_remove(0);
+        outcome.map_err(|error| explain(error, [&part.view.layout]))?;
+        part.forget_sight();
+        let payload = JournalCursor { tables: vec![part.progress], is_complete: false }.to_payload(Spelling::Hashed, |_| Some(&grant));
+        let cursor = settings.paginator.0.seal(&binding, &payload, || key_name(&part.view, 0))?;
+        let Journey { basket, has_more, held_back, .. } = journey;
+        Ok(SyncBatch { changes: changes(basket.found), cursor, has_more, held_back })
+    }
+}
+
+/// For the message about a key that is too long for a token.
+pub(super) fn key_name<DB: Dialect>(view: &View<DB>, key: usize) -> String {
+    view.layout.keys().nth(key).map_or("", |key| view.feed.model.info.fields[key.field].name).to_owned()
+}
+
+/// Keeps only the last change of each row.
+pub(super) fn keep_latest(found: &mut Vec<Found>) {
+    let mut seen = HashSet::with_capacity(found.len());
+    let mut is_last: Vec<_> = found.iter().rev().map(|found| seen.insert((found.table, &*found.id))).collect();
+    found.retain(|_| is_last.pop().unwrap_or(true));
+}
+
+fn changes(mut found: Vec<Found>) -> Vec<Change<usize, Vec<u8>, Vec<u8>>> {
+    keep_latest(&mut found);
+    let change = |Found { id, time, row, .. }| {
+        let data = if let Some(Content::Loaded(number)) = row { Some(number) } else { None };
+        Change { id, deleted: data.is_none(), updated_at: time, data }
+    };
+    found.into_iter().map(change).collect()
+}
+
+/// Makes the tenant's counter if it is missing, and locks it. Only some databases have one.
+pub(super) async fn lock_counter<DB: Dialect>(executor: &mut dyn Executor<DB>, view: &View<DB>) -> Result<()> {
+    let Some((before, after)) = view.layout.engine.lock_counter(&view.layout) else { return Ok(()) };
+    let statement = view.counter_key().fold(Pieces::new(before), |sql, (_, value)| sql.text(", ").then(value));
+    executor.execute(&mut statement.text(after)).await.map(drop)
 }
 
 /// Gives a batch the model's types.
@@ -143,19 +211,8 @@ pub(super) fn unpack<M, Id: DeserializeOwned, Time: DeserializeOwned>(
     Ok(SyncBatch { changes: typed, cursor, has_more, held_back })
 }
 
-fn unpack_one<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
+pub(super) fn unpack_one<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
     decode(bytes).ok_or_else(|| {
         Error::unsupported(format!("the type of the {what} does not deserialize what it serializes"))
     })
-}
-
-/// The MessagePack of a row's id: one value, or an array of them.
-fn packed_id(position: Position) -> Vec<u8> {
-    let mut id = Vec::new();
-    if position.values.len() > 2 {
-        // Writing to a `Vec` cannot fail.
-        let _ = rmp::encode::write_array_len(&mut id, position.values.len() as u32 - 1);
-    }
-    id.extend(position.values.into_iter().skip(1).flat_map(|Value { typed, .. }| typed));
-    id
 }

@@ -1,25 +1,41 @@
 //! One caller's part of a feed's tables, as SQL.
 
-use diesel::backend::Backend;
-
 use crate::access::Narrowing;
 use crate::dialect::Dialect;
+use crate::error::Result;
+use crate::exec::RawRow;
+use crate::feed::engine::fill;
 use crate::feed::layout::{Layout, Tracked};
 use crate::feed::model::FeedModel;
+use crate::scan::Outline;
 use crate::sql::{Confine, one_of};
 use crate::tree::{Bind, Fragment, Pieces};
+use crate::value::Stored;
 
-pub(super) struct View<DB: Backend> {
+/// A row that has been read.
+pub(in crate::feed) enum Content {
+    /// Its number among those that the executor has loaded.
+    Loaded(usize),
+    #[cfg(feature = "registry")]
+    Json(Box<serde_json::value::RawValue>),
+}
+
+pub(in crate::feed) struct View<DB: Dialect> {
     pub feed: FeedModel<DB>,
     pub layout: Layout,
     /// The value of each tenant column, `None` being NULL.
     pub tenant: Vec<Option<Bind<DB>>>,
     pub narrowing: Option<Narrowing<DB>>,
+    pub keep: fn(&mut dyn RawRow<DB>) -> Result<Content>,
 }
 
 impl<DB: Dialect> View<DB> {
+    pub(in crate::feed) fn new(feed: FeedModel<DB>, tenant: Vec<Option<Bind<DB>>>, narrowing: Option<Narrowing<DB>>) -> Self {
+        Self { layout: Layout::of(&feed), feed, tenant, narrowing, keep: |row| row.load().map(Content::Loaded) }
+    }
+
     /// Each tracked column's copy in the bookkeeping table `table`.
-    pub(super) fn copies(&self, table: &str) -> impl Fn(&Tracked) -> Fragment<'static, DB> {
+    pub(in crate::feed) fn copies(&self, table: &str) -> impl Fn(&Tracked) -> Fragment<'static, DB> + use<DB> {
         let (engine, table) = (self.layout.engine, self.layout.object(table));
         move |column| Pieces::new(format!("{table}.{}", engine.quote(&column.copy))).shared()
     }
@@ -45,7 +61,7 @@ impl<DB: Dialect> View<DB> {
     }
 
     /// The same, as a condition for a subquery.
-    pub(super) fn in_scope(
+    pub(in crate::feed) fn in_scope(
         &self,
         column: impl Fn(&Tracked) -> Fragment<'static, DB>,
         narrowed: bool,
@@ -53,15 +69,57 @@ impl<DB: Dialect> View<DB> {
         self.confine(column, narrowed).condition(false)
     }
 
+    /// Each column of the tenant's counter, with its value.
+    pub(in crate::feed) fn counter_key(&self) -> impl Iterator<Item = (&Tracked, &Bind<DB>)> {
+        let key = self.layout.tenants.iter().zip(&self.tenant);
+        key.filter_map(|(tenant, value)| Some((tenant, value.as_ref()?)))
+            .filter(|(tenant, _)| self.layout.engine.counter_key(tenant))
+    }
+
     /// The horizon, as a subquery.
     pub(super) fn horizon(&self) -> Fragment<'static, DB> {
-        let Layout { engine, tenants, .. } = &self.layout;
-        let mut sql = Pieces::new("(").text(engine.horizon(&self.layout));
-        for (tenant, value) in tenants.iter().zip(&self.tenant) {
-            if let Some(value) = value.as_ref().filter(|_| engine.counter_key(tenant)) {
-                sql = sql.text(format!(" AND {} = ", tenant.copy)).then(value);
-            }
-        }
-        sql.text(")").shared()
+        let query = Pieces::new("(").text(self.layout.engine.horizon(&self.layout));
+        let of_tenant = |sql: Pieces<DB>, (tenant, value): (&Tracked, _)| sql.text(format!(" AND {} = ", tenant.copy)).then(value);
+        self.counter_key().fold(query, of_tenant).text(")").shared()
+    }
+
+    /// ` AND ..`, which fails the statement on a server that lacks stamps below `end`. A proxy may send
+    /// each statement to another replica, and an empty answer would look like no changes.
+    pub(super) fn has_reached(&self, end: i64) -> Fragment<'static, DB> {
+        let test = self.layout.engine.has_reached().map(|test| format!(" AND {test}"));
+        fill(&test.unwrap_or_default(), &[self.horizon(), DB::bind_count(end)])
+    }
+
+    /// The stamps as one bound text, so that their number makes no new statement.
+    pub(super) fn list(&self, stamps: impl IntoIterator<Item = i64>) -> Bind<DB> {
+        let text = stamps.into_iter().map(|stamp| stamp.to_string()).collect::<Vec<_>>().join(",");
+        let any_type = &self.feed.model.fields[self.layout.ids[0].field].sql_type;
+        DB::bind_stored(Stored::Text(&text), any_type).expect("every database binds text")
+    }
+
+    /// The condition that the stamp in `column` is one of these.
+    pub(super) fn is_among(&self, column: &str, stamps: &[i64]) -> Fragment<'static, DB> {
+        let test = self.layout.engine.is_among(column).unwrap_or("1 = 0".to_owned());
+        fill(&test, &[self.list(stamps.iter().copied())])
+    }
+
+    /// The condition that the table's row is the tenant's, and has the id that `id` names.
+    pub(super) fn has_id(&self, id: impl Fn(&Tracked) -> String) -> Pieces<DB> {
+        let Layout { engine, table, ids, .. } = &self.layout;
+        ids.iter().fold(Pieces::new("").then(&self.in_scope(self.originals(), false)), |sql, column| {
+            let (row, other) = (format!("{table}.{}", column.quoted), id(column));
+            let exactly = format!(" AND {} = {}", engine.bytewise(&row), engine.bytewise(&other));
+            sql.text(format!(" AND {row} = {other}")).text(if column.is_text() { exactly } else { String::new() })
+        })
+    }
+
+    /// How many columns the model selects.
+    pub(in crate::feed) fn width(&self) -> Result<usize> {
+        Ok(Outline::of(&Pieces::new("SELECT ").then(&self.feed.selection).text(" FROM t"))?.width())
+    }
+
+    /// `SELECT NULL, NULL, `, for a statement that has no row but is read by the model's executor.
+    pub(in crate::feed) fn select_nothing(&self) -> Result<Pieces<DB>> {
+        Ok(Pieces::new(format!("SELECT {}", "NULL, ".repeat(self.width()?))))
     }
 }

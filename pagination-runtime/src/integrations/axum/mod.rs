@@ -3,6 +3,10 @@
 pub mod extract;
 mod respond;
 pub(super) mod sort;
+#[cfg(feature = "wait")]
+mod stream;
+#[cfg(feature = "registry")]
+mod wait;
 
 use axum::http::request::Parts;
 

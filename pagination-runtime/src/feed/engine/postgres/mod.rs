@@ -1,7 +1,7 @@
-//! PostgreSQL stamps a row with its transaction's id, and the horizon is the oldest id still running.
+//! PostgreSQL stamps a row or an entry with its transaction's id, and the horizon is the oldest id
+//! still running. A cursor goes past it, and remembers the ids that it has left open.
 //!
-//! Writers share no lock. The price is that any open writing transaction in the cluster holds the
-//! horizon back, and that one row's stamps can go down: a lower id may commit later.
+//! Writers share no lock. The price is that one row's stamps can go down: a lower id may commit later.
 //!
 //! Ids restart in a new cluster, so an offset is added to them. The state row remembers the cluster
 //! and its own table's number, and a restored dump changes at least one of the two.
@@ -9,11 +9,15 @@
 //! The triggers have the offset as their argument. Reading it from the state row would add a query
 //! to every write, and give a writer with an old snapshot the old offset.
 
+mod column;
+mod faults;
+mod journal;
 mod restamp;
+mod setup;
 
 use std::time::Duration;
 
-use super::{Engine, Fault, as_copies, seconds};
+use super::{Engine, HOLE, LAG_MARK, seconds};
 use crate::feed::layout::Layout;
 use restamp::{rehome, stamp_rows};
 
@@ -23,7 +27,10 @@ const TRANSACTION: &str = "pg_current_xact_id()::text::bigint";
 const CLUSTER: &str = "(SELECT system_identifier FROM pg_control_system())";
 /// Random, because a restore brings an old epoch back, and counting on from it would repeat one.
 const EPOCH: &str = "('x' || right(gen_random_uuid()::text, 12))::bit(48)::bigint";
-const TRIGGERS: [&str; 4] = ["stamp", "move", "delete", "truncate"];
+/// `age` counts up to the next id without taking it.
+const HEADROOM: &str = "CASE WHEN NOT pg_is_in_recovery() THEN greatest(0, age(pg_snapshot_xmin(pg_current_snapshot())::xid), \
+    pg_snapshot_xmax(pg_current_snapshot())::text::bigint \
+    - pg_snapshot_xmin(pg_current_snapshot())::text::bigint) END";
 
 /// A function's body in dollar quotes that it does not contain.
 fn quote_body(body: &str) -> String {
@@ -38,35 +45,6 @@ fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
 }
 
-/// The triggers that stamp, each from the word `TRIGGER` up to its function's argument list.
-fn row_triggers(layout: &Layout) -> [String; 3] {
-    let trigger = |name, event, condition: &str, function| {
-        let (name, table, function) = (layout.local(name), &layout.table, layout.object(function));
-        format!("TRIGGER {name} {event} ON {table} FOR EACH ROW{condition}\n  EXECUTE FUNCTION {function}")
-    };
-    [
-        trigger("stamp", "BEFORE INSERT OR UPDATE", "", "stamp"),
-        trigger("move", "AFTER UPDATE", &format!("\n  WHEN ({})", layout.has_moved("OLD")), "remove"),
-        trigger("delete", "AFTER DELETE", "", "remove"),
-    ]
-}
-
-/// The `FROM` and `WHERE` of a query for the feed's triggers.
-fn installed_triggers(layout: &Layout) -> String {
-    let names = TRIGGERS.map(|name| literal(&format!("{}{name}", layout.prefix))).join(", ");
-    let table = literal(&layout.table);
-    format!("FROM pg_catalog.pg_trigger WHERE tgrelid = {table}::regclass AND tgname IN ({names})")
-}
-
-/// Restoring the data alone can leave the triggers with another offset than the state row.
-fn is_restored(layout: &Layout) -> String {
-    format!(
-        "(s.cluster <> {CLUSTER} OR s.home <> s.tableoid OR EXISTS (SELECT {} AND tgnargs = 1 \
-         AND tgargs <> convert_to(s.stamp_offset::text, 'UTF8') || decode('00', 'hex')))",
-        installed_triggers(layout)
-    )
-}
-
 impl Engine for Postgres {
     fn quote(&self, name: &str) -> String {
         format!("\"{}\"", name.replace('"', "\"\""))
@@ -76,116 +54,76 @@ impl Engine for Postgres {
         format!("{text}::text COLLATE \"C\"")
     }
 
-    fn install(&self, layout: &Layout, _: &[String]) -> String {
-        let (table, stamp) = (&layout.table, &layout.position.quoted);
-        let [state, removals, purged] = ["state", "removals", "purged"].map(|name| layout.object(name));
-        let [on_stamp, on_move, on_delete] = row_triggers(layout);
-        // A writer may have another search path than the migration had.
-        let path = if layout.schema.is_some() { "" } else { " SET search_path FROM CURRENT" };
-        let function = |name, path, body: String| {
-            let (name, body) = (layout.object(name), quote_body(&format!("BEGIN\n  {body}\nEND")));
-            format!("CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql{path} AS {body};")
-        };
-        let next = format!("{TRANSACTION} + TG_ARGV[0]::bigint");
-        let insert_removal = layout.insert_removal(&removals, "OLD");
-        let create_stamp = function("stamp", "", format!("NEW.{stamp} := {next};\n  RETURN NEW;"));
-        let create_remove = function(
-            "remove",
-            path,
-            format!("{insert_removal}, {next}, statement_timestamp();\n  RETURN NULL;"),
-        );
-        let create_reset =
-            function("reset", path, format!("UPDATE {state} SET epoch = {EPOCH};\n  RETURN NULL;"));
-        format!(
-            "CREATE TABLE {state} (
-  slot smallint PRIMARY KEY DEFAULT 0 CHECK (slot = 0),
-  epoch bigint NOT NULL,
-  layout bigint NOT NULL,
-  stamp_offset bigint NOT NULL,
-  cluster bigint NOT NULL,
-  home oid NOT NULL
-);
-INSERT INTO {state} VALUES (0, {EPOCH}, {hash}, 0,
-  {CLUSTER}, {state_name}::regclass);
-
-CREATE TABLE {removals} AS
-  SELECT {recorded}{stamp} AS stamp, now() AS removed_at FROM {table} WITH NO DATA;
-ALTER TABLE {removals} ADD entry bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
-CREATE TABLE {purged} AS SELECT {scope}{stamp} AS stamp FROM {table} WITH NO DATA;
-ALTER TABLE {purged} ADD entry bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
-{indexes}
-{feed_index};
-
-{create_stamp}
-CREATE {on_stamp}('0');
-
-{create_remove}
-CREATE {on_move}('0');
-CREATE {on_delete}('0');
-
-{create_reset}
-CREATE TRIGGER {on_truncate} AFTER TRUNCATE ON {table}
-  FOR EACH STATEMENT EXECUTE FUNCTION {reset_function}();
-
--- Stamps the existing rows, with the table's other triggers off.
-DO {stamp_existing};
-",
-            hash = layout.hash(),
-            state_name = literal(&state),
-            recorded = as_copies(layout.recorded()),
-            scope = as_copies(layout.scope()),
-            indexes = layout.create_bookkeeping_indexes(),
-            feed_index = layout.create_feed_index(),
-            stamp_existing = quote_body(&stamp_rows(layout, "")),
-            on_truncate = layout.local("truncate"),
-            reset_function = layout.object("reset"),
-        )
-    }
-
-    fn uninstall(&self, layout: &Layout) -> String {
-        let triggers = TRIGGERS
-            .map(|name| format!("DROP TRIGGER IF EXISTS {} ON {};\n", layout.local(name), layout.table));
-        let functions =
-            ["stamp", "remove", "reset"].map(|name| format!("DROP FUNCTION {}();\n", layout.object(name)));
-        let tables =
-            ["state", "removals", "purged"].map(|name| format!("DROP TABLE {};\n", layout.object(name)));
-        triggers.concat() + &functions.concat() + &tables.concat()
-    }
-
     fn horizon(&self, layout: &Layout) -> String {
         let state = layout.object("state");
         format!("SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint + stamp_offset FROM {state}")
     }
 
-    /// `age` counts up to the next id without taking it.
-    fn headroom(&self) -> &'static str {
-        "CASE WHEN NOT pg_is_in_recovery() THEN greatest(0, age(pg_snapshot_xmin(pg_current_snapshot())::xid), \
-         pg_snapshot_xmax(pg_current_snapshot())::text::bigint \
-         - pg_snapshot_xmin(pg_current_snapshot())::text::bigint) END"
+    /// A standby lists no running ids, so it knows nothing above its horizon.
+    fn transactions(&self) -> &'static str {
+        "CASE WHEN NOT pg_is_in_recovery() THEN concat(pg_current_snapshot(), ':', pg_current_xact_id_if_assigned()) END"
     }
 
-    fn faults(&self, layout: &Layout) -> Vec<(String, Fault)> {
-        let enabled = format!("(SELECT count(*) {} AND tgenabled IN ('O', 'A'))", installed_triggers(layout));
-        vec![
-            (format!("{enabled} < {}", TRIGGERS.len()), Fault::Triggers),
-            (is_restored(layout), Fault::Restored),
-        ]
+    fn is_among(&self, column: &str) -> Option<String> {
+        Some(format!("{column} = ANY (string_to_array({HOLE}, ',')::bigint[])"))
+    }
+
+    fn late_stamps(&self) -> Option<String> {
+        Some(format!(
+            "(SELECT string_agg(late::text, ',') FROM unnest(string_to_array({HOLE}, ',')::bigint[] \
+             || (pg_current_xact_id_if_assigned()::text::bigint + s.stamp_offset)) late WHERE {HOLE})"
+        ))
+    }
+
+    fn headroom(&self) -> &'static str {
+        HEADROOM
+    }
+
+    /// The mark is too large for an integer, and the error quotes it.
+    fn has_reached(&self) -> Option<String> {
+        Some(format!("(CASE WHEN {HOLE} + coalesce({HEADROOM}, 0) < {HOLE} THEN '{LAG_MARK}' ELSE '1' END)::text::integer = 1"))
+    }
+
+    /// Recovery from a crash resets the statistics, and a clean restart does not. Reading them is slow
+    /// before version 15, where every restart counts.
+    ///
+    /// The cursors of a stamp column keep the bytes that they always had, unless a setting shows that
+    /// commits do not wait for the disk.
+    fn durability(&self, layout: &Layout) -> String {
+        let at_risk = match layout.is_journal() {
+            true => "",
+            false => {
+                " AND (current_setting('synchronous_commit') = 'off' OR EXISTS (SELECT FROM pg_catalog.pg_db_role_setting, \
+                 unnest(setconfig) setting WHERE setting ~* '^synchronous_commit=(off|false|no|0)$' AND setdatabase IN \
+                 (0, (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database()))))"
+            }
+        };
+        let life = "CASE WHEN NOT pg_is_in_recovery() THEN hashtext(CASE WHEN current_setting('server_version_num')::int \
+            >= 150000 THEN extract(epoch FROM (pg_stat_get_archiver()).stats_reset)::text \
+            ELSE concat(extract(epoch FROM pg_postmaster_start_time()), pg_last_wal_replay_lsn()) END) END";
+        let position = |which: &str, when: &str| {
+            format!("CASE WHEN NOT pg_is_in_recovery(){when} THEN (pg_current_wal_{which}_lsn() - '0/0')::bigint END")
+        };
+        format!("{life}, {life}, {}, {}", position("insert", at_risk), position("flush", ""))
     }
 
     fn now(&self) -> &'static str {
         "(extract(epoch FROM statement_timestamp()) * 1000)::bigint"
     }
 
-    fn is_settled(&self, column: &str, age: Duration) -> String {
-        format!("{column} <= statement_timestamp() - interval '{} seconds'", seconds(age))
+    fn is_before(&self, column: &str, offset: &str) -> String {
+        format!("{column} <= statement_timestamp() + interval '{offset} seconds'")
     }
 
     fn is_purgeable(&self, layout: &Layout, age: Duration) -> String {
-        format!("{} AND stamp < ({})", self.is_settled("removed_at", age), self.horizon(layout))
+        let time = if layout.is_journal() { "written_at" } else { "removed_at" };
+        format!("{} AND stamp < ({})", self.is_before(time, &format!("-{}", seconds(age))), self.horizon(layout))
     }
 
     fn new_epoch(&self, layout: &Layout) -> String {
-        rehome(layout, "", &format!("UPDATE {} SET epoch = {EPOCH};", layout.object("state")))
+        let types = layout.is_journal().then(|| format!(", types = {}", journal::types(layout)));
+        let state = layout.object("state");
+        rehome(layout, "", &format!("UPDATE {state} SET epoch = {EPOCH}{};", types.unwrap_or_default()))
     }
 
     /// What was written between the restore and now may lie behind a cursor, so it is stamped again.
@@ -194,8 +132,8 @@ DO {stamp_existing};
         let since_restore = |stamp| format!(" WHERE {stamp} BETWEEN vars.low AND vars.high");
         let restamp = format!(
             "{}\nUPDATE {} SET stamp = {TRANSACTION} + vars.raised{};",
-            stamp_rows(layout, &since_restore(&*layout.position.quoted)),
-            layout.object("removals"),
+            if layout.is_journal() { String::new() } else { stamp_rows(layout, &since_restore(layout.stamp())) },
+            layout.object(layout.log()),
             since_restore("stamp")
         );
         Some(rehome(layout, &restamp, ""))

@@ -1,0 +1,126 @@
+//! A journal in the order of its rowids.
+
+use super::{EPOCH, Sqlite, definitions, drop_all};
+use crate::feed::engine::{Engine, HOLE, Journals, Probe};
+use crate::feed::layout::{Layout, copies, join};
+
+impl Journals for Sqlite {
+    fn install_journal(&self, layout: &Layout, primary_key: &[String]) -> String {
+        // A trigger names the tables of its own database without their schema.
+        let table = self.quote(&layout.name);
+        let [on_insert, on_update, on_move, on_delete, on_replace, on_displace] =
+            ["insert", "update", "move", "delete", "replace", "displace"].map(|name| layout.object(name));
+        let insert = format!("INSERT INTO {} ({}step, written_at)", layout.local("entries"), copies(layout.recorded()));
+        let values = |row, step: i8| format!("{}{step}, julianday('now')", layout.values_of(row));
+        let record = |row, step| format!("{insert}\n    VALUES ({});", values(row, step));
+        let if_live = |row, step| format!("{insert}\n    SELECT {} WHERE {};", values(row, step), layout.is_live(row));
+
+        // The row that REPLACE would delete has the new row's primary key, or else its id.
+        let mut identity: Vec<_> = primary_key.to_vec();
+        let same = |columns: &[String], row: &str| {
+            let tests: Vec<_> = columns.iter().map(|column| format!("held.{column} IS {row}.{column}")).collect();
+            tests.join(" AND ")
+        };
+        let mut held = same(primary_key, "NEW");
+        if !layout.ids.iter().all(|id| primary_key.contains(&id.quoted)) {
+            let ids: Vec<_> = layout.tenants.iter().chain(&layout.ids).map(|id| id.quoted.clone()).collect();
+            held = format!("({held} OR {})", same(&ids, "NEW"));
+            identity.extend(ids);
+        }
+        let held = format!("FROM {table} AS held WHERE {held} AND {}", layout.is_live("held"));
+        let rekeyed: Vec<_> = identity.iter().map(|column| format!("OLD.{column} IS NOT NEW.{column}")).collect();
+
+        let differs = join(layout.recorded(), " OR ", |column| {
+            format!("OLD.{0} IS NOT NEW.{0} COLLATE BINARY", column.quoted)
+        });
+        let moved = format!("{differs} OR ({}) <> ({})", layout.is_live("OLD"), layout.is_live("NEW"));
+        format!(
+            "CREATE TABLE {state} (slot INTEGER PRIMARY KEY CHECK (slot = 0), epoch INTEGER NOT NULL, layout INTEGER NOT NULL);
+INSERT INTO {state} VALUES (0, {EPOCH}, {hash});
+
+CREATE TABLE {entries} (
+  entry INTEGER PRIMARY KEY,
+{recorded}  step INTEGER,
+  written_at REAL
+);
+CREATE TABLE {purged} (
+  entry INTEGER PRIMARY KEY,
+{scope}  stamp INTEGER NOT NULL
+);
+{indexes}
+
+CREATE TRIGGER {on_insert} AFTER INSERT ON {table} WHEN {is_live} BEGIN
+  {enter}
+END;
+CREATE TRIGGER {on_update} AFTER UPDATE ON {table} WHEN {is_live} BEGIN
+  {stay}
+END;
+CREATE TRIGGER {on_move} AFTER UPDATE ON {table}
+WHEN {moved} BEGIN
+  {leave_if_live}
+  {enter_if_live}
+END;
+CREATE TRIGGER {on_delete} AFTER DELETE ON {table} WHEN {was_live} BEGIN
+  {leave}
+END;
+-- REPLACE fires no delete trigger unless triggers are recursive.
+CREATE TRIGGER {on_replace} BEFORE INSERT ON {table} BEGIN
+  {insert}
+    SELECT {displaced} {held};
+END;
+CREATE TRIGGER {on_displace} BEFORE UPDATE ON {table}
+WHEN {rekeyed} BEGIN
+  {insert}
+    SELECT {displaced} {held} AND NOT ({is_old});
+END;
+",
+            state = layout.object("state"),
+            entries = layout.object("entries"),
+            purged = layout.object("purged"),
+            hash = layout.hash(),
+            recorded = definitions(layout.recorded()),
+            scope = definitions(layout.scope()),
+            indexes = layout.create_bookkeeping_indexes(),
+            was_live = layout.is_live("OLD"),
+            is_live = layout.is_live("NEW"),
+            enter = record("NEW", 1),
+            stay = record("NEW", 0),
+            leave = record("OLD", -1),
+            enter_if_live = if_live("NEW", 1),
+            leave_if_live = if_live("OLD", -1),
+            displaced = values("held", -1),
+            rekeyed = rekeyed.join(" OR "),
+            is_old = same(primary_key, "OLD"),
+        )
+    }
+
+    fn uninstall_journal(&self, layout: &Layout) -> String {
+        drop_all(layout)
+    }
+
+    fn entry_stamp(&self) -> &'static str {
+        "entry"
+    }
+
+    /// A place before the entry `n` has the stamp `n` and the number 0.
+    fn follows(&self) -> String {
+        format!("entry > max({HOLE} - 1, {HOLE})")
+    }
+
+    fn written_at(&self) -> &'static str {
+        "strftime('%Y-%m-%d %H:%M:%f', written_at)"
+    }
+
+    /// `AUTOINCREMENT` would see to this, at the price of one more page in every commit.
+    fn keeps_newest_entry(&self) -> bool {
+        true
+    }
+
+    fn probe(&self) -> Probe {
+        Probe::BeginSays("within a transaction")
+    }
+
+    fn one_snapshot(&self) -> [Option<&'static str>; 2] {
+        [None, None]
+    }
+}
