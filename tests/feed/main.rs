@@ -29,6 +29,7 @@ mod postgres {
 
     mod every;
     mod postgres_only;
+    mod postgres_setups;
     mod servers;
 }
 
@@ -38,6 +39,7 @@ mod mysql {
     use crate::support::mysql as db;
 
     mod every;
+    mod mysql_only;
     mod servers;
 }
 
@@ -47,5 +49,6 @@ mod mariadb {
     use crate::support::mariadb as db;
 
     mod every;
+    mod mysql_only;
     mod servers;
 }

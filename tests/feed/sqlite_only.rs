@@ -92,3 +92,55 @@ fn every_spelling_of_an_update_time_walks_and_settles() {
         assert_eq!((batch.changes.len(), batch.held_back), (4, true), "{spelling}");
     }
 }
+
+#[test]
+fn a_journal_leaves_a_full_text_index_and_the_applications_triggers_alone() {
+    let schema = format!(
+        "{SCHEMA} CREATE VIRTUAL TABLE search USING fts5(total, content = orders, content_rowid = id);
+        CREATE TRIGGER added AFTER INSERT ON orders BEGIN INSERT INTO search (rowid, total) VALUES (NEW.id, NEW.total); END;
+        CREATE TRIGGER edited AFTER UPDATE ON orders BEGIN
+            INSERT INTO search (search, rowid, total) VALUES ('delete', OLD.id, OLD.total);
+            INSERT INTO search (rowid, total) VALUES (NEW.id, NEW.total);
+        END"
+    );
+    let (_database, mut conn, mut client) = journaled_in(&schema, [1]);
+    run(&mut conn, "UPDATE orders SET total = 5; INSERT INTO search (search, rank) VALUES ('integrity-check', 1)");
+    assert_eq!(follow(&mut conn, &mut client), [(1, Some(5))]);
+    Logged::sync_admin().check(&mut conn).unwrap();
+    install::<Order>(&mut conn);
+    assert_unavailable(Order::sync_admin().check(&mut conn), "UPDATE OF");
+}
+
+#[test]
+fn check_names_what_would_lose_changes() {
+    for (change, cause) in [
+        (format!("ALTER TABLE orders RENAME TO former; {SCHEMA}"), "triggers"),
+        ("CREATE UNIQUE INDEX one_total ON orders (total)".to_owned(), "recursive_triggers"),
+        ("CREATE TRIGGER own AFTER DELETE ON orders BEGIN SELECT RAISE (IGNORE); END".to_owned(), "RAISE"),
+    ] {
+        let (_database, mut conn, _) = journaled([1]);
+        install::<Order>(&mut conn);
+        run(&mut conn, &change);
+        assert_unavailable(Logged::sync_admin().check(&mut conn), cause);
+        assert_unavailable(Order::sync_admin().check(&mut conn), cause);
+    }
+}
+
+#[test]
+fn a_journal_sees_the_row_that_update_or_replace_deletes() {
+    let (_database, mut conn, mut client) = journaled([1]);
+    run(&mut conn, "INSERT INTO orders (id, org) VALUES (2, 2); UPDATE OR REPLACE orders SET id = 1 WHERE id = 2");
+    assert_eq!(follow(&mut conn, &mut client), [(1, None)]);
+}
+
+#[test]
+fn a_journal_notices_lost_commits_even_after_new_writes_have_passed_the_cursor() {
+    let (database, mut conn, mut client) = journaled([1]);
+    let path = format!("{}-backup", database.url);
+    run(&mut conn, &format!("VACUUM INTO '{path}'; {}", insert([2])));
+    follow(&mut conn, &mut client);
+    let mut restored = SqliteConnection::establish(&path).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(3));
+    run(&mut restored, &insert(3..=9));
+    assert_eq!(logged_batch(&mut restored, &client).unwrap_err().code(), "resync_required");
+}

@@ -36,9 +36,10 @@ fn every_way_of_leaving_is_a_tombstone_and_every_change_arrives_once_at_every_si
             "UPDATE orders SET total = 5 WHERE id = 1; DELETE FROM orders WHERE id = 2;
             UPDATE orders SET deleted_at = updated_at WHERE id = 3; UPDATE orders SET org = 2 WHERE id = 4;
             UPDATE orders SET branch = 2 WHERE id = 5; UPDATE orders SET id = 60 WHERE id = 6;
-            BEGIN; DELETE FROM orders WHERE id = 7; ROLLBACK; {upsert}"
+            {upsert}"
         ),
     );
+    run(&mut conn, "BEGIN; DELETE FROM orders WHERE id = 7; ROLLBACK");
     for (client, fifth) in [(owner, Some(0)), (clerk, None)] {
         let expected = [(1, Some(5)), (2, None), (3, None), (4, None), (5, fifth), (6, None), (8, None), (60, Some(0))];
         for size in 1..=9 {

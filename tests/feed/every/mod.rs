@@ -19,6 +19,7 @@ use std::time::{Duration, Instant};
 use diesel::connection::{InstrumentationEvent, SimpleConnection};
 use diesel::prelude::*;
 use pagination_runtime::Result;
+use pagination_runtime::feed::FeedOn;
 use pagination_runtime::prelude::*;
 
 use super::db::{Conn, Database, Db, KIND, run};
@@ -32,6 +33,11 @@ pub fn installed() -> (Database, Conn) {
     let (database, mut conn) = Database::with(SCHEMA);
     conn.batch_execute(&Order::sync_migration::<Db>().up).unwrap();
     (database, conn)
+}
+
+pub fn install<M: FeedOn<Db>>(conn: &mut Conn) {
+    let up = M::sync_migration::<Db>().up;
+    conn.batch_execute(&up).unwrap_or_else(|error| panic!("{error}\n{up}"));
 }
 
 pub fn number(conn: &mut Conn, expression: &str) -> i64 {

@@ -3,14 +3,9 @@
 use std::fmt::Debug;
 
 use pagination_runtime::Scoped;
-use pagination_runtime::feed::{Changes, FeedOn};
+use pagination_runtime::feed::Changes;
 
 use super::*;
-
-fn install<M: FeedOn<Db>>(conn: &mut Conn) {
-    let up = M::sync_migration::<Db>().up;
-    conn.batch_execute(&up).unwrap_or_else(|error| panic!("{error}\n{up}"));
-}
 
 /// Each change's id and whether it is a tombstone, one to a batch, in order of id.
 fn drain<M: FeedOn<Db, Id: Ord + Debug>>(

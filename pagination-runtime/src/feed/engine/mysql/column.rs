@@ -5,8 +5,15 @@ use crate::feed::engine::{Installs, as_copies};
 use crate::feed::layout::{Layout, join};
 
 /// Under MariaDB's snapshot isolation, a writer that has read would fail on a counter that another
-/// has raised since. Only MariaDB 10.11.8 and later run what is in this comment.
-const PAST_SNAPSHOT: &str = "/*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */ ";
+/// has raised since. Only MariaDB 10.11.8 and later run what is in these comments.
+fn past_snapshot(statement: &str) -> String {
+    format!(
+        "IF FALSE /*M!101108 OR @@innodb_snapshot_isolation */ THEN
+    /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */ {statement};
+  ELSE {statement};
+  END IF;"
+    )
+}
 
 /// The statement that raises the counter of the tenant of `row`, and the expression that reads it.
 fn raise(layout: &Layout, row: &str) -> (String, String) {
@@ -14,7 +21,7 @@ fn raise(layout: &Layout, row: &str) -> (String, String) {
     let key =
         join(counter_key(layout), "", |column| format!(" AND {} = {row}.{}", column.copy, column.quoted));
     (
-        format!("{PAST_SNAPSHOT}{}{values})\n    ON DUPLICATE KEY UPDATE stamp = stamp + 1;", insert_counter(layout, 2)),
+        past_snapshot(&format!("{}{values})\n    ON DUPLICATE KEY UPDATE stamp = stamp + 1", insert_counter(layout, 2))),
         format!("(SELECT stamp FROM {} WHERE slot = 0{key})", layout.object("counters")),
     )
 }

@@ -79,9 +79,11 @@ impl Engine for Postgres {
         HEADROOM
     }
 
-    /// The mark is too large for an integer, and the error quotes it.
+    /// The mark is too large for an integer, and the error quotes it. As a subquery it is tested once,
+    /// before any row.
     fn has_reached(&self) -> Option<String> {
-        Some(format!("(CASE WHEN {HOLE} + coalesce({HEADROOM}, 0) < {HOLE} THEN '{LAG_MARK}' ELSE '1' END)::text::integer = 1"))
+        let is_behind = format!("{HOLE} + coalesce({HEADROOM}, 0) < {HOLE}");
+        Some(format!("(SELECT (CASE WHEN {is_behind} THEN '{LAG_MARK}' ELSE '1' END)::integer) = 1"))
     }
 
     /// Recovery from a crash resets the statistics, and a clean restart does not. Reading them is slow

@@ -1,0 +1,118 @@
+//! What is particular to MySQL and MariaDB: stamping by readers, privileges and settings.
+
+use std::time::Duration;
+
+use diesel::prelude::*;
+use pagination_runtime::prelude::*;
+
+use super::db::{Conn, Database, KIND, run};
+use super::every::*;
+use crate::orders::*;
+use crate::support::Kind;
+
+#[test]
+fn a_pull_inside_a_transaction_serves_what_is_stamped_and_says_that_more_waits() {
+    let (database, mut conn, mut client) = journaled(1..=2);
+    run(&mut conn, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN");
+    let mut other = database.connect();
+    run(&mut other, "UPDATE orders SET total = 1 WHERE id = 1");
+    assert_eq!(Logged::sync_admin().stamp(&mut other).unwrap(), 1);
+    run(&mut other, "DELETE FROM orders WHERE id = 2");
+    for expected in [vec![(1, Some(1))], vec![]] {
+        let batch = logged_batch(&mut conn, &client).unwrap();
+        assert_eq!((client.apply(&batch), batch.has_more, batch.held_back), (expected, false, true));
+    }
+    assert_eq!(Logged::sync_admin().stamp(&mut conn).unwrap_err().code(), "unsupported_query");
+    run(&mut conn, "ROLLBACK");
+    assert_eq!(follow(&mut conn, &mut client), [(2, None)]);
+}
+
+#[test]
+fn a_backlog_of_several_lots_is_stamped_before_a_first_sync() {
+    let (_database, mut conn, mut client) = journaled([0]);
+    run(&mut conn, &format!("{} DELETE FROM orders WHERE id > 1", insert(1..=1_200)));
+    assert_eq!(follow(&mut conn, &mut Client::owner(10)), fresh(0..=1));
+    client.size = 1_000;
+    follow(&mut conn, &mut client);
+    assert_eq!(client.ids(), [0, 1]);
+}
+
+#[test]
+fn a_tenant_that_is_filled_in_late_needs_a_journal() {
+    let generated = SCHEMA.replace("org INTEGER NOT NULL DEFAULT 1", "org INTEGER AS (branch + 0) STORED");
+    let (_database, mut conn, _) = journaled_in(&generated, [1]);
+    Logged::sync_admin().check(&mut conn).unwrap();
+    install::<Order>(&mut conn);
+    assert_unavailable(Order::sync_admin().check(&mut conn), "generated");
+
+    let (_database, mut conn, _) = journaled([1]);
+    install::<Order>(&mut conn);
+    run(&mut conn, "CREATE TRIGGER own BEFORE INSERT ON orders FOR EACH ROW SET NEW.org = 2");
+    assert_unavailable(Order::sync_admin().check(&mut conn), "PRECEDES");
+    let mut client = Client::new(Caller::Owner(2), 10);
+    follow(&mut conn, &mut client);
+    run(&mut conn, &insert([2]));
+    assert_eq!(follow(&mut conn, &mut client), fresh([2]));
+}
+
+#[test]
+fn check_names_what_would_lose_changes() {
+    for (change, cause) in [
+        ("ALTER TABLE orders ENGINE = MyISAM", "InnoDB"),
+        ("ALTER TABLE orders MODIFY org BIGINT NOT NULL DEFAULT 1", "another type"),
+        ("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", "READ UNCOMMITTED"),
+    ] {
+        let (_database, mut conn, client) = journaled([1]);
+        install::<Order>(&mut conn);
+        run(&mut conn, change);
+        assert_unavailable(Logged::sync_admin().check(&mut conn), cause);
+        assert_unavailable(Order::sync_admin().check(&mut conn), cause);
+        if change.starts_with("SET") {
+            assert_unavailable(logged_batch(&mut conn, &client), cause);
+        }
+    }
+}
+
+#[test]
+fn a_missing_privilege_or_definer_is_named_and_no_reset_is_advised() {
+    let (database, mut conn) = Database::with(SCHEMA);
+    let (name, scope) = (format!("u{:x}", fastrand::u64(..)), &database.name);
+    let (account, url) = (format!("{name}@'127.0.0.1'"), database.url.replace("root@", &format!("{name}@")));
+    run(&mut conn, &format!("CREATE USER {account}; GRANT ALL ON {scope}.* TO {account}"));
+    install::<Logged>(&mut Conn::establish(&url).unwrap());
+    Logged::sync_admin().check(&mut Conn::establish(&url).unwrap()).unwrap();
+    for grant in [format!("SELECT ON {scope}.orders"), format!("SELECT ON {scope}.*")] {
+        run(&mut conn, &format!("REVOKE ALL, GRANT OPTION FROM {account}; GRANT {grant} TO {account}"));
+        let error = Logged::sync_admin().check(&mut Conn::establish(&url).unwrap()).unwrap_err().to_string();
+        assert!(error.contains("privilege") && !error.contains("`down`"), "{error}");
+    }
+    run(&mut conn, &format!("DROP USER {account}"));
+    assert_unavailable(Logged::sync_admin().check(&mut conn), "account");
+}
+
+#[test]
+fn operations_run_under_safe_updates() {
+    let (_database, mut conn, mut client) = journaled(1..=2);
+    install::<Order>(&mut conn);
+    run(&mut conn, "SET sql_safe_updates = 1; DELETE FROM orders WHERE id = 1");
+    assert_eq!(follow(&mut conn, &mut client), [(1, None)]);
+    assert_eq!(Logged::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 1);
+    assert_eq!(Order::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 1);
+    Logged::sync_admin().new_epoch(&mut conn).unwrap();
+    Order::sync_admin().new_epoch(&mut conn).unwrap();
+}
+
+/// MySQL's repeatable read has no such setting, and never fails here.
+#[test]
+fn a_writer_that_has_read_is_not_failed_by_another_ones_stamp() {
+    let (database, mut conn, mut client) = journaled(1..=2);
+    install::<Order>(&mut conn);
+    let mut reader = database.connect();
+    run(&mut reader, if KIND == Kind::Mariadb { "SET innodb_snapshot_isolation = ON; BEGIN" } else { "BEGIN" });
+    assert_eq!(orders::table.count().get_result(&mut reader), Ok(2));
+    run(&mut conn, "UPDATE orders SET total = 1 WHERE id = 1");
+    follow(&mut conn, &mut client);
+    run(&mut reader, "UPDATE orders SET total = 2 WHERE id = 2; COMMIT");
+    assert_eq!(follow(&mut conn, &mut client), [(2, Some(2))]);
+    assert_eq!(sync(&mut conn, &mut Client::owner(10)), [(1, Some(1)), (2, Some(2))]);
+}
