@@ -169,7 +169,12 @@ impl<DB: Dialect> Narrowing<DB> {
                 )));
             }
         }
-        let mut narrowing = Self { field, values: Vec::with_capacity(set.len()), packed: Vec::new(), description: Vec::new() };
+        let mut narrowing = Self {
+            field,
+            values: Vec::with_capacity(set.len()),
+            packed: Vec::new(),
+            description: Vec::new(),
+        };
         // Writing to a `Vec` cannot fail.
         let _ = rmp::encode::write_array_len(&mut narrowing.description, 2);
         let _ = rmp::encode::write_str(&mut narrowing.description, M::INFO.fields[field].source);

@@ -176,7 +176,7 @@ impl Error {
 
     /// Keeps the database's error of `cause` as the source.
     pub(crate) fn caused_by(self, cause: Self) -> Self {
-        Self { database: cause.database, ..self }
+        Self { detail: cause.detail, ..self }
     }
 
     /// The cause.
@@ -199,7 +199,7 @@ impl Error {
         self.status() < 500
     }
 
-    /// Diesel's error, when the kind is [`ErrorKind::Database`].
+    /// Diesel's error, when that is the cause.
     pub fn database_error(&self) -> Option<&diesel::result::Error> {
         self.downcast_ref()
     }

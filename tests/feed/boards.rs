@@ -21,7 +21,8 @@ pub fn schema() -> String {
                 parent BIGINT NOT NULL DEFAULT 0, amount BIGINT NOT NULL DEFAULT 0{key});"
         )
     };
-    let keys = ["", ", FOREIGN KEY (parent) REFERENCES boards (id)", ", FOREIGN KEY (parent) REFERENCES cards (id)"];
+    let keys =
+        ["", ", FOREIGN KEY (parent) REFERENCES boards (id)", ", FOREIGN KEY (parent) REFERENCES cards (id)"];
     TABLES.into_iter().zip(keys).map(table).collect()
 }
 
@@ -102,8 +103,13 @@ impl Device {
             match &change.data {
                 Some(data) => {
                     let row: BTreeMap<&str, i64> = serde_json::from_str(data.get()).unwrap();
-                    let is_granted = self.member.teams.as_ref().is_none_or(|teams| teams.contains(&(row["team"] as i32)));
-                    assert!(row["org"] == i64::from(self.member.org) && is_granted && change.resource != self.member.denied);
+                    let is_granted =
+                        self.member.teams.as_ref().is_none_or(|teams| teams.contains(&(row["team"] as i32)));
+                    assert!(
+                        row["org"] == i64::from(self.member.org)
+                            && is_granted
+                            && change.resource != self.member.denied
+                    );
                     self.copy.insert(key, (row["parent"], row["amount"]))
                 }
                 None => self.copy.remove(&key),
@@ -116,7 +122,9 @@ impl Device {
 
 /// Inserts a board, a card on it and a note on that, all with this id.
 pub fn family(id: i64, team: i32) -> String {
-    TABLES.map(|table| format!("INSERT INTO {table} (id, team, parent) VALUES ({id}, {team}, {id});")).concat()
+    TABLES
+        .map(|table| format!("INSERT INTO {table} (id, team, parent) VALUES ({id}, {team}, {id});"))
+        .concat()
 }
 
 pub fn remove_family(id: i64) -> String {

@@ -8,9 +8,9 @@ mod saved;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod boards;
 #[path = "../work/meter.rs"]
 mod meter;
-mod boards;
 mod orders;
 mod requests;
 

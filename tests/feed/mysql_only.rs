@@ -94,6 +94,7 @@ fn a_missing_privilege_or_definer_is_named_and_no_reset_is_advised() {
 fn operations_run_under_safe_updates() {
     let (_database, mut conn, mut client) = journaled(1..=2);
     install::<Order>(&mut conn);
+    follow(&mut conn, &mut client);
     run(&mut conn, "SET sql_safe_updates = 1; DELETE FROM orders WHERE id = 1");
     assert_eq!(follow(&mut conn, &mut client), [(1, None)]);
     assert_eq!(Logged::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 1);
@@ -108,7 +109,10 @@ fn a_writer_that_has_read_is_not_failed_by_another_ones_stamp() {
     let (database, mut conn, mut client) = journaled(1..=2);
     install::<Order>(&mut conn);
     let mut reader = database.connect();
-    run(&mut reader, if KIND == Kind::Mariadb { "SET innodb_snapshot_isolation = ON; BEGIN" } else { "BEGIN" });
+    run(
+        &mut reader,
+        if KIND == Kind::Mariadb { "SET innodb_snapshot_isolation = ON; BEGIN" } else { "BEGIN" },
+    );
     assert_eq!(orders::table.count().get_result(&mut reader), Ok(2));
     run(&mut conn, "UPDATE orders SET total = 1 WHERE id = 1");
     follow(&mut conn, &mut client);

@@ -36,9 +36,13 @@ fn a_writer_in_another_database_holds_back_only_a_purge_and_is_named() {
     let (database, mut logged) = (Database::new(), Client::owner(10));
     follow(&mut conn, &mut logged);
     let mut holder = holder(&database);
-    for (change, expected) in [("DELETE FROM orders WHERE id = 1", (1, None)), ("UPDATE orders SET total = 1", (2, Some(1)))] {
+    for (change, expected) in
+        [("DELETE FROM orders WHERE id = 1", (1, None)), ("UPDATE orders SET total = 1", (2, Some(1)))]
+    {
         run(&mut conn, change);
-        for (batch, client) in [(batch(&mut conn, &client), &mut client), (logged_batch(&mut conn, &logged), &mut logged)] {
+        for (batch, client) in
+            [(batch(&mut conn, &client), &mut client), (logged_batch(&mut conn, &logged), &mut logged)]
+        {
             let batch = batch.unwrap();
             assert_eq!((client.apply(&batch), batch.is_caught_up()), (vec![expected], true));
         }

@@ -22,7 +22,10 @@ fn check_names_what_would_lose_changes() {
     let (_database, mut conn, _) = synced([1]);
     run(&mut conn, "ALTER FUNCTION __sync_orders_remove() SET search_path = \"$user\"");
     assert_unavailable(Order::sync_admin().check(&mut conn), "search path");
-    run(&mut conn, "ALTER FUNCTION __sync_orders_remove() SET search_path = \"$user\", public; DROP INDEX __sync_orders_index");
+    run(
+        &mut conn,
+        "ALTER FUNCTION __sync_orders_remove() SET search_path = \"$user\", public; DROP INDEX __sync_orders_index",
+    );
     assert_unavailable(Order::sync_admin().check(&mut conn), "sync_index");
 }
 
@@ -65,7 +68,12 @@ fn a_change_of_partitions_resets_a_journals_clients() {
     Logged::sync_admin().check(&mut conn).unwrap();
     run(&mut conn, "UPDATE orders SET id = 12 WHERE id = 2");
     assert_eq!(follow(&mut conn, &mut client), [(2, None), (12, Some(0))]);
-    for change in ["TRUNCATE low", "ALTER TABLE orders ATTACH PARTITION loose DEFAULT", "DROP TABLE high", "TRUNCATE orders"] {
+    for change in [
+        "TRUNCATE low",
+        "ALTER TABLE orders ATTACH PARTITION loose DEFAULT",
+        "DROP TABLE high",
+        "TRUNCATE orders",
+    ] {
         run(&mut conn, change);
         assert_eq!(logged_batch(&mut conn, &client).unwrap_err().code(), "resync_required", "{change}");
         client = Client::owner(10);
@@ -79,7 +87,8 @@ fn a_change_of_partitions_resets_a_journals_clients() {
 fn another_role_writes_a_table_in_its_owners_schema_and_is_told_what_it_lacks() {
     // Every server has this role, and it may do nothing to these tables until it is told to.
     let role = "pg_monitor";
-    let (_database, mut conn, mut client) = journaled_in(&format!("CREATE SCHEMA AUTHORIZATION CURRENT_USER; {SCHEMA}"), 1..=2);
+    let (_database, mut conn, mut client) =
+        journaled_in(&format!("CREATE SCHEMA AUTHORIZATION CURRENT_USER; {SCHEMA}"), 1..=2);
     install::<Order>(&mut conn);
     follow(&mut conn, &mut client);
     run(
@@ -90,7 +99,10 @@ fn another_role_writes_a_table_in_its_owners_schema_and_is_told_what_it_lacks() 
         ),
     );
     assert_unavailable(Logged::sync_admin().check(&mut conn), "privilege");
-    run(&mut conn, &format!("RESET ROLE; GRANT SELECT ON ALL TABLES IN SCHEMA postgres TO {role}; SET ROLE {role}"));
+    run(
+        &mut conn,
+        &format!("RESET ROLE; GRANT SELECT ON ALL TABLES IN SCHEMA postgres TO {role}; SET ROLE {role}"),
+    );
     Logged::sync_admin().check(&mut conn).unwrap();
     assert_eq!(follow(&mut conn, &mut client), [(1, None)]);
     run(&mut conn, &format!("RESET ROLE; ALTER TABLE orders ENABLE ROW LEVEL SECURITY; SET ROLE {role}"));
@@ -101,7 +113,10 @@ fn another_role_writes_a_table_in_its_owners_schema_and_is_told_what_it_lacks() 
 #[test]
 fn stamps_from_another_server_are_noticed_and_adopted() {
     let (_database, mut conn, _) = synced(1..=3);
-    run(&mut conn, "SET session_replication_role = replica; UPDATE orders SET change_seq = 1 << 30 WHERE id > 1");
+    run(
+        &mut conn,
+        "SET session_replication_role = replica; UPDATE orders SET change_seq = 1 << 30 WHERE id > 1",
+    );
     run(&mut conn, "RESET session_replication_role");
     assert_unavailable(batch(&mut conn, &Client::owner(10)), "adopt_restore");
     assert_unavailable(Order::sync_admin().check(&mut conn), "adopt_restore");

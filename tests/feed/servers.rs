@@ -111,9 +111,12 @@ fn every_first_sync_has_a_row_that_is_rewritten_before_each_statement() {
     let (database, mut conn, _) = synced(1..=3);
     install::<Logged>(&mut conn);
     let mut other = database.connect();
-    diesel::Connection::set_instrumentation(&mut conn, move |_: diesel::connection::InstrumentationEvent<'_>| {
-        run(&mut other, "UPDATE orders SET total = total + 1 WHERE id = 2");
-    });
+    diesel::Connection::set_instrumentation(
+        &mut conn,
+        move |_: diesel::connection::InstrumentationEvent<'_>| {
+            run(&mut other, "UPDATE orders SET total = total + 1 WHERE id = 2");
+        },
+    );
     for load in [batch, logged_batch] {
         let mut client = Client::owner(10);
         let first = load(&mut conn, &client).unwrap();

@@ -104,7 +104,10 @@ fn a_journal_leaves_a_full_text_index_and_the_applications_triggers_alone() {
         END"
     );
     let (_database, mut conn, mut client) = journaled_in(&schema, [1]);
-    run(&mut conn, "UPDATE orders SET total = 5; INSERT INTO search (search, rank) VALUES ('integrity-check', 1)");
+    run(
+        &mut conn,
+        "UPDATE orders SET total = 5; INSERT INTO search (search, rank) VALUES ('integrity-check', 1)",
+    );
     assert_eq!(follow(&mut conn, &mut client), [(1, Some(5))]);
     Logged::sync_admin().check(&mut conn).unwrap();
     install::<Order>(&mut conn);
@@ -129,7 +132,10 @@ fn check_names_what_would_lose_changes() {
 #[test]
 fn a_journal_sees_the_row_that_update_or_replace_deletes() {
     let (_database, mut conn, mut client) = journaled([1]);
-    run(&mut conn, "INSERT INTO orders (id, org) VALUES (2, 2); UPDATE OR REPLACE orders SET id = 1 WHERE id = 2");
+    run(
+        &mut conn,
+        "INSERT INTO orders (id, org) VALUES (2, 2); UPDATE OR REPLACE orders SET id = 1 WHERE id = 2",
+    );
     assert_eq!(follow(&mut conn, &mut client), [(1, None)]);
 }
 

@@ -120,7 +120,7 @@ impl<M: Feed, S> Changes<M, S> {
         M: FeedOn<DB>,
     {
         let mut executor = Blocking::<C, M::SqlType, M>::new(conn);
-        unpack(finish(self.pull()?.run(&mut executor))?, executor.loaded)
+        unpack(finish(Pull::run(self.pull(), (M::INFO, M::FEED), &mut executor))?, executor.loaded)
     }
 
     /// Loads the batch through diesel-async.
@@ -136,7 +136,9 @@ impl<M: Feed, S> Changes<M, S> {
         M: FeedOn<DB>,
     {
         let (pull, mut executor) = (self.pull(), NonBlocking::<C, M::SqlType, M>::new(conn));
-        Loading::new(async move { unpack(pull?.run(&mut executor).await?, executor.loaded) })
+        Loading::new(async move {
+            unpack(Pull::run(pull, (M::INFO, M::FEED), &mut executor).await?, executor.loaded)
+        })
     }
 
     fn pull<DB: Dialect>(self) -> Result<Pull<DB>>

@@ -78,7 +78,8 @@ pub(super) fn explain<'l>(error: Error, layouts: impl IntoIterator<Item = &'l La
         () if says(&["not exist", "n't exist", "no such", "Unknown column"]) => Fault::Missing,
         () => return error,
     };
-    let named = layouts.into_iter().filter(|layout| matches!(fault, Fault::Lagging) || says(&[&layout.prefix]));
+    let named =
+        layouts.into_iter().filter(|layout| matches!(fault, Fault::Lagging) || says(&[&layout.prefix]));
     match named.max_by_key(|layout| layout.prefix.len()) {
         Some(layout) => fault.error(layout).caused_by(error),
         None => error,

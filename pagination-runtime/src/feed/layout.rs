@@ -194,7 +194,10 @@ impl Layout {
     /// come next. `verb` is `SELECT ` or `VALUES (`.
     pub(crate) fn insert_removal(&self, removals: &str, verb: &str, row: &str) -> String {
         let (copies, values) = (copies(self.recorded()), self.values_of(row));
-        format!("INSERT INTO {removals} ({copies}stamp, removed_at)\n    {verb}{}", values.trim_end_matches(", "))
+        format!(
+            "INSERT INTO {removals} ({copies}stamp, removed_at)\n    {verb}{}",
+            values.trim_end_matches(", ")
+        )
     }
 
     /// The condition that the row `NEW` has another scope or id than the row `old`.

@@ -59,8 +59,12 @@ struct Resource<Caller: ?Sized, P: ?Sized, L: ?Sized> {
 }
 
 impl<Caller: ?Sized, P: ?Sized, L: ?Sized> Feeds<Caller, P, L> {
-    fn add<M, DB: Dialect>(&mut self, configure: Arc<impl Fn(Changes<M>) -> Changes<M> + Send + Sync + 'static>, pull: Box<P>, lender: Box<L>)
-    where
+    fn add<M, DB: Dialect>(
+        &mut self,
+        configure: Arc<impl Fn(Changes<M>) -> Changes<M> + Send + Sync + 'static>,
+        pull: Box<P>,
+        lender: Box<L>,
+    ) where
         M: FeedOn<DB, Id: Serialize, UpdatedAt: Serialize> + Access<Caller> + Serialize,
     {
         let name = M::INFO.resource;
@@ -74,7 +78,13 @@ impl<Caller: ?Sized, P: ?Sized, L: ?Sized> Feeds<Caller, P, L> {
             let granted = changes.map(|changes| configure(changes).granted()).transpose()?;
             Ok(Box::new(Member::<DB>::of::<M>(granted)) as Box<dyn Any>)
         });
-        self.resources.push(Resource { name, permits: |caller| M::grant(caller).is_some(), pull, enlist, lender });
+        self.resources.push(Resource {
+            name,
+            permits: |caller| M::grant(caller).is_some(),
+            pull,
+            enlist,
+            lender,
+        });
     }
 
     fn plan<DB: Dialect>(&self, caller: &Caller, request: &SyncRequest) -> Result<AppPull<DB>> {
@@ -82,7 +92,12 @@ impl<Caller: ?Sized, P: ?Sized, L: ?Sized> Feeds<Caller, P, L> {
             let member = (resource.enlist)(&self.paginator, caller)?.downcast::<Member<DB>>();
             Ok(*member.expect("every feed is on the connection's database"))
         };
-        AppPull::new(&self.paginator, self.resources.iter().map(member).collect::<Result<_>>()?, self.sizes, request)
+        AppPull::new(
+            &self.paginator,
+            self.resources.iter().map(member).collect::<Result<_>>()?,
+            self.sizes,
+            request,
+        )
     }
 
     fn attend<'c, C>(&'c self, conn: &'c mut C) -> Attended<'c, C, L> {
@@ -184,7 +199,7 @@ impl<Caller: ?Sized, C: LoadConnection<Backend = DB>, DB: Dialect> Registry<Call
     /// `unsupported_query` if a feed is not a journal, `forbidden` if the caller may read none, or any
     /// error of [`Changes::load`].
     pub fn pull_all(&self, caller: &Caller, request: &SyncRequest, conn: &mut C) -> Result<AppBatch> {
-        finish(self.0.plan(caller, request)?.run(&mut self.0.attend(conn)))
+        finish(AppPull::run(self.0.plan(caller, request), &mut self.0.attend(conn)))
     }
 
     /// Pulls from the feed named `resource`, in any letter case, what `caller` may read.
@@ -234,12 +249,17 @@ impl<Caller: ?Sized, C: diesel_async::AsyncConnectionCore<Backend = DB>, DB: Dia
     ///
     /// # Errors
     /// As for that.
-    pub fn pull_all<'c>(&'c self, caller: &Caller, request: &SyncRequest, conn: &'c mut C) -> Loading<'c, AppBatch>
+    pub fn pull_all<'c>(
+        &'c self,
+        caller: &Caller,
+        request: &SyncRequest,
+        conn: &'c mut C,
+    ) -> Loading<'c, AppBatch>
     where
         C: diesel_async::AsyncConnection,
     {
         let (pull, mut session) = (self.plan(caller, request), self.attend(conn));
-        Loading::new(async move { pull?.run(&mut session).await })
+        Loading::new(async move { AppPull::run(pull, &mut session).await })
     }
 
     pub(super) fn plan(&self, caller: &Caller, request: &SyncRequest) -> Result<AppPull<DB>> {

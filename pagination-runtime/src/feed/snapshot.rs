@@ -39,7 +39,10 @@ impl Snapshot {
     /// What either of the two sees.
     pub(crate) fn with(&self, other: &Self) -> Self {
         let (low, high) = if self.end < other.end { (self, other) } else { (other, self) };
-        Self { end: high.end, running: high.running.iter().copied().filter(|&stamp| !low.sees(stamp)).collect() }
+        Self {
+            end: high.end,
+            running: high.running.iter().copied().filter(|&stamp| !low.sees(stamp)).collect(),
+        }
     }
 
     /// The lowest stamp that it does not see.

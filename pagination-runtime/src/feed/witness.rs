@@ -34,7 +34,9 @@ impl Durability {
     pub(crate) fn admit(&self, witness: Option<Witness>) -> Result<Option<Witness>> {
         let Some((known, expected)) = witness.zip(self.expected) else { return Ok(witness) };
         if known.life != expected {
-            return Err(resync("the database has crashed or been replaced, and may have lost commits that the copy has"));
+            return Err(resync(
+                "the database has crashed or been replaced, and may have lost commits that the copy has",
+            ));
         }
         Ok(witness.filter(|_| self.flushed < Some(known.position)))
     }

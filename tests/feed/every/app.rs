@@ -15,7 +15,9 @@ pub fn feeds() -> Feeds {
 /// The three tables with their journals, and a family for each id and team.
 pub fn with_families(families: &[(i64, i32)]) -> (Database, Conn) {
     let (database, mut conn) = Database::with(&schema());
-    for migration in [Board::sync_migration::<Db>(), Card::sync_migration::<Db>(), Note::sync_migration::<Db>()] {
+    for migration in
+        [Board::sync_migration::<Db>(), Card::sync_migration::<Db>(), Note::sync_migration::<Db>()]
+    {
         conn.batch_execute(&migration.up).unwrap();
     }
     families.iter().for_each(|&(id, team)| run(&mut conn, &family(id, team)));
@@ -29,7 +31,8 @@ pub fn truth(conn: &mut Conn, member: &Member) -> Rows {
         let query = format!("id, team, parent, amount FROM {name} WHERE org = {}", member.org);
         let found: Vec<(i64, i32, i64, i64)> =
             diesel::select(diesel::dsl::sql::<(BigInt, Integer, BigInt, BigInt)>(&query)).load(conn).unwrap();
-        let granted = found.into_iter().filter(|row| member.teams.as_ref().is_none_or(|teams| teams.contains(&row.1)));
+        let granted =
+            found.into_iter().filter(|row| member.teams.as_ref().is_none_or(|teams| teams.contains(&row.1)));
         rows.extend(granted.map(|(id, _, parent, amount)| ((table, id), (parent, amount))));
     }
     rows
@@ -80,7 +83,10 @@ fn upserts_come_parents_first_and_tombstones_children_first_at_every_size() {
     for size in [1, 2, 5, 12, 13] {
         let changes = catch_up(&feeds(), &mut conn, &mut Device { size, ..device.clone() });
         assert_eq!(changes, [lines('+', &[3, 4]), lines('-', &[1, 2])].concat());
-        assert_eq!(catch_up(&feeds(), &mut conn, &mut Device::new(Member::owner(1), size)), lines('+', &[3, 4]));
+        assert_eq!(
+            catch_up(&feeds(), &mut conn, &mut Device::new(Member::owner(1), size)),
+            lines('+', &[3, 4])
+        );
     }
 }
 
@@ -95,7 +101,10 @@ fn a_batch_as_json() {
         {"resource": "boards", "id": 9, "deleted": false, "data": board},
         {"resource": "notes", "id": 9, "deleted": true},
     ]);
-    assert_eq!(serde_json::to_value(&batch).unwrap(), json!({"changes": changes, "cursor": batch.cursor, "has_more": false}));
+    assert_eq!(
+        serde_json::to_value(&batch).unwrap(),
+        json!({"changes": changes, "cursor": batch.cursor, "has_more": false})
+    );
 }
 
 #[test]
@@ -111,7 +120,10 @@ fn a_complete_batch_has_nothing_of_a_commit_that_came_in_the_middle_of_it() {
         before_statement(&mut conn, 0, || ());
         device.apply(&batch);
         let amounts: Vec<_> = device.copy.values().map(|row| row.1).collect();
-        assert!(batch.is_caught_up() && amounts == [amounts[0]; 3], "before statement {statement}: {amounts:?}");
+        assert!(
+            batch.is_caught_up() && amounts == [amounts[0]; 3],
+            "before statement {statement}: {amounts:?}"
+        );
     }
     catch_up(&feeds(), &mut conn, &mut device);
 }
@@ -122,10 +134,17 @@ fn a_change_of_grant_sends_the_difference_and_names_no_row_that_the_caller_never
     let device = caught_up(&mut conn, Member::of((1..=2).chain(1_000..1_498)), 10);
     // After its last pull as a member of team 2, and before its first as one of team 3.
     let away = TABLES.map(|table| format!("UPDATE {table} SET team = 9 WHERE id = 4;")).concat();
-    run(&mut conn, &[remove_family(3), away, family(7, 2), family(8, 2), remove_family(8), remove_family(6)].concat());
+    run(
+        &mut conn,
+        &[remove_family(3), away, family(7, 2), family(8, 2), remove_family(8), remove_family(6)].concat(),
+    );
     for size in [1, 2, 100] {
-        let mut device = Device { size, member: Member::of([1, 3].into_iter().chain(1_000..1_498)), ..device.clone() };
-        assert_eq!(catch_up(&feeds(), &mut conn, &mut device), [lines('+', &[5]), lines('-', &[2, 3, 4])].concat());
+        let mut device =
+            Device { size, member: Member::of([1, 3].into_iter().chain(1_000..1_498)), ..device.clone() };
+        assert_eq!(
+            catch_up(&feeds(), &mut conn, &mut device),
+            [lines('+', &[5]), lines('-', &[2, 3, 4])].concat()
+        );
         device.member = Member::owner(1);
         assert_eq!(catch_up(&feeds(), &mut conn, &mut device), lines('+', &[2, 4, 7]));
         device.member = Member::of([2]);
@@ -157,7 +176,8 @@ fn a_grant_that_is_too_long_for_a_cursor_syncs_and_a_change_to_it_is_a_resync() 
 fn a_resource_that_comes_goes_or_has_its_epoch_raised_touches_no_other() {
     let (_database, mut conn) = with_families(&[(1, 1)]);
     let two = Feeds::new(&paginator()).feed::<Board>().feed::<Card>();
-    let raised = Feeds::new(&paginator()).feed::<Board>().feed_with::<Card>(|changes| changes.epoch(1)).feed::<Note>();
+    let raised =
+        Feeds::new(&paginator()).feed::<Board>().feed_with::<Card>(|changes| changes.epoch(1)).feed::<Note>();
     let mut device = Device::new(Member::owner(1), 10);
     catch_up(&two, &mut conn, &mut device);
     assert_eq!(catch_up(&feeds(), &mut conn, &mut device), ["+notes 1"]);
@@ -178,7 +198,8 @@ fn a_resource_that_comes_goes_or_has_its_epoch_raised_touches_no_other() {
 fn a_bad_foreign_or_outdated_cursor_gets_its_error() {
     let (_database, mut conn) = with_families(&[(1, 1)]);
     let device = caught_up(&mut conn, Member::owner(1), 10);
-    let single = feeds().pull("boards", &device.member, &SyncRequest::default(), &mut conn).unwrap().cursor.into();
+    let single =
+        feeds().pull("boards", &device.member, &SyncRequest::default(), &mut conn).unwrap().cursor.into();
     let code = |conn: &mut Conn, device: &Device| pull_all(&feeds(), conn, device).unwrap_err().code();
     assert_eq!(code(&mut conn, &Device { cursor: "nonsense".into(), ..device.clone() }), "malformed_cursor");
     assert_eq!(code(&mut conn, &Device { cursor: single, ..device.clone() }), "invalid_signature");

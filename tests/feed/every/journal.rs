@@ -10,7 +10,10 @@ fn installing_writes_no_row_and_a_first_sync_has_no_old_tombstone() {
     conn.batch_execute(&migration.up).unwrap();
     Logged::sync_admin().check(&mut conn).unwrap();
     assert_eq!(number(&mut conn, "(SELECT count(*) FROM __journal_orders_entries)"), 0);
-    run(&mut conn, "DELETE FROM orders WHERE id IN (2, 9); UPDATE orders SET deleted_at = updated_at WHERE id = 5");
+    run(
+        &mut conn,
+        "DELETE FROM orders WHERE id IN (2, 9); UPDATE orders SET deleted_at = updated_at WHERE id = 5",
+    );
     for size in 1..=7 {
         let mut client = Client::owner(size);
         assert_eq!(follow(&mut conn, &mut client), fresh([1, 3, 4, 6, 7, 8]), "by {size}");
@@ -41,7 +44,8 @@ fn every_way_of_leaving_is_a_tombstone_and_every_change_arrives_once_at_every_si
     );
     run(&mut conn, "BEGIN; DELETE FROM orders WHERE id = 7; ROLLBACK");
     for (client, fifth) in [(owner, Some(0)), (clerk, None)] {
-        let expected = [(1, Some(5)), (2, None), (3, None), (4, None), (5, fifth), (6, None), (8, None), (60, Some(0))];
+        let expected =
+            [(1, Some(5)), (2, None), (3, None), (4, None), (5, fifth), (6, None), (8, None), (60, Some(0))];
         for size in 1..=9 {
             let mut changes = sorted(follow(&mut conn, &mut Client { size, ..client.clone() }));
             // Several entries of one write can fall on either side of a batch's end.
@@ -107,7 +111,9 @@ fn a_purge_during_a_pull_is_noticed() {
     let (database, mut conn, client) = journaled(1..=2);
     write(&mut conn, "DELETE FROM orders WHERE id = 1");
     let mut other = database.connect();
-    before_statement(&mut conn, 2, move || assert_eq!(Logged::sync_admin().purge(&mut other, Duration::ZERO).unwrap(), 1));
+    before_statement(&mut conn, 2, move || {
+        assert_eq!(Logged::sync_admin().purge(&mut other, Duration::ZERO).unwrap(), 1)
+    });
     assert_eq!(logged_batch(&mut conn, &client).unwrap_err().code(), "resync_required");
 }
 
@@ -115,7 +121,10 @@ fn a_purge_during_a_pull_is_noticed() {
 fn a_new_epoch_or_other_access_starts_a_client_again() {
     let (_database, mut conn, client) = journaled([1]);
     let mut code = |caller| logged_batch(&mut conn, &Client { caller, ..client.clone() }).unwrap_err().code();
-    assert_eq!([code(Caller::Clerk(1, vec![1])), code(Caller::Owner(2))], ["resync_required", "invalid_signature"]);
+    assert_eq!(
+        [code(Caller::Clerk(1, vec![1])), code(Caller::Owner(2))],
+        ["resync_required", "invalid_signature"]
+    );
     Logged::sync_admin().adopt_restore(&mut conn).unwrap();
     assert!(logged_batch(&mut conn, &client).unwrap().is_caught_up());
     Logged::sync_admin().new_epoch(&mut conn).unwrap();
@@ -134,7 +143,8 @@ fn a_rolling_deploy_that_raises_the_epoch_resets_a_client_once() {
             }
         };
     }
-    let forms: [fn(&mut Conn, &Client, u32) -> Result<Totals>; 3] = [at_epoch!(Logged), at_epoch!(Order), at_epoch!(Timed)];
+    let forms: [fn(&mut Conn, &Client, u32) -> Result<Totals>; 3] =
+        [at_epoch!(Logged), at_epoch!(Order), at_epoch!(Timed)];
     for load in forms {
         let (mut client, mut resets) = (Client::owner(10), 0);
         for epoch in [0, 3, 0, 3, 0, 3] {
@@ -187,8 +197,11 @@ fn a_databases_error_is_reported_as_that_and_kept_as_the_source() {
         #[sync(commit_order)]
         change_seq: i64,
     }
-    const FAILS: &str =
-        if matches!(KIND, Kind::Sqlite) { "abs(-9223372036854775807 - 1)" } else { "(SELECT o.id FROM orders o)" };
+    const FAILS: &str = if matches!(KIND, Kind::Sqlite) {
+        "abs(-9223372036854775807 - 1)"
+    } else {
+        "(SELECT o.id FROM orders o)"
+    };
     let (_database, mut conn, _) = synced(1..=2);
     let error = Faulty::changes(&paginator(), &SyncRequest::default()).scope(1).load(&mut conn).unwrap_err();
     assert!(error.code() == "database_error" && error.database_error().is_some(), "{error:?}");
@@ -206,7 +219,11 @@ async fn pulls_and_operations_run_async() {
         admin.check_async(conn).await?;
         admin.lock_scope_async(conn, 1).await?;
         let batch = Logged::changes(&paginator(), &request).scope(1).load_async(conn).await?;
-        Result::<_>::Ok((batch, admin.stamp_async(conn).await?, admin.purge_async(conn, Duration::ZERO).await?))
+        Result::<_>::Ok((
+            batch,
+            admin.stamp_async(conn).await?,
+            admin.purge_async(conn, Duration::ZERO).await?,
+        ))
     });
     let (batch, stamped, purged) = task.await.unwrap().unwrap();
     assert_eq!(client.apply(&batch.map(|order| order.total)), [(1, None)]);

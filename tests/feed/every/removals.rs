@@ -149,6 +149,9 @@ fn a_row_that_is_rewritten_during_a_pull_arrives_in_it_or_is_flagged() {
     before_statement(&mut conn, 2, move || run(&mut other, "UPDATE orders SET total = 1 WHERE id = 1"));
     let first = batch(&mut conn, &client).unwrap();
     let (changes, rest) = (client.apply(&first), sync(&mut conn, &mut client));
-    assert_eq!((first.has_more, first.held_back, rest.is_empty()), (false, KIND == Kind::Sqlite, KIND != Kind::Sqlite));
+    assert_eq!(
+        (first.has_more, first.held_back, rest.is_empty()),
+        (false, KIND == Kind::Sqlite, KIND != Kind::Sqlite)
+    );
     assert_eq!([changes, rest].concat(), [(2, Some(0)), (1, Some(1))]);
 }

@@ -95,7 +95,11 @@ pub fn connect(url: &str) -> Conn {
 }
 
 /// Applies one batch, or starts the client again if it is told to. Returns whether it has caught up.
-fn step(load: &mut impl FnMut(&mut Conn, &Client) -> Result<Totals>, conn: &mut Conn, client: &mut Client) -> bool {
+fn step(
+    load: &mut impl FnMut(&mut Conn, &Client) -> Result<Totals>,
+    conn: &mut Conn,
+    client: &mut Client,
+) -> bool {
     match load(conn, client) {
         Err(error) if error.code() == "resync_required" && !client.cursor.is_empty() => {
             *client = Client { resets: client.resets + 1, ..Client::new(client.caller.clone(), client.size) };
@@ -180,8 +184,16 @@ pub fn callers() -> [Caller; 5] {
 fn polling_clients_end_with_no_wrong_row() {
     for seed in seeds() {
         let (database, _) = installed();
-        assert_eq!(wrong_rows((&database.url, 0), seed, Writes::Everything, &callers(), batch), 0, "seed {seed}");
+        assert_eq!(
+            wrong_rows((&database.url, 0), seed, Writes::Everything, &callers(), batch),
+            0,
+            "seed {seed}"
+        );
         let (database, ..) = journaled([IDS]);
-        assert_eq!(wrong_rows((&database.url, 0), seed, Writes::Unlocked, &callers(), logged_batch), 0, "seed {seed}");
+        assert_eq!(
+            wrong_rows((&database.url, 0), seed, Writes::Unlocked, &callers(), logged_batch),
+            0,
+            "seed {seed}"
+        );
     }
 }

@@ -31,7 +31,10 @@ impl SyncMigration {
             .map(str::to_owned)
             .collect();
         if layout.is_journal() {
-            return Self { up: layout.engine.install_journal(&layout, &key), down: layout.engine.uninstall_journal(&layout) };
+            return Self {
+                up: layout.engine.install_journal(&layout, &key),
+                down: layout.engine.uninstall_journal(&layout),
+            };
         }
         Self {
             up: layout.engine.install(&layout, &key),

@@ -13,7 +13,10 @@ use crate::model::Tenant;
 use crate::tree::{Bind, Pieces};
 use crate::value::{KeyTable, decode};
 
-pub(super) async fn check<DB: Dialect>(View { layout, .. }: &mut View<DB>, executor: &mut dyn Executor<DB>) -> Result<()> {
+pub(super) async fn check<DB: Dialect>(
+    View { layout, .. }: &mut View<DB>,
+    executor: &mut dyn Executor<DB>,
+) -> Result<()> {
     let health = Health::new(layout, true);
     let rows = executor
         .text_rows(&mut Pieces::new(format!("{} FROM {} s", health.select(), layout.object("state"))))
@@ -21,19 +24,31 @@ pub(super) async fn check<DB: Dialect>(View { layout, .. }: &mut View<DB>, execu
     health.check(rows.first(), layout).map(drop)
 }
 
-pub(super) async fn purge<DB: Dialect>(view: &mut View<DB>, executor: &mut dyn Executor<DB>, older_than: Duration) -> Result<usize> {
-    if view.layout.is_journal() && view.layout.engine.stamp_entries(&view.layout).is_some() && !in_transaction(executor, view.layout.engine).await? {
+pub(super) async fn purge<DB: Dialect>(
+    view: &mut View<DB>,
+    executor: &mut dyn Executor<DB>,
+    older_than: Duration,
+) -> Result<usize> {
+    if view.layout.is_journal()
+        && view.layout.engine.stamp_entries(&view.layout).is_some()
+        && !in_transaction(executor, view.layout.engine).await?
+    {
         stamp(view, executor).await?;
     }
     super::purge::purge(&view.layout, executor, older_than).await
 }
 
-pub(super) async fn stamp<DB: Dialect>(view: &mut View<DB>, executor: &mut dyn Executor<DB>) -> Result<usize> {
+pub(super) async fn stamp<DB: Dialect>(
+    view: &mut View<DB>,
+    executor: &mut dyn Executor<DB>,
+) -> Result<usize> {
     if !view.layout.is_journal() || view.layout.engine.stamp_entries(&view.layout).is_none() {
         return Ok(0);
     }
     if in_transaction(executor, view.layout.engine).await? {
-        return Err(Error::unsupported("`stamp` cannot run inside a transaction, whose rollback would give its stamps out again"));
+        return Err(Error::unsupported(
+            "`stamp` cannot run inside a transaction, whose rollback would give its stamps out again",
+        ));
     }
     let mut count = 0;
     for tenant in waiting_tenants(view, executor).await? {
@@ -45,7 +60,10 @@ pub(super) async fn stamp<DB: Dialect>(view: &mut View<DB>, executor: &mut dyn E
 }
 
 /// The values of each tenant that has entries without a stamp.
-async fn waiting_tenants<DB: Dialect>(view: &View<DB>, executor: &mut dyn Executor<DB>) -> Result<Vec<Vec<Option<Bind<DB>>>>> {
+async fn waiting_tenants<DB: Dialect>(
+    view: &View<DB>,
+    executor: &mut dyn Executor<DB>,
+) -> Result<Vec<Vec<Option<Bind<DB>>>>> {
     let (layout, first, mut tenants) = (&view.layout, view.width()?, Vec::new());
     let mut query = view.select_nothing()?.text(format!(
         "waiting.* FROM (SELECT DISTINCT {}1 AS one FROM {} WHERE stamp IS NULL) waiting",
@@ -59,10 +77,20 @@ async fn waiting_tenants<DB: Dialect>(view: &View<DB>, executor: &mut dyn Execut
                 let Some(mut value) = value else { return Ok(()) };
                 let mut table = KeyTable::with_capacity(1, 1);
                 table.typed.push(None);
-                let unreadable = || Error::unsupported(format!("`stamp` cannot read the tenant `{}`; pulls still stamp", tenant.name));
+                let unreadable = || {
+                    Error::unsupported(format!(
+                        "`stamp` cannot read the tenant `{}`; pulls still stamp",
+                        tenant.name
+                    ))
+                };
                 DB::store(&mut value, sql_type, &mut table).map_err(|_| unreadable())?;
-                let stored = table.position(0)?.values.pop().and_then(|value| value.stored).ok_or_else(unreadable)?;
-                bind = Some(decode(&stored).and_then(|stored| DB::bind_stored(stored, sql_type)).ok_or_else(unreadable)?);
+                let stored =
+                    table.position(0)?.values.pop().and_then(|value| value.stored).ok_or_else(unreadable)?;
+                bind = Some(
+                    decode(&stored)
+                        .and_then(|stored| DB::bind_stored(stored, sql_type))
+                        .ok_or_else(unreadable)?,
+                );
                 Ok(())
             })?;
             Ok(bind)
@@ -74,7 +102,10 @@ async fn waiting_tenants<DB: Dialect>(view: &View<DB>, executor: &mut dyn Execut
     Ok(tenants)
 }
 
-pub(super) async fn new_epoch<DB: Dialect>(View { layout, .. }: &mut View<DB>, executor: &mut dyn Executor<DB>) -> Result<()> {
+pub(super) async fn new_epoch<DB: Dialect>(
+    View { layout, .. }: &mut View<DB>,
+    executor: &mut dyn Executor<DB>,
+) -> Result<()> {
     executor.execute(&mut Pieces::new(layout.engine.new_epoch(layout))).await.map(drop)
 }
 
@@ -108,7 +139,11 @@ pub(super) async fn blockers<DB: Dialect>(
     Ok(executor.text_rows(&mut Pieces::new(query)).await?.into_iter().filter_map(blocker).collect())
 }
 
-pub(super) async fn lock_scope<DB: Dialect>(view: &mut View<DB>, executor: &mut dyn Executor<DB>, tenant: Result<Tenant<DB>>) -> Result<()> {
+pub(super) async fn lock_scope<DB: Dialect>(
+    view: &mut View<DB>,
+    executor: &mut dyn Executor<DB>,
+    tenant: Result<Tenant<DB>>,
+) -> Result<()> {
     view.tenant = tenant?.values;
     if view.layout.is_journal() { Ok(()) } else { lock_counter(executor, view).await }
 }

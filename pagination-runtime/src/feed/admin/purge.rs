@@ -19,8 +19,13 @@ const FOUND: usize = 200_000;
 const LOT: usize = 500;
 
 /// Returns how many removals it forgot.
-pub(super) async fn purge<DB: Dialect>(layout: &Layout, executor: &mut dyn Executor<DB>, older_than: Duration) -> Result<usize> {
-    let (log, purged, by_key) = (layout.object(layout.log()), layout.object("purged"), layout.engine.by_key());
+pub(super) async fn purge<DB: Dialect>(
+    layout: &Layout,
+    executor: &mut dyn Executor<DB>,
+    older_than: Duration,
+) -> Result<usize> {
+    let (log, purged, by_key) =
+        (layout.object(layout.log()), layout.object("purged"), layout.engine.by_key());
     let (scope, stamp) = (copies(layout.scope()), if layout.is_journal() { layout.stamp() } else { "stamp" });
     let groups =
         if scope.is_empty() { String::new() } else { format!(" GROUP BY {}", scope.trim_end_matches(", ")) };
@@ -51,7 +56,11 @@ pub(super) async fn purge<DB: Dialect>(layout: &Layout, executor: &mut dyn Execu
         }
     }
 
-    let partition = if scope.is_empty() { String::new() } else { format!("PARTITION BY {} ", scope.trim_end_matches(", ")) };
+    let partition = if scope.is_empty() {
+        String::new()
+    } else {
+        format!("PARTITION BY {} ", scope.trim_end_matches(", "))
+    };
     let lower_marks = format!(
         "SELECT entry, 0 FROM (SELECT entry, row_number() OVER ({partition}ORDER BY stamp DESC, entry) AS place \
          FROM {purged}) marks WHERE place > 1"
@@ -87,7 +96,11 @@ async fn numbers<DB: Dialect>(executor: &mut dyn Executor<DB>, query: String) ->
 }
 
 /// Runs the statement for a few of the rows at a time. Its hole is the condition that names them.
-async fn each_lot<DB: Dialect>(executor: &mut dyn Executor<DB>, statement: &str, rows: &[(i64, i64)]) -> Result<()> {
+async fn each_lot<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    statement: &str,
+    rows: &[(i64, i64)],
+) -> Result<()> {
     for lot in rows.chunks(LOT) {
         let entries: Vec<_> = lot.iter().map(|&(entry, _)| Some(DB::bind_count(entry))).collect();
         let statement = fill(statement, &[one_of(&Pieces::new("entry").shared(), &entries)]);

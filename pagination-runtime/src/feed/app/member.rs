@@ -34,7 +34,9 @@ pub(in crate::feed) struct Member<DB: Dialect> {
 }
 
 impl<DB: Dialect> Member<DB> {
-    pub(crate) fn of<M: FeedOn<DB, Id: Serialize, UpdatedAt: Serialize> + Serialize>(granted: Option<Granted<DB>>) -> Self {
+    pub(crate) fn of<M: FeedOn<DB, Id: Serialize, UpdatedAt: Serialize> + Serialize>(
+        granted: Option<Granted<DB>>,
+    ) -> Self {
         Self {
             feed: M::erased_feed(),
             granted,

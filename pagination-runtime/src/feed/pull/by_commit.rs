@@ -27,7 +27,9 @@ pub(super) async fn pull<DB: Dialect>(
     payload: Option<&[u8]>,
     size: usize,
 ) -> Result<Pulled> {
-    let given = payload.map(|payload| CommitCursor::from_payload(payload).ok_or_else(Error::query_changed)).transpose()?;
+    let given = payload
+        .map(|payload| CommitCursor::from_payload(payload).ok_or_else(Error::query_changed))
+        .transpose()?;
     let inquiry = |cursor: Option<&CommitCursor>| Inquiry {
         view,
         running: cursor.map(|cursor| cursor.running.clone()).unwrap_or_default(),
@@ -36,7 +38,8 @@ pub(super) async fn pull<DB: Dialect>(
     let state = State::read(executor, inquiry(given.as_ref())).await?;
     let given = given.unwrap_or_else(|| CommitCursor::first(state.epoch, state.horizon));
     let mut cursor = admit(&state, view, &given)?;
-    let mut pulled = Pulled { entries: Vec::new(), payload: given.to_payload(), has_more: false, held_back: true };
+    let mut pulled =
+        Pulled { entries: Vec::new(), payload: given.to_payload(), has_more: false, held_back: true };
     if !state.present.covers(&cursor.passed()) {
         // This replica is behind the server that issued the cursor.
         return Ok(pulled);
@@ -89,7 +92,8 @@ pub(super) async fn pull<DB: Dialect>(
         // cursor has left open may have taken a row out of this batch.
         let after = State::read(executor, inquiry(Some(&cursor))).await?;
         admit(&after, view, &given)?;
-        pulled.has_more |= after.late.iter().any(|&stamp| after.present.sees(stamp) && given.running.contains(&stamp));
+        pulled.has_more |=
+            after.late.iter().any(|&stamp| after.present.sees(stamp) && given.running.contains(&stamp));
         cursor.witness = after.durability.witness(cursor.witness);
     }
     Ok(Pulled { payload: cursor.to_payload(), ..pulled })
@@ -136,19 +140,23 @@ impl<DB: Dialect> Stretch<'_, DB> {
         if self.rows {
             rows = entries::read(executor, self.view, self.new_rows(snapshot)?, room + 1).await?;
         }
-        if let Some((horizon, transactions)) = rows.first().and_then(|row| row.note.as_ref()?.split_once(' ')) {
+        if let Some((horizon, transactions)) = rows.first().and_then(|row| row.note.as_ref()?.split_once(' '))
+        {
             *snapshot = Snapshot::parse(horizon.parse().unwrap_or(before.floor()), Some(transactions));
         }
         if self.removals || *snapshot != before {
             let until = if self.is_late { self.from.stamp } else { rows.get(room).map_or(i64::MAX, stamp) };
-            removals = entries::read(executor, self.view, self.new_removals(snapshot, until)?, room + 1).await?;
+            removals =
+                entries::read(executor, self.view, self.new_removals(snapshot, until)?, room + 1).await?;
         }
 
         // What was committed after the rows were read is the next pull's, and holds nothing back.
         let is_held = |entry: &Entry| stamp(entry) >= snapshot.end;
         pulled.held_back |= rows.iter().any(is_held) || (*snapshot == before && removals.iter().any(is_held));
-        let tagged =
-            removals.into_iter().map(|entry| (entry, false)).chain(rows.into_iter().map(|entry| (entry, true)));
+        let tagged = removals
+            .into_iter()
+            .map(|entry| (entry, false))
+            .chain(rows.into_iter().map(|entry| (entry, true)));
         let mut entries: Vec<_> = tagged.filter(|(entry, _)| !is_held(entry)).collect();
         // Stable, so each table's ids stay in the database's order, which Rust cannot reproduce.
         entries.sort_by_cached_key(|(entry, is_row)| (stamp(entry), *is_row));
@@ -157,7 +165,10 @@ impl<DB: Dialect> Stretch<'_, DB> {
 
         let stop = entries.last().map_or(self.from.clone(), |(entry, is_row)| {
             let ids = Position { values: entry.position.values[1..].to_vec(), typed_only: false };
-            Spot { stamp: stamp(entry), place: if *is_row { Place::AfterRow(ids) } else { Place::AfterRemoval(ids) } }
+            Spot {
+                stamp: stamp(entry),
+                place: if *is_row { Place::AfterRow(ids) } else { Place::AfterRemoval(ids) },
+            }
         });
         pulled.entries.extend(entries.into_iter().map(|(entry, _)| entry));
         Ok(pulled.has_more.then_some(stop))
@@ -174,7 +185,8 @@ impl<DB: Dialect> Stretch<'_, DB> {
         let (engine, mut wanted) = (view.layout.engine, Wanted::rows(view, onset));
         let mut filter = Pieces::new("").then(&view.has_reached(snapshot.end));
         if self.is_late {
-            filter = filter.text(format!(" AND {} <= ", view.layout.stamp())).then(&DB::bind_count(from.stamp));
+            filter =
+                filter.text(format!(" AND {} <= ", view.layout.stamp())).then(&DB::bind_count(from.stamp));
         } else if engine.has_reached().is_some() {
             let note = Pieces::new("(SELECT concat(").then(&view.horizon());
             wanted.note = note.text(format!(", ' ', coalesce({}, '')))", engine.transactions())).shared();
@@ -204,7 +216,12 @@ impl<DB: Dialect> Stretch<'_, DB> {
             .text(" LIMIT 1) IS NULL")
             .then(&view.has_reached(snapshot.end));
         let confine = view.confine(view.copies("removals"), true);
-        Ok(Wanted { reading: Reading::Removals, confine, filter: filter.shared(), ..Wanted::rows(view, onset) })
+        Ok(Wanted {
+            reading: Reading::Removals,
+            confine,
+            filter: filter.shared(),
+            ..Wanted::rows(view, onset)
+        })
     }
 }
 

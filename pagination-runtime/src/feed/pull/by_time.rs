@@ -64,7 +64,8 @@ pub(super) async fn pull<DB: Dialect>(
     if first_held.is_some() && settle.is_none() {
         let (room, filter) = (size - entries.len(), Pieces::new(" AND ").then(&is_too_new).shared());
         let from = onset(if cursor.ahead.is_some() { &cursor.ahead } else { &cursor.after });
-        let mut ahead = entries::read(executor, view, Wanted { filter, ..Wanted::rows(view, from) }, room + 1).await?;
+        let mut ahead =
+            entries::read(executor, view, Wanted { filter, ..Wanted::rows(view, from) }, room + 1).await?;
         has_more = ahead.len() > room;
         ahead.truncate(room);
         cursor.ahead = ahead.last().map(|last| last.position.clone()).or(cursor.ahead);
@@ -75,15 +76,26 @@ pub(super) async fn pull<DB: Dialect>(
     if payload.is_none() || !has_more {
         cursor.since = settled_until;
     }
-    Ok(Pulled { entries, payload: cursor.to_payload(), has_more, held_back: first_held.is_some() && settle.is_some() })
+    Ok(Pulled {
+        entries,
+        payload: cursor.to_payload(),
+        has_more,
+        held_back: first_held.is_some() && settle.is_some(),
+    })
 }
 
 /// Fails for a cursor that has passed a row dated in the future, and so has missed every write since.
-async fn refuse_future<DB: Dialect>(executor: &mut dyn Executor<DB>, view: &View<DB>, after: &Position) -> Result<()> {
+async fn refuse_future<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    view: &View<DB>,
+    after: &Position,
+) -> Result<()> {
     let Some(time) = entries::bind_first(view, after)? else { return Ok(()) };
     // A day, because an application may write its own zone's time.
     let test = fill(&view.layout.engine.is_before(&HOLE.to_string(), "86400"), &[time]);
-    let rows = executor.text_rows(&mut Pieces::new("SELECT CASE WHEN NOT (").then(&test).text(") THEN 1 END")).await?;
+    let rows = executor
+        .text_rows(&mut Pieces::new("SELECT CASE WHEN NOT (").then(&test).text(") THEN 1 END"))
+        .await?;
     match rows.first().and_then(|row| row.text(0)) {
         Some(_) => Err(resync("the cursor has passed a row that is dated in the future")),
         None => Ok(()),

@@ -88,7 +88,10 @@ impl CommitCursor {
     /// The stamps of which the client has had anything.
     pub(crate) fn passed(&self) -> Snapshot {
         let is_untouched = |stamp: &i64| self.late.as_ref().is_none_or(|late| late.stamp != *stamp);
-        Snapshot { end: self.at.frontier(), running: self.running.iter().copied().filter(is_untouched).collect() }
+        Snapshot {
+            end: self.at.frontier(),
+            running: self.running.iter().copied().filter(is_untouched).collect(),
+        }
     }
 
     pub(crate) fn next_removal(&self) -> i64 {
@@ -100,7 +103,11 @@ impl CommitCursor {
         let (kind, ids) = self.at.kind();
         let mut pen = Pen(vec![if is_plain { kind } else { 5 }]);
         pen.number(self.epoch);
-        pen.number(if self.floor > self.running.first().copied().unwrap_or(self.at.stamp) { self.floor } else { 0 });
+        pen.number(if self.floor > self.running.first().copied().unwrap_or(self.at.stamp) {
+            self.floor
+        } else {
+            0
+        });
         if is_plain {
             pen.number(self.at.stamp);
             ids.inspect(|ids| ids.write(&mut pen.0));
@@ -119,7 +126,8 @@ impl CommitCursor {
         let first = Self::first(unread.number()?, unread.number()?);
         if kind == 5 {
             let (at, running) = (Spot::read(unread)?, unread.differences()?);
-            let cursor = Self { at, running, late: unread.optional(Spot::read)?, witness: unread.witness()?, ..first };
+            let cursor =
+                Self { at, running, late: unread.optional(Spot::read)?, witness: unread.witness()?, ..first };
             return unread.0.is_empty().then_some(cursor);
         }
         let stamp = unread.number()?;

@@ -73,7 +73,14 @@ impl<DB: Dialect> Wanted<DB> {
     pub(super) fn rows(view: &View<DB>, onset: Onset) -> Self {
         let text = |text| Pieces::new(text).shared();
         let confine = view.confine(view.originals(), true);
-        Self { reading: Reading::Rows, confine, held: text("1 = 0"), note: text("NULL"), filter: text(""), onset }
+        Self {
+            reading: Reading::Rows,
+            confine,
+            held: text("1 = 0"),
+            note: text("NULL"),
+            filter: text(""),
+            onset,
+        }
     }
 }
 
@@ -189,7 +196,12 @@ pub(super) fn number<DB: Dialect>(row: &dyn RawRow<DB>, column: usize) -> Result
 }
 
 /// A column as MessagePack, read as the Rust type of the model's field with this index.
-pub(super) fn typed<DB: Dialect>(view: &View<DB>, field: usize, row: &dyn RawRow<DB>, column: usize) -> Result<Vec<u8>> {
+pub(super) fn typed<DB: Dialect>(
+    view: &View<DB>,
+    field: usize,
+    row: &dyn RawRow<DB>,
+    column: usize,
+) -> Result<Vec<u8>> {
     let (model, mut packed) = (&view.feed.model, Vec::new());
     if let Some(codec) = &model.fields[field].codec {
         let mut reader = codec.reader(model.info.fields[field].name, 1);
@@ -200,7 +212,11 @@ pub(super) fn typed<DB: Dialect>(view: &View<DB>, field: usize, row: &dyn RawRow
 }
 
 /// The update time, if the model has one.
-pub(super) fn time<DB: Dialect>(view: &View<DB>, row: &dyn RawRow<DB>, column: usize) -> Result<Option<Vec<u8>>> {
+pub(super) fn time<DB: Dialect>(
+    view: &View<DB>,
+    row: &dyn RawRow<DB>,
+    column: usize,
+) -> Result<Option<Vec<u8>>> {
     view.feed.info.updated_at.map(|field| typed(view, field, row, column)).transpose()
 }
 

@@ -18,15 +18,15 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::fault::{explain, resync};
-use super::model::FeedModel;
+use super::model::{FeedInfo, FeedModel};
 use super::{Change, SyncBatch, SyncRequest};
 use crate::access::Narrowing;
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::{Executor, Loaded};
+use crate::exec::{Executor, Loaded, Trace};
 use crate::fingerprint;
-use crate::model::Tenant;
+use crate::model::{ModelInfo, Tenant};
 use crate::plan::Direction;
 use crate::request::SizePolicy;
 use crate::token::{Binding, Purpose};
@@ -92,21 +92,37 @@ impl<DB: Dialect> Pull<DB> {
         let size = settings.sizes.resolve(settings.request.size)? as usize;
         let (narrowing, tenant) = (narrowing?, tenant?);
         let (info, view) = (feed.model.info, View::new(feed, tenant.values, narrowing));
-        let keys: Vec<_> = view.layout.keys().map(|key| (&info.fields[key.field], Direction::ASCENDING)).collect();
+        let keys: Vec<_> =
+            view.layout.keys().map(|key| (&info.fields[key.field], Direction::ASCENDING)).collect();
         let binding_at = |epoch: u32| {
             let mut description = fingerprint::of_fields(&keys);
-            description.extend(if view.layout.is_journal() { NIL.to_vec() } else { pack(&epoch).unwrap_or_default() });
+            description.extend(if view.layout.is_journal() {
+                NIL.to_vec()
+            } else {
+                pack(&epoch).unwrap_or_default()
+            });
             description.extend(view.narrowing.iter().flat_map(|narrowing| &narrowing.description));
-            Binding { purpose: Purpose::Feed, ..fingerprint::binding(info, tenant.packed.clone(), description) }
+            Binding {
+                purpose: Purpose::Feed,
+                ..fingerprint::binding(info, tenant.packed.clone(), description)
+            }
         };
 
         let (mut binding, mut is_from_later) = (binding_at(settings.epoch), false);
         let open = |binding: &Binding| {
-            settings.request.cursor.as_deref().map(|token| settings.paginator.0.open(binding, token)).transpose()
+            settings
+                .request
+                .cursor
+                .as_deref()
+                .map(|token| settings.paginator.0.open(binding, token))
+                .transpose()
         };
         let mut payload = open(&binding);
-        if !view.layout.is_journal() && payload.as_ref().is_err_and(|error| error.kind() == ErrorKind::QueryChanged) {
-            let mut later = (1..=LATER_EPOCHS).filter_map(|step| settings.epoch.checked_add(step)).map(binding_at);
+        if !view.layout.is_journal()
+            && payload.as_ref().is_err_and(|error| error.kind() == ErrorKind::QueryChanged)
+        {
+            let mut later =
+                (1..=LATER_EPOCHS).filter_map(|step| settings.epoch.checked_add(step)).map(binding_at);
             if let Some(theirs) = later.find(|binding| open(binding).is_ok()) {
                 (payload, binding, is_from_later) = (open(&theirs), theirs, true);
             }
@@ -115,13 +131,31 @@ impl<DB: Dialect> Pull<DB> {
         Ok(Self { view, settings, size, binding, payload, is_from_later })
     }
 
-    pub(super) async fn run(self, executor: &mut dyn Executor<DB>) -> Result<PackedBatch> {
+    /// Runs the pull inside its span, which also records a refusal of the request.
+    pub(super) async fn run(
+        pull: Result<Self>,
+        (model, feed): (&ModelInfo, FeedInfo),
+        executor: &mut dyn Executor<DB>,
+    ) -> Result<PackedBatch> {
+        let trace =
+            Trace::pull(model.resource, feed.position.map_or("journal", |field| model.fields[field].name));
+        trace
+            .run(async { pull?.load(trace.counting(executor).executor()).await }, |batch| batch.changes.len())
+            .await
+    }
+
+    async fn load(self, executor: &mut dyn Executor<DB>) -> Result<PackedBatch> {
         if self.view.layout.is_journal() {
             return self.read_journal(executor).await;
         }
         let Self { view, settings, size, binding, payload, is_from_later } = self;
         let pulled = if is_from_later {
-            Ok(Pulled { entries: Vec::new(), payload: payload.unwrap_or_default(), has_more: false, held_back: true })
+            Ok(Pulled {
+                entries: Vec::new(),
+                payload: payload.unwrap_or_default(),
+                has_more: false,
+                held_back: true,
+            })
         } else if view.feed.info.is_commit_ordered() {
             by_commit::pull(executor, &view, payload.as_deref(), size).await
         } else {
@@ -144,7 +178,8 @@ impl<DB: Dialect> Pull<DB> {
         let Self { view, settings, size, binding, payload, .. } = self;
         let grant = ValueSet::of(view.narrowing.as_ref());
         let read = |payload: Vec<u8>| {
-            let known = JournalCursor::from_payload(&payload, |_| Some(&grant)).and_then(|mut cursor| cursor.tables.pop());
+            let known = JournalCursor::from_payload(&payload, |_| Some(&grant))
+                .and_then(|mut cursor| cursor.tables.pop());
             let known = known.filter(|known| known.epoch >= settings.epoch);
             known.ok_or_else(|| resync("the cursor was issued for another version of the feed"))
         };
@@ -157,7 +192,8 @@ impl<DB: Dialect> Pull<DB> {
         let mut part = journey.parts.swap_remove(0);
         outcome.map_err(|error| explain(error, [&part.view.layout]))?;
         part.forget_sight();
-        let payload = JournalCursor { tables: vec![part.progress], is_complete: false }.to_payload(Spelling::Hashed, |_| Some(&grant));
+        let payload = JournalCursor { tables: vec![part.progress], is_complete: false }
+            .to_payload(Spelling::Hashed, |_| Some(&grant));
         let cursor = settings.paginator.0.seal(&binding, &payload, || key_name(&part.view, 0))?;
         let Journey { basket, has_more, held_back, .. } = journey;
         Ok(SyncBatch { changes: changes(basket.found), cursor, has_more, held_back })
@@ -172,7 +208,8 @@ pub(super) fn key_name<DB: Dialect>(view: &View<DB>, key: usize) -> String {
 /// Keeps only the last change of each row.
 pub(super) fn keep_latest(found: &mut Vec<Found>) {
     let mut seen = HashSet::with_capacity(found.len());
-    let mut is_last: Vec<_> = found.iter().rev().map(|found| seen.insert((found.table, &*found.id))).collect();
+    let mut is_last: Vec<_> =
+        found.iter().rev().map(|found| seen.insert((found.table, &*found.id))).collect();
     found.retain(|_| is_last.pop().unwrap_or(true));
 }
 
@@ -186,9 +223,13 @@ fn changes(mut found: Vec<Found>) -> Vec<Change<usize, Vec<u8>, Vec<u8>>> {
 }
 
 /// Makes the tenant's counter if it is missing, and locks it. Only some databases have one.
-pub(super) async fn lock_counter<DB: Dialect>(executor: &mut dyn Executor<DB>, view: &View<DB>) -> Result<()> {
+pub(super) async fn lock_counter<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    view: &View<DB>,
+) -> Result<()> {
     let Some((before, after)) = view.layout.engine.lock_counter(&view.layout) else { return Ok(()) };
-    let statement = view.counter_key().fold(Pieces::new(before), |sql, (_, value)| sql.text(", ").then(value));
+    let statement =
+        view.counter_key().fold(Pieces::new(before), |sql, (_, value)| sql.text(", ").then(value));
     executor.execute(&mut statement.text(after)).await.map(drop)
 }
 

@@ -44,7 +44,10 @@ pub(super) struct State {
 const TABLE: usize = 14;
 
 impl State {
-    pub(super) async fn read<DB: Dialect>(executor: &mut dyn Executor<DB>, inquiry: Inquiry<'_, DB>) -> Result<Self> {
+    pub(super) async fn read<DB: Dialect>(
+        executor: &mut dyn Executor<DB>,
+        inquiry: Inquiry<'_, DB>,
+    ) -> Result<Self> {
         let layout = &inquiry.view.layout;
         Self::read_all(executor, vec![inquiry]).await?.pop().ok_or_else(|| Fault::Missing.error(layout))
     }
@@ -56,8 +59,9 @@ impl State {
         let (mut sql, mut healths) = (Pieces::new(""), Vec::new());
         for (table, inquiry) in inquiries.iter().enumerate() {
             let (layout, health) = (&inquiry.view.layout, Health::new(&inquiry.view.layout, false));
-            sql = columns(sql.text(if table == 0 { "" } else { " UNION ALL " }).text(health.select()), inquiry)
-                .text(format!(", {table} FROM {} s", layout.object("state")));
+            sql =
+                columns(sql.text(if table == 0 { "" } else { " UNION ALL " }).text(health.select()), inquiry)
+                    .text(format!(", {table} FROM {} s", layout.object("state")));
             healths.push((health, layout));
         }
         let rows = executor.text_rows(&mut sql).await?;
@@ -96,7 +100,9 @@ impl State {
         let Some(next) = self.headroom.map(|room| self.horizon.saturating_add(room)) else { return Ok(()) };
         if frontier > next {
             Err(resync("the cursor is ahead of the database, which has been restored to an earlier state"))
-        } else if self.last_row.max(self.last_logged) > Some(next) && layout.engine.adopt_restore(layout).is_some() {
+        } else if self.last_row.max(self.last_logged) > Some(next)
+            && layout.engine.adopt_restore(layout).is_some()
+        {
             Err(Fault::Restored.error(layout))
         } else {
             Ok(())
@@ -116,14 +122,19 @@ fn columns<DB: Dialect>(sql: Pieces<DB>, Inquiry { view, running, witness }: &In
     let (layout, engine, null) = (&view.layout, view.layout.engine, || Pieces::new("NULL").shared());
     let is_journal = layout.is_journal();
     let from = |what: &str, table: &str, scope, rest: &str| {
-        Pieces::new(format!("(SELECT {what} FROM {table} WHERE ")).then(&scope).text(format!("{rest})")).shared()
+        Pieces::new(format!("(SELECT {what} FROM {table} WHERE "))
+            .then(&scope)
+            .text(format!("{rest})"))
+            .shared()
     };
-    let of_rows = |what: &str, rest: &str| from(what, &layout.table, view.in_scope(view.originals(), false), rest);
+    let of_rows =
+        |what: &str, rest: &str| from(what, &layout.table, view.in_scope(view.originals(), false), rest);
     let of_log = |what: &str, rest: &str| {
         from(what, &layout.object(layout.log()), view.in_scope(view.copies(layout.log()), false), rest)
     };
     let highest = format!("max({})", layout.stamp());
-    let purged = from("max(stamp)", &layout.object("purged"), view.in_scope(view.copies("purged"), !is_journal), "");
+    let purged =
+        from("max(stamp)", &layout.object("purged"), view.in_scope(view.copies("purged"), !is_journal), "");
 
     // Not `EXISTS`, for which a planner may hash the whole tenant.
     let mut has_written = Pieces::new("").then(&of_log("1", " AND stamp = late.late LIMIT 1")).text(" = 1");
@@ -131,7 +142,9 @@ fn columns<DB: Dialect>(sql: Pieces<DB>, Inquiry { view, running, witness }: &In
         let rows = of_rows("1", &format!(" AND {} = late.late LIMIT 1", layout.stamp()));
         has_written = has_written.text(" OR ").then(&rows).text(" = 1");
     }
-    let late = engine.late_stamps().map(|sql| fill(&sql, &[view.list(running.iter().copied()), has_written.shared()]));
+    let late = engine
+        .late_stamps()
+        .map(|sql| fill(&sql, &[view.list(running.iter().copied()), has_written.shared()]));
     let is_stamped_late = is_journal && engine.stamp_entries(layout).is_some();
     let epoch = if is_journal { engine.epoch(layout) } else { "s.epoch".to_owned() };
     let all = [

@@ -30,12 +30,25 @@ pub(in crate::feed) struct View<DB: Dialect> {
 }
 
 impl<DB: Dialect> View<DB> {
-    pub(in crate::feed) fn new(feed: FeedModel<DB>, tenant: Vec<Option<Bind<DB>>>, narrowing: Option<Narrowing<DB>>) -> Self {
-        Self { layout: Layout::of(&feed), feed, tenant, narrowing, keep: |row| row.load().map(Content::Loaded) }
+    pub(in crate::feed) fn new(
+        feed: FeedModel<DB>,
+        tenant: Vec<Option<Bind<DB>>>,
+        narrowing: Option<Narrowing<DB>>,
+    ) -> Self {
+        Self {
+            layout: Layout::of(&feed),
+            feed,
+            tenant,
+            narrowing,
+            keep: |row| row.load().map(Content::Loaded),
+        }
     }
 
     /// Each tracked column's copy in the bookkeeping table `table`.
-    pub(in crate::feed) fn copies(&self, table: &str) -> impl Fn(&Tracked) -> Fragment<'static, DB> + use<DB> {
+    pub(in crate::feed) fn copies(
+        &self,
+        table: &str,
+    ) -> impl Fn(&Tracked) -> Fragment<'static, DB> + use<DB> {
         let (engine, table) = (self.layout.engine, self.layout.object(table));
         move |column| Pieces::new(format!("{table}.{}", engine.quote(&column.copy))).shared()
     }
@@ -79,7 +92,9 @@ impl<DB: Dialect> View<DB> {
     /// The horizon, as a subquery.
     pub(super) fn horizon(&self) -> Fragment<'static, DB> {
         let query = Pieces::new("(").text(self.layout.engine.horizon(&self.layout));
-        let of_tenant = |sql: Pieces<DB>, (tenant, value): (&Tracked, _)| sql.text(format!(" AND {} = ", tenant.copy)).then(value);
+        let of_tenant = |sql: Pieces<DB>, (tenant, value): (&Tracked, _)| {
+            sql.text(format!(" AND {} = ", tenant.copy)).then(value)
+        };
         self.counter_key().fold(query, of_tenant).text(")").shared()
     }
 
@@ -109,7 +124,11 @@ impl<DB: Dialect> View<DB> {
         ids.iter().fold(Pieces::new("").then(&self.in_scope(self.originals(), false)), |sql, column| {
             let (row, other) = (format!("{table}.{}", column.quoted), id(column));
             let exactly = format!(" AND {} = {}", engine.bytewise(&row), engine.bytewise(&other));
-            sql.text(format!(" AND {row} = {other}")).text(if column.is_text() { exactly } else { String::new() })
+            sql.text(format!(" AND {row} = {other}")).text(if column.is_text() {
+                exactly
+            } else {
+                String::new()
+            })
         })
     }
 

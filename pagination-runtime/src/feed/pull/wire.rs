@@ -33,7 +33,9 @@ impl Pen {
     pub(crate) fn differences(&mut self, numbers: &[i64]) {
         self.count(numbers.len());
         let mut last = 0;
-        numbers.iter().for_each(|&number| self.number(number.wrapping_sub(std::mem::replace(&mut last, number))));
+        numbers
+            .iter()
+            .for_each(|&number| self.number(number.wrapping_sub(std::mem::replace(&mut last, number))));
     }
 
     /// A position inside binary, so that more can follow it.
@@ -46,7 +48,9 @@ impl Pen {
     }
 
     pub(crate) fn witness(&mut self, witness: Option<Witness>) {
-        self.optional(witness, |pen, Witness { life, position }| [life, position].into_iter().for_each(|n| pen.number(n)));
+        self.optional(witness, |pen, Witness { life, position }| {
+            [life, position].into_iter().for_each(|n| pen.number(n))
+        });
     }
 }
 

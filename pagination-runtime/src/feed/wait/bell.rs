@@ -37,7 +37,12 @@ pub(super) struct Bell<DB: Dialect>(Mutex<Roll<DB>>);
 
 impl<DB: Dialect> Bell<DB> {
     pub(crate) fn new() -> Self {
-        Self(Mutex::new(Roll { topics: BTreeMap::new(), layouts: BTreeMap::new(), waiters: 0, is_polled: false }))
+        Self(Mutex::new(Roll {
+            topics: BTreeMap::new(),
+            layouts: BTreeMap::new(),
+            waiters: 0,
+            is_polled: false,
+        }))
     }
 
     fn roll(&self) -> MutexGuard<'_, Roll<DB>> {
@@ -68,7 +73,11 @@ impl<DB: Dialect> Bell<DB> {
     }
 
     /// Looks at every journal that has waiters, in one statement, and wakes those whom a change concerns.
-    pub(crate) async fn look(&self, executor: &mut dyn Executor<DB>, tails: &mut BTreeMap<usize, Tail>) -> Result<()> {
+    pub(crate) async fn look(
+        &self,
+        executor: &mut dyn Executor<DB>,
+        tails: &mut BTreeMap<usize, Tail>,
+    ) -> Result<()> {
         let layouts = self.roll().layouts.clone();
         let mut sql = Pieces::new("");
         for (at, (&table, layout)) in layouts.iter().enumerate() {
@@ -89,7 +98,13 @@ impl<DB: Dialect> Bell<DB> {
     }
 
     /// Only the database can say whose the entries are, as it alone knows how tenants compare.
-    async fn ring_tenants(&self, executor: &mut dyn Executor<DB>, table: usize, layout: &Layout, entries: Fragment<'static, DB>) -> Result<()> {
+    async fn ring_tenants(
+        &self,
+        executor: &mut dyn Executor<DB>,
+        table: usize,
+        layout: &Layout,
+        entries: Fragment<'static, DB>,
+    ) -> Result<()> {
         let topics: Vec<_> = {
             let roll = self.roll();
             let topics = roll.topics.iter().filter(|(key, _)| key.0 == table);
@@ -101,7 +116,11 @@ impl<DB: Dialect> Bell<DB> {
                 (sql.text(before).then(test).text(" THEN 1 END)"), ", max(CASE WHEN ")
             };
             let (sql, _) = lot.iter().fold((Pieces::new("SELECT "), "max(CASE WHEN "), column);
-            let from = format!(" FROM (SELECT DISTINCT {}1 AS one FROM {} WHERE ", copies(&layout.tenants), layout.object("entries"));
+            let from = format!(
+                " FROM (SELECT DISTINCT {}1 AS one FROM {} WHERE ",
+                copies(&layout.tenants),
+                layout.object("entries")
+            );
             let rows = executor.text_rows(&mut sql.text(from).then(&entries).text(") changed")).await?;
             let is_changed = |at: &usize| rows.first().is_some_and(|row| row.text(*at).is_some());
             let changed: Vec<_> = (0..lot.len()).filter(is_changed).map(|at| &lot[at].0).collect();
@@ -128,14 +147,21 @@ impl<DB: Dialect> Subscription<DB> {
     pub(crate) fn follow(&mut self, parts: &[Part<DB>]) -> bool {
         let (mut roll, address) = (self.bell.roll(), Arc::as_ptr(&self.woken).addr());
         for key in self.keys.drain(..) {
-            if roll.topics.get_mut(&key).is_some_and(|topic| topic.waiters.remove(&address).is_some() && topic.waiters.is_empty()) {
+            if roll
+                .topics
+                .get_mut(&key)
+                .is_some_and(|topic| topic.waiters.remove(&address).is_some() && topic.waiters.is_empty())
+            {
                 roll.topics.remove(&key);
             }
         }
         for Part { table, view, scope, .. } in parts {
             roll.layouts.entry(*table).or_insert_with(|| Arc::new(Layout::of(&view.feed)));
             let test = || view.in_scope(|column| Pieces::new(column.copy.clone()).shared(), false);
-            let topic = roll.topics.entry((*table, scope.clone())).or_insert_with(|| Topic { test: test(), waiters: HashMap::new() });
+            let topic = roll
+                .topics
+                .entry((*table, scope.clone()))
+                .or_insert_with(|| Topic { test: test(), waiters: HashMap::new() });
             topic.waiters.insert(address, self.woken.clone());
             self.keys.push((*table, scope.clone()));
         }

@@ -63,7 +63,7 @@ impl<Caller, C: AsyncConnection<Backend = DB>, DB: Dialect> Hub<Caller, C> {
         let _asking = Tally::new(&self.asking);
         let mut conn = (self.connect)().await?;
         let _running = Tally::new(&self.running);
-        pull.run(&mut self.registry.attend(&mut **conn)).await
+        AppPull::run(Ok(pull), &mut self.registry.attend(&mut **conn)).await
     }
 
     /// Looks at the journals until nobody waits.
@@ -89,7 +89,9 @@ impl<Caller, C: AsyncConnection<Backend = DB>, DB: Dialect> Hub<Caller, C> {
                 tokio::time::sleep(BACK_OFF).await;
             }
             tokio::time::sleep(TICK).await;
-            kept.take_if(|_| self.asking.load(Ordering::Relaxed) > 0 && self.running.load(Ordering::Relaxed) == 0);
+            kept.take_if(|_| {
+                self.asking.load(Ordering::Relaxed) > 0 && self.running.load(Ordering::Relaxed) == 0
+            });
         }
         duty.0 = None;
     }

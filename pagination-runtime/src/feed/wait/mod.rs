@@ -19,7 +19,7 @@ use tokio::time::Instant;
 
 use super::{AppBatch, AsyncRegistry, SyncRequest};
 use crate::dialect::Dialect;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Loading, Pending};
 use bell::Bell;
 use hub::{Hub, Lease};
@@ -57,7 +57,10 @@ pub struct Watcher<Caller, C: AsyncConnection<Backend: Dialect>>(Arc<Hub<Caller,
 
 impl<Caller: Send + 'static, C: AsyncConnection<Backend = DB> + 'static, DB: Dialect> Watcher<Caller, C> {
     /// `connect` takes a connection from your pool: `move || { let pool = pool.clone(); async move { pool.get().await } }`.
-    pub fn new<Taken, Conn, E>(registry: AsyncRegistry<Caller, C>, connect: impl Fn() -> Taken + Send + Sync + 'static) -> Self
+    pub fn new<Taken, Conn, E>(
+        registry: AsyncRegistry<Caller, C>,
+        connect: impl Fn() -> Taken + Send + Sync + 'static,
+    ) -> Self
     where
         Taken: Future<Output = Result<Conn, E>> + Send + 'static,
         Conn: DerefMut<Target = C> + Send + 'static,
@@ -66,11 +69,19 @@ impl<Caller: Send + 'static, C: AsyncConnection<Backend = DB> + 'static, DB: Dia
         let connect = Box::new(move || -> Pending<'static, Lease<C>> {
             let taken = connect();
             Box::pin(async move {
-                let conn = taken.await.map_err(|cause| diesel::result::Error::QueryBuilderError(cause.into()))?;
+                let conn = taken.await.map_err(|cause| {
+                    Error::new(ErrorKind::Database, "the pool gave no connection").with_source(cause)
+                })?;
                 Ok(Box::new(conn) as Lease<C>)
             })
         });
-        Self(Arc::new(Hub { registry, connect, bell: Arc::new(Bell::new()), asking: 0.into(), running: 0.into() }))
+        Self(Arc::new(Hub {
+            registry,
+            connect,
+            bell: Arc::new(Bell::new()),
+            asking: 0.into(),
+            running: 0.into(),
+        }))
     }
 
     /// The feeds, for pulls that do not wait.
@@ -83,7 +94,12 @@ impl<Caller: Send + 'static, C: AsyncConnection<Backend = DB> + 'static, DB: Dia
     ///
     /// # Errors
     /// Those of [`AsyncRegistry::pull_all`] and of `authorize`. A pool's is a `database_error`.
-    pub fn pull_all(&self, authorize: impl Authorize<Caller>, request: &SyncRequest, timeout: Duration) -> Loading<'static, AppBatch> {
+    pub fn pull_all(
+        &self,
+        authorize: impl Authorize<Caller>,
+        request: &SyncRequest,
+        timeout: Duration,
+    ) -> Loading<'static, AppBatch> {
         let mut waiter = self.waiter(authorize, request);
         Loading::new(async move {
             let deadline = Instant::now() + timeout.min(LONGEST_WAIT);
@@ -98,7 +114,11 @@ impl<Caller: Send + 'static, C: AsyncConnection<Backend = DB> + 'static, DB: Dia
 
     /// Each batch that has changes or completes the copy, for as long as the stream is kept. It ends
     /// after an error. A batch is pulled only when it is asked for, so a slow reader buffers nothing.
-    pub fn stream<A: Authorize<Caller>>(&self, authorize: A, request: &SyncRequest) -> impl Stream<Item = Result<AppBatch>> + Send + use<Caller, C, DB, A> {
+    pub fn stream<A: Authorize<Caller>>(
+        &self,
+        authorize: A,
+        request: &SyncRequest,
+    ) -> impl Stream<Item = Result<AppBatch>> + Send + use<Caller, C, DB, A> {
         futures_util::stream::try_unfold(self.waiter(authorize, request), |mut waiter| async move {
             loop {
                 if let Some(batch) = waiter.next(LONGEST_WAIT).await? {
@@ -119,7 +139,11 @@ impl<Caller: Send + 'static, C: AsyncConnection<Backend = DB> + 'static, DB: Dia
         self.0.bell.waiters()
     }
 
-    pub(crate) fn waiter<A: Authorize<Caller>>(&self, authorize: A, request: &SyncRequest) -> Waiter<Caller, C, A> {
+    pub(crate) fn waiter<A: Authorize<Caller>>(
+        &self,
+        authorize: A,
+        request: &SyncRequest,
+    ) -> Waiter<Caller, C, A> {
         Waiter::new(&self.0, authorize, request)
     }
 }

@@ -44,17 +44,27 @@ impl Tail {
     pub(crate) fn query<DB: Dialect>(&self, table: usize, layout: &Layout) -> Pieces<DB> {
         let entries = layout.object("entries");
         let branch = |sql: Pieces<DB>, condition: Fragment<'static, DB>| {
-            sql.text(format!(" UNION ALL SELECT {table}, {ENTRY}, entry FROM (SELECT entry FROM {entries} WHERE "))
-                .then(&condition)
-                .text(format!(" ORDER BY entry LIMIT {FLOOD}) found"))
+            sql.text(format!(
+                " UNION ALL SELECT {table}, {ENTRY}, entry FROM (SELECT entry FROM {entries} WHERE "
+            ))
+            .then(&condition)
+            .text(format!(" ORDER BY entry LIMIT {FLOOD}) found"))
         };
-        let epoch = Pieces::new(format!("SELECT {table}, {EPOCH}, {} FROM {} s", layout.engine.epoch(layout), layout.object("state")));
+        let epoch = Pieces::new(format!(
+            "SELECT {table}, {EPOCH}, {} FROM {} s",
+            layout.engine.epoch(layout),
+            layout.object("state")
+        ));
         let start = match self.last {
             Some(last) => DB::bind_count(last),
             None => Pieces::new(format!("(SELECT max(entry) - {LOOK_BACK} FROM {entries})")).shared(),
         };
         let sql = branch(epoch, Pieces::new("entry > ").then(&start).shared());
-        if self.gaps.is_empty() { sql } else { branch(sql, within(self.gaps.iter().map(|gap| (gap.0, gap.1)))) }
+        if self.gaps.is_empty() {
+            sql
+        } else {
+            branch(sql, within(self.gaps.iter().map(|gap| (gap.0, gap.1))))
+        }
     }
 
     /// Takes the kinds and the numbers that the query returned.
@@ -80,7 +90,11 @@ impl Tail {
             filled.extend((next > first).then_some((first, next - 1)));
             gaps.extend((next <= end).then_some((next, end, since)));
         }
-        *self = Self { last: Some(last.max(highest)), gaps: gaps.split_off(gaps.len().saturating_sub(MOST_GAPS)), epoch };
+        *self = Self {
+            last: Some(last.max(highest)),
+            gaps: gaps.split_off(gaps.len().saturating_sub(MOST_GAPS)),
+            epoch,
+        };
         match () {
             () if is_new => News::Everybody,
             () if filled.is_empty() => News::Nobody,

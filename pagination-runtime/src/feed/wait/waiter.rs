@@ -45,7 +45,8 @@ where
     pub(crate) async fn pull(&mut self) -> Result<(AppBatch, bool)> {
         let pull = {
             let caller = self.authorize.caller().await?;
-            let caller = caller.ok_or_else(|| Error::new(ErrorKind::Forbidden, "the caller's credential has ended"))?;
+            let caller = caller
+                .ok_or_else(|| Error::new(ErrorKind::Forbidden, "the caller's credential has ended"))?;
             self.hub.registry.plan(&caller, &self.request)?
         };
         // Before the pull, so that no commit falls between the two.

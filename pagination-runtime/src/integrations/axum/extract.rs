@@ -13,11 +13,11 @@ use axum::http::Uri;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 
-use super::{query, read};
 #[cfg(feature = "wait")]
 pub use super::stream::SyncEvents;
 #[cfg(feature = "registry")]
 pub use super::wait::Wait;
+use super::{query, read};
 use crate::error::{Error, ErrorKind, Result};
 use crate::feed::SyncRequest;
 use crate::list::{NumberedRequest, PageRequest};

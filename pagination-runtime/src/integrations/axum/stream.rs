@@ -42,7 +42,11 @@ impl SyncEvents {
     ///
     /// # Errors
     /// Those of the first pull, so that a bad cursor gets its own status.
-    pub async fn respond<Caller, C, DB>(self, watcher: &Watcher<Caller, C>, authorize: impl Authorize<Caller>) -> Result<Response>
+    pub async fn respond<Caller, C, DB>(
+        self,
+        watcher: &Watcher<Caller, C>,
+        authorize: impl Authorize<Caller>,
+    ) -> Result<Response>
     where
         Caller: Send + 'static,
         C: AsyncConnection<Backend = DB> + 'static,

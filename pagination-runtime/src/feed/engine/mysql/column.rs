@@ -21,7 +21,10 @@ fn raise(layout: &Layout, row: &str) -> (String, String) {
     let key =
         join(counter_key(layout), "", |column| format!(" AND {} = {row}.{}", column.copy, column.quoted));
     (
-        past_snapshot(&format!("{}{values})\n    ON DUPLICATE KEY UPDATE stamp = stamp + 1", insert_counter(layout, 2))),
+        past_snapshot(&format!(
+            "{}{values})\n    ON DUPLICATE KEY UPDATE stamp = stamp + 1",
+            insert_counter(layout, 2)
+        )),
         format!("(SELECT stamp FROM {} WHERE slot = 0{key})", layout.object("counters")),
     )
 }
@@ -30,7 +33,8 @@ impl Installs for Mysql {
     fn install(&self, layout: &Layout, _: &[String]) -> String {
         let (table, stamp) = (&layout.table, layout.stamp());
         let [removals, purged] = ["removals", "purged"].map(|name| layout.object(name));
-        let [on_insert, on_update, on_move, on_delete] = ["insert", "update", "move", "delete"].map(|name| layout.object(name));
+        let [on_insert, on_update, on_move, on_delete] =
+            ["insert", "update", "move", "delete"].map(|name| layout.object(name));
         let ((raise_new, new), (raise_old, old)) = (raise(layout, "NEW"), raise(layout, "OLD"));
         let restamp = format!("{raise_new}\n  SET NEW.{stamp} = {new};");
         // With `SELECT`, MariaDB would lock the table's auto-increment until the writer's statement ends.

@@ -44,7 +44,8 @@ impl Inspects for Mysql {
             granted("schema", &format!(" AND {schema} LIKE table_schema")),
             granted("table", &format!(" AND table_schema = {schema} AND table_name = {table}")),
         ];
-        let kept = ["state", "counters", layout.log(), "purged"].iter().map(own).collect::<Vec<_>>().join(", ");
+        let kept =
+            ["state", "counters", layout.log(), "purged"].iter().map(own).collect::<Vec<_>>().join(", ");
         let mut faults = vec![
             (
                 format!("NOT ({})", sees_triggers.join(" OR ")),
@@ -121,7 +122,8 @@ impl Inspects for Mysql {
             ),
         ));
         faults.extend(layout.tenants.iter().map(|tenant| {
-            let is_late = column(&table, tenant.name, "extra REGEXP 'auto_increment|(STORED|VIRTUAL) GENERATED'");
+            let is_late =
+                column(&table, tenant.name, "extra REGEXP 'auto_increment|(STORED|VIRTUAL) GENERATED'");
             let remedy = "a tenant column is generated or auto-incremented, so it has no value yet when the \
                 row is stamped; use `#[sync(journal)]`";
             (is_late, Fault::Setup(remedy))

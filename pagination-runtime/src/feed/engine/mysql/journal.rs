@@ -8,7 +8,8 @@ use crate::feed::layout::{Layout, copies, join};
 impl Journals for Mysql {
     fn install_journal(&self, layout: &Layout, _: &[String]) -> String {
         let (table, entries, purged) = (&layout.table, layout.object("entries"), layout.object("purged"));
-        let [on_insert, on_update, on_delete] = ["insert", "update", "delete"].map(|name| layout.object(name));
+        let [on_insert, on_update, on_delete] =
+            ["insert", "update", "delete"].map(|name| layout.object(name));
         let record = |row: &str, step: i8| {
             format!(
                 "IF {} THEN INSERT INTO {entries} ({}step, written_at)\n    VALUES ({}{step}, UTC_TIMESTAMP(6)); END IF",
@@ -67,10 +68,12 @@ CREATE TRIGGER {on_delete} AFTER DELETE ON {table} FOR EACH ROW
     }
 
     /// One statement, so that a pull that is cancelled leaves no transaction open. It locks the counter
-    /// first, and then only entries that are committed, so it waits for no writer.
+    /// first, and then only entries that are committed, so it waits for no writer. MariaDB's safe
+    /// updates would refuse it, though both tables are read by key.
     fn stamp_entries(&self, layout: &Layout) -> Option<String> {
         Some(format!(
-            "UPDATE {} c STRAIGHT_JOIN {} e FORCE INDEX (PRIMARY) SET c.stamp = {HOLE}, e.stamp = {HOLE} \
+            "/*M! SET STATEMENT sql_safe_updates = 0 FOR */ \
+             UPDATE {} c STRAIGHT_JOIN {} e FORCE INDEX (PRIMARY) SET c.stamp = {HOLE}, e.stamp = {HOLE} \
              WHERE c.slot = 0 AND {HOLE} AND {HOLE} AND e.stamp IS NULL",
             layout.object("counters"),
             layout.object("entries"),

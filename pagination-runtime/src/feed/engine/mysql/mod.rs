@@ -19,7 +19,11 @@ pub(super) struct Mysql;
 const EPOCH: &str = "CONV(LEFT(SHA2(UUID(), 256), 12), 16, 10)";
 
 fn triggers(layout: &Layout) -> &'static [&'static str] {
-    if layout.is_journal() { &["insert", "update", "delete"] } else { &["insert", "update", "move", "delete"] }
+    if layout.is_journal() {
+        &["insert", "update", "delete"]
+    } else {
+        &["insert", "update", "move", "delete"]
+    }
 }
 
 fn literal(text: &str) -> String {
@@ -64,7 +68,9 @@ INSERT INTO {state} VALUES (0, {EPOCH}, {hash});"
 fn drop_all(layout: &Layout) -> String {
     let drop = |kind: &str, name| format!("DROP {kind} IF EXISTS {};\n", layout.object(name));
     let triggers: String = triggers(layout).iter().map(|name| drop("TRIGGER", name)).collect();
-    drop("TABLE", "state") + &triggers + &["counters", layout.log(), "purged"].map(|name| drop("TABLE", name)).concat()
+    drop("TABLE", "state")
+        + &triggers
+        + &["counters", layout.log(), "purged"].map(|name| drop("TABLE", name)).concat()
 }
 
 impl Engine for Mysql {

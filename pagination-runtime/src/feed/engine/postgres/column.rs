@@ -14,7 +14,10 @@ impl Installs for Postgres {
         let insert = layout.insert_removal(&removals, "SELECT ", "OLD");
         let remove = format!("{insert}, {next}, statement_timestamp();\n  RETURN NULL;");
         let (create_reset, on_truncate) = create_reset(layout, "");
-        let index = format!("BEGIN\n  {};\nEXCEPTION WHEN duplicate_table THEN NULL;\nEND", layout.create_feed_index());
+        let index = format!(
+            "BEGIN\n  {};\nEXCEPTION WHEN duplicate_table THEN NULL;\nEND",
+            layout.create_feed_index()
+        );
         format!(
             "{state}
 
@@ -42,10 +45,14 @@ DO {stamp_existing};
             scope = as_copies(layout.scope()),
             indexes = layout.create_bookkeeping_indexes(),
             feed_index = quote_body(&index),
-            create_stamp = create_function(layout, "stamp", "", &format!("NEW.{stamp} := {next};\n  RETURN NEW;")),
+            create_stamp =
+                create_function(layout, "stamp", "", &format!("NEW.{stamp} := {next};\n  RETURN NEW;")),
             create_remove = create_function(layout, "remove", "", &remove),
             pin = pin_search_path(layout, ["remove", "reset"]),
-            triggers = row_triggers(layout).iter().map(|trigger| format!("CREATE {trigger}('0');\n")).collect::<String>(),
+            triggers = row_triggers(layout)
+                .iter()
+                .map(|trigger| format!("CREATE {trigger}('0');\n"))
+                .collect::<String>(),
             stamp_existing = quote_body(&stamp_rows(layout, "")),
         )
     }

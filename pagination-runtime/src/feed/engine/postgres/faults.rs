@@ -12,7 +12,8 @@ fn class(table: &str) -> String {
 
 /// The `FROM` and `WHERE` of a query for the feed's triggers on the relations that pass `test`.
 fn installed(layout: &Layout, test: &str) -> String {
-    let names: Vec<_> = triggers(layout).iter().map(|name| literal(&format!("{}{name}", layout.prefix))).collect();
+    let names: Vec<_> =
+        triggers(layout).iter().map(|name| literal(&format!("{}{name}", layout.prefix))).collect();
     format!("FROM pg_catalog.pg_trigger WHERE tgrelid {test} AND tgname IN ({})", names.join(", "))
 }
 
@@ -33,7 +34,8 @@ pub(super) fn is_restored(layout: &Layout) -> String {
 pub(super) fn highest_stamp(layout: &Layout) -> String {
     let mut tables = vec![("stamp", layout.object(layout.log())), ("stamp", layout.object("purged"))];
     tables.extend((!layout.is_journal()).then(|| (layout.stamp(), layout.table.clone())));
-    let highest: Vec<_> = tables.iter().map(|(stamp, table)| format!("(SELECT max({stamp}) FROM {table})")).collect();
+    let highest: Vec<_> =
+        tables.iter().map(|(stamp, table)| format!("(SELECT max({stamp}) FROM {table})")).collect();
     format!("greatest({})", highest.join(", "))
 }
 
@@ -92,7 +94,10 @@ impl Inspects for Postgres {
         if layout.is_journal() {
             faults.extend(shapes(layout));
             faults.push((
-                format!("EXISTS (SELECT FROM jsonb_each({}) WHERE s.types -> key <> value)", journal::types(layout)),
+                format!(
+                    "EXISTS (SELECT FROM jsonb_each({}) WHERE s.types -> key <> value)",
+                    journal::types(layout)
+                ),
                 Fault::Setup(
                     "a column has another type than it had, and rewriting its values fired no trigger; run \
                      `sync_admin().new_epoch`",

@@ -3,7 +3,9 @@
 //! Its functions run as their owner, so a writer needs no privilege on the bookkeeping, and its
 //! triggers fire under `session_replication_role = replica` too.
 
-use super::setup::{create_function, create_reset, create_state, drop_all, pin_search_path, row_triggers, triggers};
+use super::setup::{
+    create_function, create_reset, create_state, drop_all, pin_search_path, row_triggers, triggers,
+};
 use super::{Postgres, TRANSACTION, literal, quote_body};
 use crate::feed::engine::{Journals, Probe, as_copies};
 use crate::feed::layout::{Layout, copies};
@@ -18,7 +20,8 @@ pub(super) fn types(layout: &Layout) -> String {
 }
 
 pub(super) fn enable_always(layout: &Layout) -> String {
-    let enable = |name: &&str| format!("ALTER TABLE {} ENABLE ALWAYS TRIGGER {};", layout.table, layout.local(name));
+    let enable =
+        |name: &&str| format!("ALTER TABLE {} ENABLE ALWAYS TRIGGER {};", layout.table, layout.local(name));
     triggers(layout).iter().map(enable).collect::<Vec<_>>().join("\n")
 }
 

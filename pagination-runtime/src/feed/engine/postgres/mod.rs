@@ -104,7 +104,9 @@ impl Engine for Postgres {
             >= 150000 THEN extract(epoch FROM (pg_stat_get_archiver()).stats_reset)::text \
             ELSE concat(extract(epoch FROM pg_postmaster_start_time()), pg_last_wal_replay_lsn()) END) END";
         let position = |which: &str, when: &str| {
-            format!("CASE WHEN NOT pg_is_in_recovery(){when} THEN (pg_current_wal_{which}_lsn() - '0/0')::bigint END")
+            format!(
+                "CASE WHEN NOT pg_is_in_recovery(){when} THEN (pg_current_wal_{which}_lsn() - '0/0')::bigint END"
+            )
         };
         format!("{life}, {life}, {}, {}", position("insert", at_risk), position("flush", ""))
     }
@@ -119,7 +121,11 @@ impl Engine for Postgres {
 
     fn is_purgeable(&self, layout: &Layout, age: Duration) -> String {
         let time = if layout.is_journal() { "written_at" } else { "removed_at" };
-        format!("{} AND stamp < ({})", self.is_before(time, &format!("-{}", seconds(age))), self.horizon(layout))
+        format!(
+            "{} AND stamp < ({})",
+            self.is_before(time, &format!("-{}", seconds(age))),
+            self.horizon(layout)
+        )
     }
 
     fn new_epoch(&self, layout: &Layout) -> String {
@@ -134,7 +140,11 @@ impl Engine for Postgres {
         let since_restore = |stamp| format!(" WHERE {stamp} BETWEEN vars.low AND vars.high");
         let restamp = format!(
             "{}\nUPDATE {} SET stamp = {TRANSACTION} + vars.raised{};",
-            if layout.is_journal() { String::new() } else { stamp_rows(layout, &since_restore(layout.stamp())) },
+            if layout.is_journal() {
+                String::new()
+            } else {
+                stamp_rows(layout, &since_restore(layout.stamp()))
+            },
             layout.object(layout.log()),
             since_restore("stamp")
         );

@@ -55,7 +55,9 @@ pub(super) fn create_reset(layout: &Layout, options: &str) -> (String, String) {
     let (name, table, function) = (layout.local("truncate"), &layout.table, layout.object("reset"));
     (
         create_function(layout, "reset", options, &body),
-        format!("CREATE TRIGGER {name} AFTER TRUNCATE ON {table}\n  FOR EACH STATEMENT EXECUTE FUNCTION {function}();"),
+        format!(
+            "CREATE TRIGGER {name} AFTER TRUNCATE ON {table}\n  FOR EACH STATEMENT EXECUTE FUNCTION {function}();"
+        ),
     )
 }
 
@@ -75,8 +77,10 @@ pub(super) fn pin_search_path(layout: &Layout, functions: [&str; 2]) -> String {
 
 pub(super) fn drop_all(layout: &Layout, functions: &[&str]) -> String {
     let triggers = triggers(layout).iter();
-    let triggers = triggers.map(|name| format!("DROP TRIGGER IF EXISTS {} ON {};\n", layout.local(name), layout.table));
+    let triggers =
+        triggers.map(|name| format!("DROP TRIGGER IF EXISTS {} ON {};\n", layout.local(name), layout.table));
     let functions = functions.iter().map(|name| format!("DROP FUNCTION {}();\n", layout.object(name)));
-    let tables = ["state", layout.log(), "purged"].map(|name| format!("DROP TABLE {};\n", layout.object(name)));
+    let tables =
+        ["state", layout.log(), "purged"].map(|name| format!("DROP TABLE {};\n", layout.object(name)));
     triggers.chain(functions).chain(tables).collect()
 }

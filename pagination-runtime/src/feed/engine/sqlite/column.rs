@@ -9,7 +9,8 @@ impl Installs for Sqlite {
         // A trigger names the tables of its own database without their schema.
         let (table, stamp) = (self.quote(&layout.name), layout.stamp());
         let (state, removals) = (layout.local("state"), layout.local("removals"));
-        let [on_insert, on_update, on_move, on_delete, on_replace] = ["insert", "update", "move", "delete", "replace"].map(|name| layout.object(name));
+        let [on_insert, on_update, on_move, on_delete, on_replace] =
+            ["insert", "update", "move", "delete", "replace"].map(|name| layout.object(name));
         let raise = format!("UPDATE {state} SET stamp = stamp + 1;");
 
         // Whatever stamp the writer saved is replaced. The counter is raised last, so the update
@@ -23,8 +24,10 @@ impl Installs for Sqlite {
         );
 
         let now = format!("strftime({TIME_FORMAT}, 'now')");
-        let remove =
-            format!("{raise}\n  {}, stamp, {now} FROM {state};", layout.insert_removal(&removals, "SELECT ", "OLD"));
+        let remove = format!(
+            "{raise}\n  {}, stamp, {now} FROM {state};",
+            layout.insert_removal(&removals, "SELECT ", "OLD")
+        );
         let same_key: Vec<_> =
             primary_key.iter().map(|column| format!("held.{column} = NEW.{column}")).collect();
         let replaced =

@@ -18,7 +18,8 @@ fn collation(table: &str, column: &str) -> String {
 /// The `FROM` and `WHERE` of a query for the feed's triggers on the table, or for the application's.
 /// Renaming a table takes its triggers along, so their names alone prove nothing.
 fn on_table(layout: &Layout, ours: bool) -> String {
-    let names: Vec<_> = triggers(layout).iter().map(|name| literal(&format!("{}{name}", layout.prefix))).collect();
+    let names: Vec<_> =
+        triggers(layout).iter().map(|name| literal(&format!("{}{name}", layout.prefix))).collect();
     format!(
         "FROM {} WHERE type = 'trigger' AND tbl_name = {} COLLATE NOCASE AND {}",
         layout.in_schema("sqlite_master"),

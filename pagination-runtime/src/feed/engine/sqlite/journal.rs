@@ -10,15 +10,21 @@ impl Journals for Sqlite {
         let table = self.quote(&layout.name);
         let [on_insert, on_update, on_move, on_delete, on_replace, on_displace] =
             ["insert", "update", "move", "delete", "replace", "displace"].map(|name| layout.object(name));
-        let insert = format!("INSERT INTO {} ({}step, written_at)", layout.local("entries"), copies(layout.recorded()));
+        let insert = format!(
+            "INSERT INTO {} ({}step, written_at)",
+            layout.local("entries"),
+            copies(layout.recorded())
+        );
         let values = |row, step: i8| format!("{}{step}, julianday('now')", layout.values_of(row));
         let record = |row, step| format!("{insert}\n    VALUES ({});", values(row, step));
-        let if_live = |row, step| format!("{insert}\n    SELECT {} WHERE {};", values(row, step), layout.is_live(row));
+        let if_live =
+            |row, step| format!("{insert}\n    SELECT {} WHERE {};", values(row, step), layout.is_live(row));
 
         // The row that REPLACE would delete has the new row's primary key, or else its id.
         let mut identity: Vec<_> = primary_key.to_vec();
         let same = |columns: &[String], row: &str| {
-            let tests: Vec<_> = columns.iter().map(|column| format!("held.{column} IS {row}.{column}")).collect();
+            let tests: Vec<_> =
+                columns.iter().map(|column| format!("held.{column} IS {row}.{column}")).collect();
             tests.join(" AND ")
         };
         let mut held = same(primary_key, "NEW");
@@ -28,7 +34,8 @@ impl Journals for Sqlite {
             identity.extend(ids);
         }
         let held = format!("FROM {table} AS held WHERE {held} AND {}", layout.is_live("held"));
-        let rekeyed: Vec<_> = identity.iter().map(|column| format!("OLD.{column} IS NOT NEW.{column}")).collect();
+        let rekeyed: Vec<_> =
+            identity.iter().map(|column| format!("OLD.{column} IS NOT NEW.{column}")).collect();
 
         let differs = join(layout.recorded(), " OR ", |column| {
             format!("OLD.{0} IS NOT NEW.{0} COLLATE BINARY", column.quoted)

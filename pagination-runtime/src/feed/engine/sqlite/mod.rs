@@ -38,8 +38,10 @@ fn literal(text: &str) -> String {
 }
 
 fn drop_all(layout: &Layout) -> String {
-    let triggers = triggers(layout).iter().map(|name| format!("DROP TRIGGER IF EXISTS {};\n", layout.object(name)));
-    let tables = ["state", layout.log(), "purged"].map(|name| format!("DROP TABLE {};\n", layout.object(name)));
+    let triggers =
+        triggers(layout).iter().map(|name| format!("DROP TRIGGER IF EXISTS {};\n", layout.object(name)));
+    let tables =
+        ["state", layout.log(), "purged"].map(|name| format!("DROP TABLE {};\n", layout.object(name)));
     triggers.chain(tables).collect()
 }
 
@@ -79,10 +81,13 @@ impl Engine for Sqlite {
         }
         let entries = layout.object("entries");
         let time = |entry: &str| {
-            format!("(SELECT CAST((written_at - 2440587.5) * 86400000 AS INTEGER) FROM {entries} WHERE entry = {entry})")
+            format!(
+                "(SELECT CAST((written_at - 2440587.5) * 86400000 AS INTEGER) FROM {entries} WHERE entry = {entry})"
+            )
         };
         let newest = format!("(SELECT max(entry) FROM {entries})");
-        let then = format!("CASE WHEN coalesce({newest}, 0) < {HOLE} THEN 0 ELSE {} END", time(&HOLE.to_string()));
+        let then =
+            format!("CASE WHEN coalesce({newest}, 0) < {HOLE} THEN 0 ELSE {} END", time(&HOLE.to_string()));
         format!("{then}, {}, {newest}, 0", time(&newest))
     }
 

@@ -58,7 +58,10 @@ fn is_unseen<DB: Dialect>(view: &View<DB>, Sight { snapshot, unstamped }: &Sight
         .text(")")
         .shared();
     match layout.engine.stamp_entries(layout) {
-        Some(_) => Pieces::new("((stamp IS NULL OR ").then(&stamped).text(") AND entry > ").then(&DB::bind_count(*unstamped)),
+        Some(_) => Pieces::new("((stamp IS NULL OR ")
+            .then(&stamped)
+            .text(") AND entry > ")
+            .then(&DB::bind_count(*unstamped)),
         None => Pieces::new("(").then(&stamped),
     }
     .text(")")
@@ -97,7 +100,10 @@ fn departures<DB: Dialect>(view: &View<DB>, loss: &Loss, held: &ValueSet, after:
     let (layout, unseen) = (&view.layout, is_unseen(view, &loss.seen));
     // 1 if the row is in these values now, and otherwise 0.
     let presence = |values: &ValueSet| {
-        let row = view.has_id(|id| format!("__j.__{}", id.copy)).text(" AND ").then(&values.test(view, view.originals())?);
+        let row = view
+            .has_id(|id| format!("__j.__{}", id.copy))
+            .text(" AND ")
+            .then(&values.test(view, view.originals())?);
         let count = Pieces::new(format!("(SELECT count(*) FROM {} WHERE ", layout.table)).then(&row.shared());
         Result::<_>::Ok(count.text(format!(" AND {})", layout.is_live(&layout.table))).shared())
     };
@@ -113,7 +119,10 @@ fn departures<DB: Dialect>(view: &View<DB>, loss: &Loss, held: &ValueSet, after:
         .then(&unseen)
         .text(" THEN 0 ELSE step END) AS __before")
         .then(&entries_since(view, loss, &Sight { snapshot: loss.since.clone(), unstamped: 0 })?)
-        .text(format!(" AND step <> 0 GROUP BY {} HAVING min(step) < 0) __j WHERE __entry > ", exact_ids(layout, "")))
+        .text(format!(
+            " AND step <> 0 GROUP BY {} HAVING min(step) < 0) __j WHERE __entry > ",
+            exact_ids(layout, "")
+        ))
         .then(&DB::bind_count(after))
         .text(" AND (__before < 0 OR __since < ")
         .then(&presence(&loss.values)?)

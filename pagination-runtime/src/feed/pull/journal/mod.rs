@@ -90,14 +90,23 @@ const STAMPING: [usize; 2] = [20_000, 1_000];
 impl<DB: Dialect> Journey<DB> {
     pub(crate) fn new(parts: Vec<Part<DB>>, size: usize, is_joint: bool) -> Self {
         let basket = Basket { found: Vec::new(), size };
-        Self { parts, basket, has_more: false, held_back: false, is_joint, states: Vec::new(), can_stamp: true }
+        Self {
+            parts,
+            basket,
+            has_more: false,
+            held_back: false,
+            is_joint,
+            states: Vec::new(),
+            can_stamp: true,
+        }
     }
 
     /// Reads every table's state, and fails unless each still has all that follows the cursor.
     /// Returns false on a server that is behind the cursor.
     pub(crate) async fn survey(&mut self, desk: &mut dyn Desk<DB>) -> Result<bool> {
         let mut seat = desk.seat(self.parts[0].table);
-        self.states = State::read_all(seat.executor(), self.parts.iter().map(Part::inquiry).collect()).await?;
+        self.states =
+            State::read_all(seat.executor(), self.parts.iter().map(Part::inquiry).collect()).await?;
         let mut is_level = true;
         for (part, state) in self.parts.iter_mut().zip(&self.states) {
             is_level &= part.admit(seat.executor(), state).await?;
@@ -122,12 +131,14 @@ impl<DB: Dialect> Journey<DB> {
         if !self.survey(desk).await? {
             return Ok(false);
         }
-        if self.can_stamp && !self.is_under_way() && self.states.iter().any(|state| state.unstamped.is_some()) {
+        if self.can_stamp && !self.is_under_way() && self.states.iter().any(|state| state.unstamped.is_some())
+        {
             let mut seat = desk.seat(self.parts[0].table);
             self.can_stamp = !in_transaction(seat.executor(), self.parts[0].view.layout.engine).await?;
             // A walk that began before its entries were stamped would be followed by all of them.
             let is_strict = self.is_joint || self.parts.iter().any(Part::has_gained);
-            let unstamped = self.parts.iter().zip(&self.states).filter(|(_, state)| state.unstamped.is_some());
+            let unstamped =
+                self.parts.iter().zip(&self.states).filter(|(_, state)| state.unstamped.is_some());
             for (part, _) in unstamped.filter(|_| self.can_stamp) {
                 let most = STAMPING[usize::from(!is_strict)].max(self.basket.size);
                 self.has_more |= !stamp_tenant(seat.executor(), &part.view, most).await?.1;
@@ -151,7 +162,9 @@ impl<DB: Dialect> Journey<DB> {
 
     /// Whether there are entries that this connection cannot put in order.
     fn is_held(&self) -> bool {
-        let is_held = |state: &State| state.last_logged >= Some(state.present.end) || (state.unstamped.is_some() && !self.can_stamp);
+        let is_held = |state: &State| {
+            state.last_logged >= Some(state.present.end) || (state.unstamped.is_some() && !self.can_stamp)
+        };
         self.states.iter().any(is_held)
     }
 
@@ -169,8 +182,11 @@ impl<DB: Dialect> Journey<DB> {
         }
         if is_done && is_one_snapshot && self.can_stamp {
             // What was committed since the stamping is part of the snapshot. It will come once more.
-            for (part, _) in self.parts.iter().zip(&self.states).filter(|(_, state)| state.unstamped.is_some()) {
-                is_done = is_done && part.read_unstamped(desk.seat(part.table).executor(), &mut self.basket).await?;
+            for (part, _) in
+                self.parts.iter().zip(&self.states).filter(|(_, state)| state.unstamped.is_some())
+            {
+                is_done = is_done
+                    && part.read_unstamped(desk.seat(part.table).executor(), &mut self.basket).await?;
             }
         }
         self.has_more |= !is_done;

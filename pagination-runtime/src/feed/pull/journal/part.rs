@@ -36,9 +36,17 @@ pub(in crate::feed) struct Part<DB: Dialect> {
 }
 
 impl<DB: Dialect> Part<DB> {
-    pub(crate) fn new(table: usize, view: View<DB>, scope: &[u8], grant: ValueSet, epoch: u32, known: Option<Progress>) -> Self {
+    pub(crate) fn new(
+        table: usize,
+        view: View<DB>,
+        scope: &[u8],
+        grant: ValueSet,
+        epoch: u32,
+        known: Option<Progress>,
+    ) -> Self {
         let name = tag(view.feed.model.info.resource);
-        let mut progress = known.unwrap_or(Progress { name, scope: tag(scope), epoch, ..Progress::default() });
+        let mut progress =
+            known.unwrap_or(Progress { name, scope: tag(scope), epoch, ..Progress::default() });
         progress.confine_to(&grant);
         Self { table, view, scope: scope.to_vec(), grant, epoch, needs: progress.needs(), progress }
     }
@@ -74,7 +82,8 @@ impl<DB: Dialect> Part<DB> {
                 return Err(was_purged());
             }
         }
-        Ok(state.present.covers(progress.reach()) && state.late.iter().all(|&stamp| state.present.sees(stamp)))
+        Ok(state.present.covers(progress.reach())
+            && state.late.iter().all(|&stamp| state.present.sees(stamp)))
     }
 
     /// Whether the cursor has any set of values but the caller's present grant.
@@ -88,7 +97,11 @@ impl<DB: Dialect> Part<DB> {
     }
 
     fn gain(&self) -> ValueSet {
-        if self.progress.epoch < self.epoch { self.grant.clone() } else { self.grant.without(&self.progress.whole) }
+        if self.progress.epoch < self.epoch {
+            self.grant.clone()
+        } else {
+            self.grant.without(&self.progress.whole)
+        }
     }
 
     /// Where the next round ends: just past the tenant's last entry, so that a quiet tenant's cursor
@@ -100,7 +113,8 @@ impl<DB: Dialect> Part<DB> {
 
     pub(super) fn has_news(&self, state: &State) -> bool {
         let Progress { done, round, losses, .. } = &self.progress;
-        let has_entries = self.next_end(state) > done.end || state.late.iter().any(|&stamp| !done.sees(stamp));
+        let has_entries =
+            self.next_end(state) > done.end || state.late.iter().any(|&stamp| !done.sees(stamp));
         round.is_some() || !losses.is_empty() || self.has_gained() || (has_entries && !self.grant.is_empty())
     }
 
@@ -141,7 +155,9 @@ impl<DB: Dialect> Part<DB> {
     ) -> Result<bool> {
         let Some(Round { to, gain, stage }) = &mut self.progress.round else { return Ok(true) };
         if let RoundStage::Walk(after) = stage {
-            if !gain.is_empty() && !walk::rows(executor, (self.table, &self.view), gain, to.end, after, basket).await? {
+            if !gain.is_empty()
+                && !walk::rows(executor, (self.table, &self.view), gain, to.end, after, basket).await?
+            {
                 return Ok(false);
             }
             *stage = RoundStage::Upserts((0, 0));
@@ -186,14 +202,22 @@ impl<DB: Dialect> Part<DB> {
     }
 
     /// Reads the entries of the transactions that `done` left open, and then those from its end on.
-    async fn read_entries(&mut self, executor: &mut dyn Executor<DB>, state: &State, pass: Pass, basket: &mut Basket) -> Result<bool> {
+    async fn read_entries(
+        &mut self,
+        executor: &mut dyn Executor<DB>,
+        state: &State,
+        pass: Pass,
+        basket: &mut Basket,
+    ) -> Result<bool> {
         let held = self.progress.held();
         let Progress { whole, done, round, .. } = &mut self.progress;
-        let Some(Round { to, stage: RoundStage::Upserts(mark) | RoundStage::Tombstones(mark), .. }) = round else {
+        let Some(Round { to, stage: RoundStage::Upserts(mark) | RoundStage::Tombstones(mark), .. }) = round
+        else {
             return Ok(true);
         };
         let window = Window { table: self.table, view: &self.view, whole, held: &held, pass, end: to.end };
-        let late = state.late.iter().filter(|&&stamp| stamp < done.end && !done.sees(stamp) && to.sees(stamp));
+        let late =
+            state.late.iter().filter(|&&stamp| stamp < done.end && !done.sees(stamp) && to.sees(stamp));
         let spans: Vec<_> = late.map(|&stamp| (stamp, stamp + 1)).chain([(done.end, to.end)]).collect();
         for (start, end) in spans {
             if whole.is_empty() || start >= end || mark.0 >= end {
@@ -207,9 +231,20 @@ impl<DB: Dialect> Part<DB> {
         Ok(true)
     }
 
-    pub(super) async fn read_unstamped(&self, executor: &mut dyn Executor<DB>, basket: &mut Basket) -> Result<bool> {
+    pub(super) async fn read_unstamped(
+        &self,
+        executor: &mut dyn Executor<DB>,
+        basket: &mut Basket,
+    ) -> Result<bool> {
         let Progress { whole, done, .. } = &self.progress;
-        let window = Window { table: self.table, view: &self.view, whole, held: whole, pass: Pass::Both, end: done.end };
+        let window = Window {
+            table: self.table,
+            view: &self.view,
+            whole,
+            held: whole,
+            pass: Pass::Both,
+            end: done.end,
+        };
         window.read(executor, Entries::Unstamped, &mut (0, 0), basket).await
     }
 }

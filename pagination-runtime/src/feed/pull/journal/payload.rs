@@ -34,7 +34,11 @@ pub(in crate::feed) struct JournalCursor {
 
 impl JournalCursor {
     /// `grant` finds the caller's present grant by a table's [`Progress::name`].
-    pub(crate) fn to_payload<'g>(&self, spelling: Spelling, grant: impl Fn(u32) -> Option<&'g ValueSet>) -> Vec<u8> {
+    pub(crate) fn to_payload<'g>(
+        &self,
+        spelling: Spelling,
+        grant: impl Fn(u32) -> Option<&'g ValueSet>,
+    ) -> Vec<u8> {
         let mut snapshots: Vec<_> = self.tables.iter().flat_map(snapshots).collect();
         snapshots.sort_by_key(|snapshot| std::cmp::Reverse(snapshot.running.len()));
         let mut lists = Vec::new();
@@ -58,7 +62,8 @@ impl JournalCursor {
         pen.count(self.tables.len());
         for table in &self.tables {
             let mut set = |pen: &mut Pen, set: &ValueSet| {
-                let is_hashed = spelling == Spelling::Hashed && set.listed.len() > 1 && grant(table.name) == Some(set);
+                let is_hashed =
+                    spelling == Spelling::Hashed && set.listed.len() > 1 && grant(table.name) == Some(set);
                 let bytes = if is_hashed { hashed(set) } else { spelled(set) };
                 let known = sets.iter().position(|known| *known == bytes);
                 pen.count(known.unwrap_or(sets.len()));
@@ -81,8 +86,12 @@ impl JournalCursor {
                         pen.number(0);
                         pen.position(after.as_ref());
                     }
-                    RoundStage::Upserts((stamp, entry)) => [1, *stamp, *entry].into_iter().for_each(|n| pen.number(n)),
-                    RoundStage::Tombstones((stamp, entry)) => [2, *stamp, *entry].into_iter().for_each(|n| pen.number(n)),
+                    RoundStage::Upserts((stamp, entry)) => {
+                        [1, *stamp, *entry].into_iter().for_each(|n| pen.number(n))
+                    }
+                    RoundStage::Tombstones((stamp, entry)) => {
+                        [2, *stamp, *entry].into_iter().for_each(|n| pen.number(n))
+                    }
                 }
             });
             pen.count(table.losses.len());
@@ -103,7 +112,10 @@ impl JournalCursor {
     }
 
     /// `None` also if it has the hash of a grant that has changed since.
-    pub(crate) fn from_payload<'g>(payload: &[u8], grant: impl Fn(u32) -> Option<&'g ValueSet>) -> Option<Self> {
+    pub(crate) fn from_payload<'g>(
+        payload: &[u8],
+        grant: impl Fn(u32) -> Option<&'g ValueSet>,
+    ) -> Option<Self> {
         let unread = &mut Unread(payload.strip_prefix(&[KIND])?);
         let is_complete = unread.number::<u8>()? == 1;
         let (lists, mut sets) = (unread.each(Unread::differences)?, Vec::<Vec<u8>>::new());
@@ -111,7 +123,9 @@ impl JournalCursor {
             let end = unread.number()?;
             Some(Snapshot { end, running: lists.get(unread.number::<usize>()?)?.clone() }.until(end))
         };
-        let sight = |unread: &mut Unread<'_>| Some(Sight { snapshot: snapshot(unread)?, unstamped: unread.number()? });
+        let sight = |unread: &mut Unread<'_>| {
+            Some(Sight { snapshot: snapshot(unread)?, unstamped: unread.number()? })
+        };
         let tables = unread.each(|unread| {
             let (name, scope, epoch) = (unread.number()?, unread.number()?, unread.number()?);
             let mut set = |unread: &mut Unread<'_>| {
@@ -160,7 +174,9 @@ fn list_of(snapshot: &Snapshot, lists: &[&[i64]]) -> Option<usize> {
 }
 
 fn spelled(set: &ValueSet) -> Vec<u8> {
-    let integer = |value: &Vec<u8>| decode::<i64>(value).filter(|number| pack(number).is_ok_and(|packed| packed == *value));
+    let integer = |value: &Vec<u8>| {
+        decode::<i64>(value).filter(|number| pack(number).is_ok_and(|packed| packed == *value))
+    };
     let mut pen = Pen(Vec::new());
     if let Some(integers) = set.listed.iter().map(integer).collect::<Option<Vec<_>>>() {
         pen.number(INTEGERS + i64::from(set.all_but));

@@ -104,6 +104,8 @@ impl Progress {
         let gain = self.round.iter().map(|round| (&round.gain, &round.to));
         let losses = self.losses.iter().map(|loss| (&loss.values, &loss.since));
         let all = [(&self.whole, &self.done)].into_iter().chain(gain).chain(losses);
-        all.filter(|(values, _)| !values.is_empty()).map(|(values, since)| (values.clone(), since.floor())).collect()
+        all.filter(|(values, _)| !values.is_empty())
+            .map(|(values, since)| (values.clone(), since.floor()))
+            .collect()
     }
 }

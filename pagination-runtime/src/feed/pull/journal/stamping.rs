@@ -12,10 +12,15 @@ use crate::tree::Pieces;
 const LOT: usize = 500;
 
 /// Whether the connection is inside a transaction, as far as a statement can tell.
-pub(in crate::feed) async fn in_transaction<DB: Dialect>(executor: &mut dyn Executor<DB>, engine: &dyn Engine) -> Result<bool> {
+pub(in crate::feed) async fn in_transaction<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    engine: &dyn Engine,
+) -> Result<bool> {
     match engine.probe() {
         Probe::Fails(statement, words) => match executor.execute(&mut Pieces::new(statement)).await {
-            Err(error) if error.database_error().is_some_and(|cause| cause.to_string().contains(words)) => Ok(true),
+            Err(error) if error.database_error().is_some_and(|cause| cause.to_string().contains(words)) => {
+                Ok(true)
+            }
             outcome => outcome.map(|_| false),
         },
         Probe::Repeats(query) => {
@@ -44,14 +49,17 @@ pub(in crate::feed) async fn stamp_tenant<DB: Dialect>(
             .then(&view.in_scope(view.copies("entries"), false))
             .text(format!(" AND stamp IS NULL LIMIT {LOT}"));
         let rows = executor.text_rows(&mut waiting).await?;
-        let Some(next) = rows.first().and_then(|row| row.number::<i64>(1)) else { return Ok((stamped, true)) };
+        let Some(next) = rows.first().and_then(|row| row.number::<i64>(1)) else {
+            return Ok((stamped, true));
+        };
         if next == FIRST_STAMP {
             crate::feed::pull::lock_counter(executor, view).await?;
         }
         // The counter is as it was read only if no other reader has stamped these meanwhile.
         let unchanged = Pieces::new("c.stamp = ").then(&DB::bind_count(next - 1));
-        let unchanged = (view.counter_key())
-            .fold(unchanged, |sql, (tenant, value)| sql.text(format!(" AND c.{} = ", tenant.copy)).then(value));
+        let unchanged = (view.counter_key()).fold(unchanged, |sql, (tenant, value)| {
+            sql.text(format!(" AND c.{} = ", tenant.copy)).then(value)
+        });
         let entries: Vec<_> = rows.iter().map(|row| row.number(0).map(DB::bind_count)).collect();
         let (next, entries) = (DB::bind_count(next), one_of(&Pieces::new("e.entry").shared(), &entries));
         let statement = fill(&update, &[next.clone(), next, unchanged.shared(), entries]);

@@ -33,7 +33,10 @@ impl ValueSet {
     fn combine(&self, other: &Self, keep: impl Fn(bool, bool) -> bool) -> Self {
         let all_but = keep(self.all_but, other.all_but);
         let has = |set: &Self, value| set.listed.contains(value) != set.all_but;
-        let listed = self.listed.union(&other.listed).filter(|&value| keep(has(self, value), has(other, value)) != all_but);
+        let listed = self
+            .listed
+            .union(&other.listed)
+            .filter(|&value| keep(has(self, value), has(other, value)) != all_but);
         Self { all_but, listed: listed.cloned().collect() }
     }
 

@@ -22,7 +22,9 @@ pub(super) async fn rows<DB: Dialect>(
     after: &mut Option<Position>,
     basket: &mut Basket,
 ) -> Result<bool> {
-    let filter = Pieces::new(" AND ").then(&values.test(table.1, table.1.originals())?).then(&table.1.has_reached(end));
+    let filter = Pieces::new(" AND ")
+        .then(&values.test(table.1, table.1.originals())?)
+        .then(&table.1.has_reached(end));
     live(executor, table, Reading::Rows, filter.shared(), after, basket).await
 }
 

@@ -105,7 +105,10 @@ impl<DB: Dialect> Window<'_, DB> {
             layout.ids[0].quoted,
             layout.is_live(table)
         );
-        let of_row = Pieces::new("").then(&view.feed.selection).text(format!(", {verdict} AS __verdict, {time}")).shared();
+        let of_row = Pieces::new("")
+            .then(&view.feed.selection)
+            .text(format!(", {verdict} AS __verdict, {time}"))
+            .shared();
         let is_its_row = view.has_id(|id| format!("__j.__{}", id.copy)).text(" AND ");
         let is_its_row = is_its_row.then(&self.held.test(view, view.originals())?).shared();
         let (select, join_row, verdict) = match layout.engine.joins_laterally() {
@@ -116,7 +119,11 @@ impl<DB: Dialect> Window<'_, DB> {
                     .text(" LIMIT 1) __r ON true"),
                 "__r.__verdict",
             ),
-            false => (Pieces::new("SELECT ").then(&of_row), Pieces::new(format!("{table} ON ")).then(&is_its_row), &*verdict),
+            false => (
+                Pieces::new("SELECT ").then(&of_row),
+                Pieces::new(format!("{table} ON ")).then(&is_its_row),
+                &*verdict,
+            ),
         };
         let ids = join(&layout.ids, "", |id| format!(", __{}", id.copy));
         Ok(select
@@ -164,7 +171,10 @@ impl<DB: Dialect> Window<'_, DB> {
         .text(" AND ")
         .then(&range.shared())
         .then(&view.has_reached(self.end))
-        .text(format!(" ORDER BY {tenants}{} LIMIT ", if column == "entry" { column } else { "stamp, entry" })))
+        .text(format!(
+            " ORDER BY {tenants}{} LIMIT ",
+            if column == "entry" { column } else { "stamp, entry" }
+        )))
     }
 }
 
