@@ -18,6 +18,7 @@ mod requests;
 mod sqlite {
     use crate::support::sqlite as db;
 
+    mod events;
     mod every;
     mod sqlite_only;
 }

@@ -60,7 +60,10 @@ fn a_writer_in_another_database_holds_back_only_a_purge_and_is_named() {
     assert!(blocker.open_for.is_some() && blockers.is_sorted_by_key(|blocker| blocker.transaction_id));
 
     run(&mut holder, "ROLLBACK");
-    assert_eq!(sync(&mut conn, &mut client), []);
+    await_horizon(&mut conn);
+    assert_eq!(Order::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 1);
+    assert_eq!(Logged::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 1);
+    assert_eq!([sync(&mut conn, &mut client), follow(&mut conn, &mut logged)], [[], []]);
 }
 
 #[test]

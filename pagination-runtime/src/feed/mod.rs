@@ -35,6 +35,7 @@ mod pull;
 mod registry;
 mod request;
 mod snapshot;
+mod statement;
 #[cfg(feature = "wait")]
 mod wait;
 mod witness;

@@ -12,15 +12,18 @@ pub(super) struct Snapshot {
 }
 
 impl Snapshot {
-    /// `transactions` is `xmin:xmax:running,running:own`, in ids of which `xmin` is the horizon.
+    /// `transactions` is `xmin:xmax:running,running:own:foreign,foreign`, in ids of which `xmin` is
+    /// the horizon.
     ///
-    /// The reader's own transaction may yet roll back, so the snapshot ends there.
+    /// The reader's own transaction may yet roll back, so the snapshot ends there. The foreign ones,
+    /// whose ids have only their low 32 bits, are in other databases and cannot write here.
     pub(crate) fn parse(horizon: i64, transactions: Option<&str>) -> Self {
         let read = || {
             let mut parts = transactions?.split(':');
             let offset = horizon - parts.next()?.parse::<i64>().ok()?;
             let mut next = || Some(stamps(parts.next()?).map(|id| id + offset).collect::<Vec<_>>());
-            let (end, running, own) = (next()?, next()?, next()?);
+            let (end, mut running, own, foreign) = (next()?, next()?, next()?, next()?);
+            running.retain(|&stamp| foreign.iter().all(|&other| other as u32 != stamp as u32));
             let end = *end.iter().chain(&own).chain(running.get(MAX_RUNNING)).min()?;
             Some(Self { end, running }.until(end))
         };
@@ -29,11 +32,6 @@ impl Snapshot {
 
     pub(crate) fn sees(&self, stamp: i64) -> bool {
         stamp < self.end && self.running.binary_search(&stamp).is_err()
-    }
-
-    /// Whether it sees everything that `other` does.
-    pub(crate) fn covers(&self, other: &Self) -> bool {
-        self.end >= other.end && !self.running.iter().any(|&stamp| other.sees(stamp))
     }
 
     /// What either of the two sees.

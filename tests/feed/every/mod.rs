@@ -3,12 +3,15 @@
 mod access;
 pub mod app;
 mod by_time;
+mod invariants;
 mod journal;
 mod operations;
 mod release;
 mod removals;
+mod restarts;
 mod schemas;
 mod tokens;
+pub mod waiting;
 mod walks;
 mod work;
 pub mod writers;

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use pagination_runtime::Scoped;
-use pagination_runtime::feed::Changes;
+use pagination_runtime::feed::{Changes, Registry};
 
 use super::*;
 
@@ -100,6 +100,26 @@ fn composite_keys_and_awkward_names() {
         #[soft_delete]
         gone: bool,
     }
+    #[derive(Queryable, Selectable, serde::Serialize, Paginate)]
+    #[diesel(table_name = lines)]
+    #[sync(journal)]
+    struct LoggedLine {
+        #[tenant_scope]
+        org: i32,
+        #[narrowing]
+        region: Option<String>,
+        #[tiebreak]
+        order: i64,
+        #[tiebreak]
+        code: String,
+        #[soft_delete]
+        gone: bool,
+    }
+    impl Access<Option<String>> for LoggedLine {
+        fn grant(region: &Option<String>) -> Option<Grant<Self>> {
+            Some(Grant::scope(1).narrow([region]))
+        }
+    }
     let table = r#""Line ""it's"" `$sync$` of an order, with a long näme""#;
     let (_database, mut conn) = Database::with(&quoted(&format!(
         r#"CREATE TABLE {table} ("group" INTEGER, stamp STRING, "order" BIGINT, "Code, Name" STRING,
@@ -119,6 +139,14 @@ fn composite_keys_and_awkward_names() {
     assert_eq!(drain(&mut conn, &mut plain, feed(None)), all);
     assert_eq!(drain(&mut conn, &mut regional, feed(Some("x"))), [id(3, "a", false)]);
 
+    install::<LoggedLine>(&mut conn);
+    let journal = |request: &SyncRequest| LoggedLine::changes(&paginator(), request).access(&None).unwrap();
+    let mut logged = String::new();
+    assert_eq!(drain(&mut conn, &mut logged, journal), all);
+    let registry = Registry::<Option<String>, Conn>::new(&paginator()).feed::<LoggedLine>();
+    let joint = SyncRequest::default()
+        .cursor(registry.pull_all(&None, &SyncRequest::default(), &mut conn).unwrap().cursor);
+
     let line = |order: i64, code: &'static str| lines::table.find((1, order, code));
     diesel::delete(line(1, "a")).execute(&mut conn).unwrap();
     diesel::update(line(1, "b")).set(lines::region.eq("x")).execute(&mut conn).unwrap();
@@ -128,6 +156,19 @@ fn composite_keys_and_awkward_names() {
     let stale = plain.clone();
     let changes = [id(1, "a", true), id(1, "b", true), id(2, "B", false), id(2, "a", true), id(2, "b", true)];
     assert_eq!(drain(&mut conn, &mut plain, feed(None)), changes);
+
+    let mut seen = drain(&mut conn, &mut logged, journal);
+    seen.dedup();
+    assert_eq!(seen, changes);
+    let moved = registry.pull_all(&Some("x".to_owned()), &joint, &mut conn).unwrap().changes;
+    let moved: Vec<_> = moved.iter().map(|change| format!("{} {}", change.id, change.deleted)).collect();
+    assert_eq!(
+        moved,
+        [r#"[1,"b"] false"#, r#"[3,"a"] false"#, r#"[1,"a"] true"#, r#"[2,"a"] true"#, r#"[2,"b"] true"#]
+    );
+    LoggedLine::sync_admin().check(&mut conn).unwrap();
+    assert_eq!(LoggedLine::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 4);
+    conn.batch_execute(&LoggedLine::sync_migration::<Db>().down).unwrap();
 
     let admin = Line::sync_admin();
     admin.check(&mut conn).unwrap();
@@ -223,6 +264,23 @@ fn a_table_in_another_schema() {
     Note::sync_admin().check(&mut conn).unwrap();
     assert_eq!([(); 2].map(|()| Note::sync_admin().purge(&mut conn, Duration::ZERO).unwrap()), [1, 0]);
     conn.batch_execute(&Note::sync_migration::<Db>().down).unwrap();
+
+    #[derive(Queryable, Selectable, Paginate)]
+    #[diesel(table_name = notes)]
+    #[sync(journal)]
+    struct LoggedNote {
+        #[tiebreak]
+        id: i32,
+    }
+    install::<LoggedNote>(&mut conn);
+    let (feed, mut cursor) =
+        (|request: &SyncRequest| LoggedNote::changes(&paginator(), request), String::new());
+    assert_eq!(drain(&mut conn, &mut cursor, feed), [(2, false), (3, false)]);
+    run(&mut conn, "DELETE FROM pagination_feed_test.notes WHERE id = 2");
+    assert_eq!(drain(&mut conn, &mut cursor, feed), [(2, true)]);
+    LoggedNote::sync_admin().check(&mut conn).unwrap();
+    assert_eq!(LoggedNote::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 1);
+    conn.batch_execute(&LoggedNote::sync_migration::<Db>().down).unwrap();
     if matches!(KIND, Kind::Mysql | Kind::Mariadb) {
         run(&mut conn, drop_schema);
     }

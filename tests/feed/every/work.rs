@@ -33,23 +33,37 @@ struct TimedEvent {
     updated_at: chrono::NaiveDateTime,
 }
 
+#[derive(Queryable, Selectable, Paginate)]
+#[diesel(table_name = events)]
+#[paginate(max_size = 100_000)]
+#[sync(journal)]
+struct LoggedEvent {
+    #[tiebreak]
+    id: i64,
+    #[tenant_scope]
+    org: i32,
+}
+
 impl Access<i32> for Event {
     fn grant(branch: &i32) -> Option<Grant<Self>> {
         Some(Grant::scope(1).narrow([branch]))
     }
 }
 
-/// Tenant 1 has the ids below 200,000, and tenant 2 has 10,000 more. All have one time and one stamp.
-fn filled(migration: &str) -> (Database, Conn) {
-    let (database, mut conn) = Database::with(
-        "CREATE TABLE events (id BIGINT PRIMARY KEY, org INTEGER NOT NULL, branch INTEGER NOT NULL DEFAULT 1,
+const TABLE: &str =
+    "CREATE TABLE events (id BIGINT PRIMARY KEY, org INTEGER NOT NULL, branch INTEGER NOT NULL DEFAULT 1,
             updated_at DATETIME NOT NULL DEFAULT '2024-03-01 10:00:00', change_seq BIGINT NOT NULL DEFAULT 0);
         CREATE TABLE digits (n INTEGER);
         INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
-        CREATE TABLE numbers AS SELECT a.n + 10 * b.n + 100 * c.n AS n FROM digits a, digits b, digits c;
+        CREATE TABLE numbers AS SELECT a.n + 10 * b.n + 100 * c.n AS n FROM digits a, digits b, digits c;";
+
+/// Tenant 1 has the ids below 200,000, and tenant 2 has 10,000 more. All have one time and one stamp.
+fn filled(migration: &str) -> (Database, Conn) {
+    let (database, mut conn) = Database::with(&format!(
+        "{TABLE}
         INSERT INTO events (id, org) SELECT high.n * 1000 + low.n, CASE WHEN high.n < 200 THEN 1 ELSE 2 END
-            FROM numbers high, numbers low WHERE high.n < 210 ORDER BY 1",
-    );
+            FROM numbers high, numbers low WHERE high.n < 210 ORDER BY 1"
+    ));
     conn.batch_execute(migration).unwrap();
     await_horizon(&mut conn);
     if KIND == Kind::Postgres {
@@ -131,4 +145,35 @@ fn a_pull_by_update_time_reads_about_one_batch() {
     assert_walk_is_cheap(&mut conn, "update time", &|conn, request| {
         ids(TimedEvent::changes(&paginator(), request).scope(1).settle(Duration::from_secs(5)).load(conn))
     });
+}
+
+#[test]
+fn a_journals_pull_reads_no_more_of_ten_times_the_rows_and_entries() {
+    let pull: Pull<'_> =
+        &|conn, request| ids(LoggedEvent::changes(&paginator(), request).scope(1).load(conn));
+    let [small, large] = [1_000, 10_000].map(|rows| {
+        let (_database, mut conn) = Database::with(TABLE);
+        install::<LoggedEvent>(&mut conn);
+        run(&mut conn, &format!("INSERT INTO events (id, org) SELECT high.n * 1000 + low.n, 1 FROM numbers high, numbers low WHERE high.n * 1000 < {rows} ORDER BY 1"));
+        let walking = pull(&mut conn, &request("", rows / 2)).0;
+        let walked = pull(&mut conn, &request(&walking, rows)).0;
+        run(&mut conn, "UPDATE events SET branch = 2");
+        let reading = pull(&mut conn, &request(&walked, rows / 2)).0;
+        let end = pull(&mut conn, &request(&reading, rows)).0;
+        ["events", "__journal_events_entries"].into_iter().for_each(|table| analyze(&mut conn, table));
+        let mut work = Vec::new();
+        for mode in Conn::PLAN_MODES {
+            run(&mut conn, mode);
+            for (cursor, expected) in [(&walking, 50), (&reading, 50), (&end, 0)] {
+                pull(&mut conn, &request(cursor, 50));
+                work.push(conn.measure(|conn| assert_eq!(pull(conn, &request(cursor, 50)).1.len(), expected)));
+            }
+        }
+        work
+    });
+    println!("{KIND:?}, a journal's walk, entries and nothing new: {small:?}, then {large:?} {}", Conn::UNIT);
+    // An index may be one level deeper.
+    assert!(
+        small[0] >= 50 && small.iter().zip(&large).all(|(small, large)| *large <= small + small / 2 + 20)
+    );
 }

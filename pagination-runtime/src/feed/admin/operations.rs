@@ -19,7 +19,11 @@ pub(super) async fn check<DB: Dialect>(
 ) -> Result<()> {
     let health = Health::new(layout, true);
     let rows = executor
-        .text_rows(&mut Pieces::new(format!("{} FROM {} s", health.select(), layout.object("state"))))
+        .text_rows(&mut Pieces::new(format!(
+            "{} FROM {} s WHERE s.slot = 0",
+            health.select(),
+            layout.object("state")
+        )))
         .await?;
     health.check(rows.first(), layout).map(drop)
 }

@@ -8,9 +8,9 @@ use std::time::Duration;
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::Executor;
-use crate::feed::engine::{HOLE, fill};
 use crate::feed::layout::{Layout, copies, join};
 use crate::feed::pull::exact_ids;
+use crate::feed::statement::{HOLE, fill, series};
 use crate::sql::one_of;
 use crate::tree::Pieces;
 
@@ -33,22 +33,23 @@ pub(super) async fn purge<DB: Dialect>(
         "INSERT INTO {purged} ({scope}stamp) SELECT * FROM (\
          SELECT {scope}max({stamp}) AS stamp FROM {log}{by_key} WHERE {HOLE}{groups}) marks WHERE stamp IS NOT NULL"
     );
-    let delete = |table: &str| {
-        format!("DELETE {} FROM {table}{by_key} WHERE {HOLE}", if by_key.is_empty() { "" } else { table })
-    };
-    let mut deletes = vec![delete(&log)];
-    if layout.is_journal() && layout.engine.keeps_newest_entry() {
-        deletes[0] += &format!(" AND entry < (SELECT max(entry) FROM {log})");
-        deletes.push(format!("UPDATE {log} SET step = 0 WHERE {HOLE}"));
-    }
+    let keeps_newest = layout.is_journal() && layout.engine.keeps_newest_entry();
+    let spared =
+        if keeps_newest { format!(" AND entry < (SELECT max(entry) FROM {log})") } else { String::new() };
 
     let (doomed, mut count) = (format!("{} ORDER BY entry LIMIT {FOUND}", doomed(layout, older_than)), 0);
     loop {
         let found = numbers(executor, doomed.clone()).await?;
         let removals: Vec<_> = found.iter().copied().filter(|&(_, step)| step < 0).collect();
         each_lot(executor, &raise_marks, &removals).await?;
-        for delete in &deletes {
-            each_lot(executor, delete, &found).await?;
+        delete(executor, layout, (&log, &spared), &found).await?;
+        if keeps_newest {
+            each_lot(
+                executor,
+                &format!("UPDATE {log} SET step = 0 WHERE {HOLE}"),
+                &found[found.len().saturating_sub(1)..],
+            )
+            .await?;
         }
         count += removals.len();
         if found.len() < FOUND {
@@ -66,7 +67,7 @@ pub(super) async fn purge<DB: Dialect>(
          FROM {purged}) marks WHERE place > 1"
     );
     let lower_marks = numbers(executor, lower_marks).await?;
-    each_lot(executor, &delete(&purged), &lower_marks).await?;
+    delete(executor, layout, (&purged, ""), &lower_marks).await?;
     Ok(count)
 }
 
@@ -104,6 +105,26 @@ async fn each_lot<DB: Dialect>(
     for lot in rows.chunks(LOT) {
         let entries: Vec<_> = lot.iter().map(|&(entry, _)| Some(DB::bind_count(entry))).collect();
         let statement = fill(statement, &[one_of(&Pieces::new("entry").shared(), &entries)]);
+        executor.execute(&mut Pieces::new("").then(&statement)).await?;
+    }
+    Ok(())
+}
+
+/// Deletes the rows from the table, as far as they meet the conditions after it.
+async fn delete<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    layout: &Layout,
+    (table, conditions): (&str, &str),
+    rows: &[(i64, i64)],
+) -> Result<()> {
+    let Some(statement) = layout.engine.delete_by_key(table) else {
+        return each_lot(executor, &format!("DELETE FROM {table} WHERE {HOLE}{conditions}"), rows).await;
+    };
+    for lot in rows.chunks(LOT) {
+        let select = |&(entry, _): &(i64, i64)| {
+            Pieces::new("SELECT ").then(&DB::bind_count(entry)).text(" AS entry").shared()
+        };
+        let statement = fill(&statement, &[series(lot.iter().map(select), " UNION ALL ")]);
         executor.execute(&mut Pieces::new("").then(&statement)).await?;
     }
     Ok(())

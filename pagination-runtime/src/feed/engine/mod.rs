@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use super::fault::Fault;
 use super::layout::{Layout, Tracked};
+use super::statement::HOLE;
 use crate::dialect::{Dialect, Family};
-use crate::tree::{Fragment, Pieces};
 pub(super) use journals::{Journals, Probe};
 
 pub(super) fn of<DB: Dialect>() -> &'static dyn Engine {
@@ -25,18 +25,8 @@ pub(super) fn of<DB: Dialect>() -> &'static dyn Engine {
     }
 }
 
-/// Stands in SQL text where a bound value goes. No database takes it in a statement.
-pub(super) const HOLE: char = '\0';
-
 /// No other error has this in its text.
 pub(super) const LAG_MARK: &str = "18446744073709551613";
-
-/// The text with each [`HOLE`] filled by the next of `values`, which start again when they run out.
-pub(super) fn fill<DB: Dialect>(sql: &str, values: &[Fragment<'static, DB>]) -> Fragment<'static, DB> {
-    let mut parts = sql.split(HOLE).map(str::to_owned);
-    let first = Pieces::new(parts.next().unwrap_or_default());
-    parts.zip(values.iter().cycle()).fold(first, |sql, (part, value)| sql.then(value).text(part)).shared()
-}
 
 /// Conditions on the state row, which is `s`, under which the feed would be wrong.
 pub(super) type Faults = Vec<(String, Fault)>;
@@ -127,6 +117,12 @@ pub(super) trait Engine: Installs + Journals + Inspects + Sync {
     /// What follows a table's name to have its rows found by key. A scan could wait for writers.
     fn by_key(&self) -> &'static str {
         ""
+    }
+
+    /// Deletes the rows of `table` whose numbers the query in the hole selects as `entry`, where a plain
+    /// `DELETE` might scan for them.
+    fn delete_by_key(&self, _table: &str) -> Option<String> {
+        None
     }
 
     fn new_epoch(&self, layout: &Layout) -> String;

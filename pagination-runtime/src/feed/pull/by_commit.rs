@@ -40,7 +40,7 @@ pub(super) async fn pull<DB: Dialect>(
     let mut cursor = admit(&state, view, &given)?;
     let mut pulled =
         Pulled { entries: Vec::new(), payload: given.to_payload(), has_more: false, held_back: true };
-    if !state.present.covers(&cursor.passed()) {
+    if state.present.end < cursor.at.frontier() {
         // This replica is behind the server that issued the cursor.
         return Ok(pulled);
     }
@@ -94,6 +94,8 @@ pub(super) async fn pull<DB: Dialect>(
         admit(&after, view, &given)?;
         pulled.has_more |=
             after.late.iter().any(|&stamp| after.present.sees(stamp) && given.running.contains(&stamp));
+        cursor.running.retain(|stamp| !after.present.sees(*stamp) || after.late.contains(stamp));
+        cursor.late.take_if(|late| !cursor.running.contains(&late.stamp));
         cursor.witness = after.durability.witness(cursor.witness);
     }
     Ok(Pulled { payload: cursor.to_payload(), ..pulled })

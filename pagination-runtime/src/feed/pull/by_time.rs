@@ -15,8 +15,9 @@ use super::{Pulled, Settings};
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::exec::Executor;
-use crate::feed::engine::{HOLE, fill, seconds};
+use crate::feed::engine::seconds;
 use crate::feed::fault::resync;
+use crate::feed::statement::{HOLE, fill};
 use crate::tree::Pieces;
 use crate::value::Position;
 

@@ -4,7 +4,6 @@
 //! `docs/token-format.md` specifies each kind. A cursor takes the lowest kind that holds it.
 
 use super::wire::{Pen, Unread};
-use crate::feed::snapshot::Snapshot;
 use crate::feed::witness::Witness;
 use crate::value::Position;
 
@@ -83,15 +82,6 @@ impl CommitCursor {
     pub(crate) fn first(epoch: i64, floor: i64) -> Self {
         let at = Spot { stamp: 0, place: Place::Before };
         Self { epoch, floor, at, running: Vec::new(), late: None, witness: None }
-    }
-
-    /// The stamps of which the client has had anything.
-    pub(crate) fn passed(&self) -> Snapshot {
-        let is_untouched = |stamp: &i64| self.late.as_ref().is_none_or(|late| late.stamp != *stamp);
-        Snapshot {
-            end: self.at.frontier(),
-            running: self.running.iter().copied().filter(is_untouched).collect(),
-        }
     }
 
     pub(crate) fn next_removal(&self) -> i64 {

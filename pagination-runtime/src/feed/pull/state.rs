@@ -4,11 +4,11 @@ use super::view::View;
 use crate::dialect::{Dialect, TextRow};
 use crate::error::{Error, Result};
 use crate::exec::Executor;
-use crate::feed::engine::fill;
 use crate::feed::fault::{Fault, resync};
 use crate::feed::health::Health;
 use crate::feed::layout::Layout;
 use crate::feed::snapshot::{Snapshot, stamps};
+use crate::feed::statement::fill;
 use crate::feed::witness::{Durability, Witness};
 use crate::tree::Pieces;
 
@@ -59,9 +59,10 @@ impl State {
         let (mut sql, mut healths) = (Pieces::new(""), Vec::new());
         for (table, inquiry) in inquiries.iter().enumerate() {
             let (layout, health) = (&inquiry.view.layout, Health::new(&inquiry.view.layout, false));
+            // Without the key, PostgreSQL expects hundreds of rows, and takes the time to compile the query.
             sql =
                 columns(sql.text(if table == 0 { "" } else { " UNION ALL " }).text(health.select()), inquiry)
-                    .text(format!(", {table} FROM {} s", layout.object("state")));
+                    .text(format!(", {table} FROM {} s WHERE s.slot = 0", layout.object("state")));
             healths.push((health, layout));
         }
         let rows = executor.text_rows(&mut sql).await?;
@@ -136,11 +137,12 @@ fn columns<DB: Dialect>(sql: Pieces<DB>, Inquiry { view, running, witness }: &In
     let purged =
         from("max(stamp)", &layout.object("purged"), view.in_scope(view.copies("purged"), !is_journal), "");
 
-    // Not `EXISTS`, for which a planner may hash the whole tenant.
-    let mut has_written = Pieces::new("").then(&of_log("1", " AND stamp = late.late LIMIT 1")).text(" = 1");
+    // Not `EXISTS`, for which a planner may read the whole tenant.
+    let mut has_written = Pieces::new("late.late = ").then(&of_log("min(stamp)", " AND stamp >= late.late"));
     if !is_journal {
-        let rows = of_rows("1", &format!(" AND {} = late.late LIMIT 1", layout.stamp()));
-        has_written = has_written.text(" OR ").then(&rows).text(" = 1");
+        let rows =
+            of_rows(&format!("min({})", layout.stamp()), &format!(" AND {} >= late.late", layout.stamp()));
+        has_written = has_written.text(" OR late.late = ").then(&rows);
     }
     let late = engine
         .late_stamps()

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::dialect::Dialect;
 use crate::feed::layout::Layout;
-use crate::sql::one_of;
+use crate::feed::statement::series;
 use crate::tree::{Fragment, Pieces};
 
 /// With this many new entries, every waiter is woken and the tail starts again at the end.
@@ -51,7 +51,7 @@ impl Tail {
             .text(format!(" ORDER BY entry LIMIT {FLOOD}) found"))
         };
         let epoch = Pieces::new(format!(
-            "SELECT {table}, {EPOCH}, {} FROM {} s",
+            "SELECT {table}, {EPOCH}, {} FROM {} s WHERE s.slot = 0",
             layout.engine.epoch(layout),
             layout.object("state")
         ));
@@ -105,10 +105,8 @@ impl Tail {
 
 /// The condition that an entry's number is in one of the ranges.
 fn within<DB: Dialect>(ranges: impl Iterator<Item = (i64, i64)>) -> Fragment<'static, DB> {
-    // The empty list is false, and keeps a statement of this length out of the cache.
-    let none = Pieces::new("").then(&one_of(&Pieces::new("entry").shared(), &[]));
-    let or = |sql: Pieces<DB>, (first, last)| {
-        sql.text(" OR entry BETWEEN ").then(&DB::bind_count(first)).text(" AND ").then(&DB::bind_count(last))
+    let between = |(first, last)| {
+        Pieces::new("entry BETWEEN ").then(&DB::bind_count(first)).text(" AND ").then(&DB::bind_count(last))
     };
-    ranges.fold(none, or).shared()
+    series(ranges.map(|range| between(range).shared()), " OR ")
 }

@@ -2,8 +2,9 @@
 //! committed, so stamps are in commit order and no writer touches the counter.
 
 use super::{Mysql, create_counters, create_state, drop_all, literal, schema};
-use crate::feed::engine::{HOLE, Journals, Probe, as_copies};
+use crate::feed::engine::{Journals, Probe, as_copies};
 use crate::feed::layout::{Layout, copies, join};
+use crate::feed::statement::HOLE;
 
 impl Journals for Mysql {
     fn install_journal(&self, layout: &Layout, _: &[String]) -> String {

@@ -154,6 +154,14 @@ DEALLOCATE PREPARE sync_drop_index;
         " FORCE INDEX (PRIMARY)"
     }
 
+    /// Each server runs one of the two comments. Safe updates would take the numbers for a scan.
+    fn delete_by_key(&self, table: &str) -> Option<String> {
+        Some(format!(
+            "/*M! SET STATEMENT sql_safe_updates = 0 FOR */ DELETE /*+ SET_VAR(sql_safe_updates = 0) */ {table} \
+             FROM ({HOLE}) listed STRAIGHT_JOIN {table} FORCE INDEX (PRIMARY) ON {table}.entry = listed.entry"
+        ))
+    }
+
     fn new_epoch(&self, layout: &Layout) -> String {
         format!("UPDATE {} SET epoch = {EPOCH} WHERE slot = 0", layout.object("state"))
     }

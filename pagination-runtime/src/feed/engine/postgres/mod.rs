@@ -59,9 +59,13 @@ impl Engine for Postgres {
         format!("SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint + stamp_offset FROM {state}")
     }
 
-    /// A standby lists no running ids, so it knows nothing above its horizon.
+    /// A standby lists no running ids, so it knows nothing above its horizon. Every role sees each
+    /// session's database and id, and they are looked at only if some transaction is open.
     fn transactions(&self) -> &'static str {
-        "CASE WHEN NOT pg_is_in_recovery() THEN concat(pg_current_snapshot(), ':', pg_current_xact_id_if_assigned()) END"
+        "CASE WHEN NOT pg_is_in_recovery() THEN concat(pg_current_snapshot(), ':', pg_current_xact_id_if_assigned(), ':', \
+         CASE WHEN pg_current_snapshot()::text NOT LIKE '%:' THEN (SELECT string_agg(backend_xid::text, ',') \
+         FROM pg_stat_get_activity(NULL) WHERE datid <> \
+         (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())) END) END"
     }
 
     fn is_among(&self, column: &str) -> Option<String> {

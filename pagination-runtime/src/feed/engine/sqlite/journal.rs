@@ -1,8 +1,9 @@
 //! A journal in the order of its rowids.
 
 use super::{EPOCH, Sqlite, definitions, drop_all};
-use crate::feed::engine::{Engine, HOLE, Journals, Probe};
+use crate::feed::engine::{Engine, Journals, Probe};
 use crate::feed::layout::{Layout, copies, join};
+use crate::feed::statement::HOLE;
 
 impl Journals for Sqlite {
     fn install_journal(&self, layout: &Layout, primary_key: &[String]) -> String {

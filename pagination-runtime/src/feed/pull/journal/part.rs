@@ -82,7 +82,7 @@ impl<DB: Dialect> Part<DB> {
                 return Err(was_purged());
             }
         }
-        Ok(state.present.covers(progress.reach())
+        Ok(state.present.end >= progress.reach().end
             && state.late.iter().all(|&stamp| state.present.sees(stamp)))
     }
 

@@ -3,8 +3,9 @@
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::Executor;
-use crate::feed::engine::{Engine, Probe, fill};
+use crate::feed::engine::{Engine, Probe};
 use crate::feed::pull::view::View;
+use crate::feed::statement::fill;
 use crate::sql::one_of;
 use crate::tree::Pieces;
 

@@ -15,11 +15,11 @@ use super::{Basket, ValueSet};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::{Executor, RawRow};
-use crate::feed::engine::fill;
 use crate::feed::layout::{Layout, join};
 use crate::feed::pull::Found;
 use crate::feed::pull::entries::{GONE, LIVE, number, packed_id, time, typed};
 use crate::feed::pull::view::View;
+use crate::feed::statement::fill;
 use crate::tree::Pieces;
 
 /// After a statement with this reach, a batch is sent even though it has room.
