@@ -2,8 +2,8 @@
 //!
 //!     scripts/with-databases cargo bench --bench triggers --features postgres,mysql,mariadb
 //!
-//! Three tables hold the same rows: a plain one, one with the feed's index whose writer sets the
-//! position itself (what a feed by `updated_at` costs), and one with the whole migration. They take
+//! Four tables hold the same rows: a plain one, one with a journal, one with a stamp column's index whose
+//! writer sets the position itself (what a feed by `updated_at` costs), and one with a stamp column. They take
 //! turns, one single-row statement each in its own transaction, so that noise falls on all alike.
 
 #[path = "../tests/support/mod.rs"]
@@ -22,7 +22,7 @@ const ROWS: i64 = 100_000;
 const TENANTS: i64 = 10;
 const WARM_UP: usize = 500;
 const SAMPLES: usize = 5_000;
-const TABLES: [&str; 3] = ["plain", "indexed", "fed"];
+const TABLES: [&str; 4] = ["plain", "indexed", "fed", "journaled"];
 
 macro_rules! tables {
     ($($name:ident)*) => {$(
@@ -30,7 +30,7 @@ macro_rules! tables {
     )*};
 }
 
-tables!(plain indexed fed);
+tables!(plain indexed fed journaled);
 
 #[derive(Queryable, Selectable, Paginate)]
 #[diesel(table_name = fed)]
@@ -42,6 +42,17 @@ struct Order {
     org: i32,
     #[sync(commit_order)]
     change_seq: i64,
+}
+
+#[derive(Queryable, Selectable, Paginate)]
+#[diesel(table_name = journaled)]
+#[sync(journal)]
+#[allow(dead_code)]
+struct Logged {
+    #[tiebreak]
+    id: i64,
+    #[tenant_scope]
+    org: i32,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -86,8 +97,10 @@ fn compare(database: &str, write: Write, mut run: impl FnMut(usize, i64, i64)) {
         run(table, id, number);
     };
     medians(TABLES.len(), WARM_UP, Duration::ZERO, &mut turn);
-    let [plain, indexed, fed] = medians(TABLES.len(), SAMPLES, Duration::ZERO, turn).try_into().unwrap();
-    println!("| {database} | {write:?} | {plain:.0} µs | {:.2} | {:.2} |", indexed / plain, fed / plain);
+    let [plain, indexed, fed, journaled] =
+        medians(TABLES.len(), SAMPLES, Duration::ZERO, turn).try_into().unwrap();
+    let [journaled, fed, indexed] = [journaled, fed, indexed].map(|time| time / plain);
+    println!("| {database} | {write:?} | {plain:.0} µs | {journaled:.2} | {fed:.2} | {indexed:.2} |");
 }
 
 /// `$position` is the value of a position that the writer sets itself.
@@ -110,6 +123,7 @@ macro_rules! measure {
         use support::$backend::{Database, Db, analyze, run};
         let (_database, mut conn) = Database::with(&schema());
         conn.batch_execute(&Order::sync_migration::<Db>().up).unwrap();
+        conn.batch_execute(&Logged::sync_migration::<Db>().up).unwrap();
         run(&mut conn, $after_loading);
         TABLES.iter().for_each(|table| analyze(&mut conn, table));
         for write in [Write::Update, Write::Insert, Write::Delete] {
@@ -117,7 +131,8 @@ macro_rules! measure {
                 let written = match table {
                     0 => write_row!(&mut conn, write, plain, id, number),
                     1 => write_row!(&mut conn, write, indexed, id, number, number),
-                    _ => write_row!(&mut conn, write, fed, id, number),
+                    2 => write_row!(&mut conn, write, fed, id, number),
+                    _ => write_row!(&mut conn, write, journaled, id, number),
                 };
                 assert_eq!(written, Ok(1));
             });
@@ -126,11 +141,13 @@ macro_rules! measure {
 }
 
 fn main() {
-    println!("| Database | Write | Plain | Index alone | Index and triggers |\n|---|---|---|---|---|");
+    println!(
+        "| Database | Write | Plain | Journal | Stamp column | Index alone |\n|---|---|---|---|---|---|"
+    );
     measure!(sqlite, "SQLite", "PRAGMA synchronous = NORMAL");
     // Stamping left a dead version of every row, which the other tables lack.
     #[cfg(feature = "postgres")]
-    measure!(postgres, "PostgreSQL", "VACUUM FULL plain, indexed, fed");
+    measure!(postgres, "PostgreSQL", "VACUUM FULL plain, indexed, fed, journaled");
     #[cfg(feature = "mysql")]
     measure!(mysql, "MySQL", "DO 0");
     #[cfg(feature = "mariadb")]

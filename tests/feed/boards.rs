@@ -51,7 +51,7 @@ macro_rules! models {
         #[sync(journal)]
         pub struct $model {
             #[tiebreak]
-            id: i64,
+            pub id: i64,
             #[tenant_scope]
             org: i32,
             #[narrowing]

@@ -12,9 +12,9 @@ pub(super) use session::LendsAsync;
 pub(super) use session::{Attended, Lender, Lends};
 
 use super::SyncRequest;
-use super::engine::Probe;
+use super::engine::TransactionTest;
 use super::fault::{explain, resync};
-use super::pull::journal::{JournalCursor, Journey, Part, Progress, Spelling, ValueSet, tag};
+use super::pull::journal::{Headway, JournalCursor, Journey, Part, Spelling, ValueSet, tag};
 use super::pull::{Content, Found, View, in_transaction, keep_latest, key_name};
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
@@ -36,7 +36,7 @@ pub(super) struct AppPull<DB: Dialect> {
     /// The resource's name and how to write its id and its time, for each feed of the registry.
     spellings: Vec<(&'static str, Transcribe, Transcribe)>,
     /// Tables that this version of the program does not know. In a rolling deploy, the next one does.
-    unknown: Vec<Progress>,
+    unknown: Vec<Headway>,
     /// Whether the batch that had the request's cursor left the copy complete.
     #[cfg_attr(not(feature = "wait"), allow(dead_code))]
     pub was_complete: bool,
@@ -85,8 +85,8 @@ impl<DB: Dialect> AppPull<DB> {
             request.cursor.as_deref().map(read).transpose()?.unwrap_or_default();
         // The tenants differ from table to table, so the cursor has a hash of each in place of a binding.
         let scope_of =
-            |known: &Progress| grants.iter().map(|grant| &grant.1).find(|scope| tag(scope) == known.scope);
-        let is_foreign = |known: &Progress| {
+            |known: &Headway| grants.iter().map(|grant| &grant.1).find(|scope| tag(scope) == known.scope);
+        let is_foreign = |known: &Headway| {
             grants.iter().any(|grant| grant.0 == known.name && tag(&grant.1) != known.scope)
         };
         if tables.iter().any(is_foreign)
@@ -221,7 +221,7 @@ async fn read<DB: Dialect>(journey: &mut Journey<DB>, session: &mut dyn Transact
             error.database_error().is_some_and(|cause| cause.to_string().contains(words))
         };
         match (session.control(Control::Begin).await, engine.probe()) {
-            (Err(error), Probe::BeginSays(words)) if says(&error, words) => is_ours = false,
+            (Err(error), TransactionTest::BeginSays(words)) if says(&error, words) => is_ours = false,
             (outcome, _) => outcome?,
         }
     }

@@ -4,7 +4,7 @@ use super::HOLE;
 use crate::feed::layout::Layout;
 
 /// How to learn whether a connection is inside a transaction, whoever began it.
-pub(in crate::feed) enum Probe {
+pub(in crate::feed) enum TransactionTest {
     /// This statement does nothing, and inside one it fails with these words.
     Fails(&'static str, &'static str),
     /// This query gives the same answer twice only inside one.
@@ -68,7 +68,7 @@ pub(in crate::feed) trait Journals {
         None
     }
 
-    fn probe(&self) -> Probe;
+    fn probe(&self) -> TransactionTest;
 
     /// What to run before and after `BEGIN`, so that the transaction reads one snapshot.
     fn one_snapshot(&self) -> [Option<&'static str>; 2];

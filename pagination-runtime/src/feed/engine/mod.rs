@@ -15,7 +15,7 @@ use super::fault::Fault;
 use super::layout::{Layout, Tracked};
 use super::statement::HOLE;
 use crate::dialect::{Dialect, Family};
-pub(super) use journals::{Journals, Probe};
+pub(super) use journals::{Journals, TransactionTest};
 
 pub(super) fn of<DB: Dialect>() -> &'static dyn Engine {
     match DB::FAMILY {

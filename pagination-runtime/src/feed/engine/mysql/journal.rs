@@ -2,7 +2,7 @@
 //! committed, so stamps are in commit order and no writer touches the counter.
 
 use super::{Mysql, create_counters, create_state, drop_all, literal, schema};
-use crate::feed::engine::{Journals, Probe, as_copies};
+use crate::feed::engine::{Journals, TransactionTest, as_copies};
 use crate::feed::layout::{Layout, copies, join};
 use crate::feed::statement::HOLE;
 
@@ -98,8 +98,8 @@ CREATE TRIGGER {on_delete} AFTER DELETE ON {table} FOR EACH ROW
         })
     }
 
-    fn probe(&self) -> Probe {
-        Probe::Fails("SET TRANSACTION READ WRITE", "while a transaction is in progress")
+    fn probe(&self) -> TransactionTest {
+        TransactionTest::Fails("SET TRANSACTION READ WRITE", "while a transaction is in progress")
     }
 
     fn one_snapshot(&self) -> [Option<&'static str>; 2] {

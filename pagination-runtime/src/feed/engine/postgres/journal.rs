@@ -7,7 +7,7 @@ use super::setup::{
     create_function, create_reset, create_state, drop_all, pin_search_path, row_triggers, triggers,
 };
 use super::{Postgres, TRANSACTION, literal, quote_body};
-use crate::feed::engine::{Journals, Probe, as_copies};
+use crate::feed::engine::{Journals, TransactionTest, as_copies};
 use crate::feed::layout::{Layout, copies};
 
 /// Each column's name and type, as JSON. Changing a type rewrites the rows, and fires no trigger.
@@ -135,8 +135,8 @@ REVOKE EXECUTE ON FUNCTION {record}(), {reset}() FROM PUBLIC;
         true
     }
 
-    fn probe(&self) -> Probe {
-        Probe::Repeats("SELECT now()::text")
+    fn probe(&self) -> TransactionTest {
+        TransactionTest::Repeats("SELECT now()::text")
     }
 
     fn one_snapshot(&self) -> [Option<&'static str>; 2] {

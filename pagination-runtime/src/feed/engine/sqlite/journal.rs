@@ -1,7 +1,7 @@
 //! A journal in the order of its rowids.
 
 use super::{EPOCH, Sqlite, definitions, drop_all};
-use crate::feed::engine::{Engine, Journals, Probe};
+use crate::feed::engine::{Engine, Journals, TransactionTest};
 use crate::feed::layout::{Layout, copies, join};
 use crate::feed::statement::HOLE;
 
@@ -124,8 +124,8 @@ END;
         true
     }
 
-    fn probe(&self) -> Probe {
-        Probe::BeginSays("within a transaction")
+    fn probe(&self) -> TransactionTest {
+        TransactionTest::BeginSays("within a transaction")
     }
 
     fn one_snapshot(&self) -> [Option<&'static str>; 2] {

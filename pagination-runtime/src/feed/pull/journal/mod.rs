@@ -18,7 +18,7 @@ mod window;
 
 pub(in crate::feed) use part::{Part, tag};
 pub(in crate::feed) use payload::{JournalCursor, Spelling};
-pub(in crate::feed) use progress::Progress;
+pub(in crate::feed) use progress::Headway;
 pub(in crate::feed) use stamping::{in_transaction, stamp_tenant};
 pub(in crate::feed) use values::ValueSet;
 pub(in crate::feed) use window::exact_ids;

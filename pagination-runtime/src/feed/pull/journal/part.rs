@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::progress::{Progress, Round, RoundStage, Sight};
+use super::progress::{Headway, Round, RoundStage, Sight};
 use super::window::{Entries, Pass, Window};
 use super::{Basket, ValueSet, loss, walk};
 use crate::dialect::Dialect;
@@ -30,7 +30,7 @@ pub(in crate::feed) struct Part<DB: Dialect> {
     pub grant: ValueSet,
     /// The program's own epoch.
     pub epoch: u32,
-    pub progress: Progress,
+    pub progress: Headway,
     /// What the cursor needed when the pull began.
     needs: Vec<(ValueSet, i64)>,
 }
@@ -42,17 +42,16 @@ impl<DB: Dialect> Part<DB> {
         scope: &[u8],
         grant: ValueSet,
         epoch: u32,
-        known: Option<Progress>,
+        known: Option<Headway>,
     ) -> Self {
         let name = tag(view.feed.model.info.resource);
-        let mut progress =
-            known.unwrap_or(Progress { name, scope: tag(scope), epoch, ..Progress::default() });
+        let mut progress = known.unwrap_or(Headway { name, scope: tag(scope), epoch, ..Headway::default() });
         progress.confine_to(&grant);
         Self { table, view, scope: scope.to_vec(), grant, epoch, needs: progress.needs(), progress }
     }
 
     pub(super) fn inquiry(&self) -> Inquiry<'_, DB> {
-        let Progress { done, round, witness, .. } = &self.progress;
+        let Headway { done, round, witness, .. } = &self.progress;
         let running = done.running.iter().chain(round.iter().flat_map(|round| &round.to.running));
         Inquiry { view: &self.view, running: running.copied().collect(), witness: *witness }
     }
@@ -112,7 +111,7 @@ impl<DB: Dialect> Part<DB> {
     }
 
     pub(super) fn has_news(&self, state: &State) -> bool {
-        let Progress { done, round, losses, .. } = &self.progress;
+        let Headway { done, round, losses, .. } = &self.progress;
         let has_entries =
             self.next_end(state) > done.end || state.late.iter().any(|&stamp| !done.sees(stamp));
         round.is_some() || !losses.is_empty() || self.has_gained() || (has_entries && !self.grant.is_empty())
@@ -126,7 +125,7 @@ impl<DB: Dialect> Part<DB> {
     /// Remembers the newest state that the batch may have anything from.
     pub(super) fn note(&mut self, state: &State) {
         let end = state.last_logged.map_or(0, |last| last.saturating_add(1));
-        let Progress { seen, witness, .. } = &mut self.progress;
+        let Headway { seen, witness, .. } = &mut self.progress;
         // A standby shows rows above its horizon, and cannot say which.
         seen.snapshot = seen.snapshot.with(&Snapshot { end, ..state.present.until(end) });
         seen.unstamped = seen.unstamped.max(state.unstamped.unwrap_or(0));
@@ -210,7 +209,7 @@ impl<DB: Dialect> Part<DB> {
         basket: &mut Basket,
     ) -> Result<bool> {
         let held = self.progress.held();
-        let Progress { whole, done, round, .. } = &mut self.progress;
+        let Headway { whole, done, round, .. } = &mut self.progress;
         let Some(Round { to, stage: RoundStage::Upserts(mark) | RoundStage::Tombstones(mark), .. }) = round
         else {
             return Ok(true);
@@ -236,7 +235,7 @@ impl<DB: Dialect> Part<DB> {
         executor: &mut dyn Executor<DB>,
         basket: &mut Basket,
     ) -> Result<bool> {
-        let Progress { whole, done, .. } = &self.progress;
+        let Headway { whole, done, .. } = &self.progress;
         let window = Window {
             table: self.table,
             view: &self.view,

@@ -5,7 +5,7 @@
 use sha2::{Digest, Sha256};
 
 use super::ValueSet;
-use super::progress::{Loss, LossStage, Progress, Round, RoundStage, Sight};
+use super::progress::{Headway, Loss, LossStage, Round, RoundStage, Sight};
 use crate::feed::pull::wire::{Pen, Unread};
 use crate::feed::snapshot::Snapshot;
 use crate::value::{decode, pack};
@@ -27,13 +27,13 @@ const HASH: i64 = 4;
 
 #[derive(Default)]
 pub(in crate::feed) struct JournalCursor {
-    pub tables: Vec<Progress>,
+    pub tables: Vec<Headway>,
     /// Whether its batch left the copy of a whole application complete.
     pub is_complete: bool,
 }
 
 impl JournalCursor {
-    /// `grant` finds the caller's present grant by a table's [`Progress::name`].
+    /// `grant` finds the caller's present grant by a table's [`Headway::name`].
     pub(crate) fn to_payload<'g>(
         &self,
         spelling: Spelling,
@@ -157,13 +157,13 @@ impl JournalCursor {
                 };
                 Some(Loss { values, since, seen, stage })
             })?;
-            Some(Progress { name, scope, lineage, epoch, whole, done, round, losses, seen, witness })
+            Some(Headway { name, scope, lineage, epoch, whole, done, round, losses, seen, witness })
         })?;
         unread.0.is_empty().then_some(Self { tables, is_complete })
     }
 }
 
-fn snapshots(table: &Progress) -> impl Iterator<Item = &Snapshot> {
+fn snapshots(table: &Headway) -> impl Iterator<Item = &Snapshot> {
     let losses = table.losses.iter().flat_map(|loss| [&loss.since, &loss.seen.snapshot]);
     [&table.done, &table.seen.snapshot, table.reach()].into_iter().chain(losses)
 }

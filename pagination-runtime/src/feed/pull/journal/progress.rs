@@ -6,7 +6,7 @@ use crate::feed::witness::Witness;
 use crate::value::Position;
 
 #[derive(Debug, Clone, Default)]
-pub(in crate::feed) struct Progress {
+pub(in crate::feed) struct Headway {
     /// Hashes of the resource's name and of the tenant.
     pub name: u32,
     pub scope: u32,
@@ -37,12 +37,12 @@ pub(super) struct Round {
 pub(super) enum RoundStage {
     /// After the row with this id.
     Walk(Option<Position>),
-    Upserts(Mark),
-    Tombstones(Mark),
+    Upserts(EntryPlace),
+    Tombstones(EntryPlace),
 }
 
 /// After the entry with this stamp and this number.
-pub(super) type Mark = (i64, i64);
+pub(super) type EntryPlace = (i64, i64);
 
 /// The entries that a pull could see: the snapshot's, and those up to a number that had no stamp yet.
 #[derive(Debug, Clone, Default)]
@@ -70,7 +70,7 @@ pub(super) enum LossStage {
     Departures(i64),
 }
 
-impl Progress {
+impl Headway {
     /// Whether it is of no more use: the copy has no row of the table.
     pub(crate) fn is_spent(&self) -> bool {
         self.held().is_empty() && self.losses.is_empty()

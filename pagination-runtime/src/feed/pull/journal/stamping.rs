@@ -3,7 +3,7 @@
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::Executor;
-use crate::feed::engine::{Engine, Probe};
+use crate::feed::engine::{Engine, TransactionTest};
 use crate::feed::pull::view::View;
 use crate::feed::statement::fill;
 use crate::sql::one_of;
@@ -18,18 +18,19 @@ pub(in crate::feed) async fn in_transaction<DB: Dialect>(
     engine: &dyn Engine,
 ) -> Result<bool> {
     match engine.probe() {
-        Probe::Fails(statement, words) => match executor.execute(&mut Pieces::new(statement)).await {
+        TransactionTest::Fails(statement, words) => match executor.execute(&mut Pieces::new(statement)).await
+        {
             Err(error) if error.database_error().is_some_and(|cause| cause.to_string().contains(words)) => {
                 Ok(true)
             }
             outcome => outcome.map(|_| false),
         },
-        Probe::Repeats(query) => {
+        TransactionTest::Repeats(query) => {
             let first = executor.text_rows(&mut Pieces::new(query)).await?;
             let second = executor.text_rows(&mut Pieces::new(query)).await?;
             Ok(first.iter().map(|row| &row.0).eq(second.iter().map(|row| &row.0)))
         }
-        Probe::BeginSays(_) => Ok(false),
+        TransactionTest::BeginSays(_) => Ok(false),
     }
 }
 

@@ -10,7 +10,7 @@
 //! )) j LEFT JOIN orders ON orders.org = ? AND orders.id = j.id WHERE age = 1
 //! ```
 
-use super::progress::Mark;
+use super::progress::EntryPlace;
 use super::{Basket, ValueSet};
 use crate::dialect::Dialect;
 use crate::error::Result;
@@ -58,7 +58,7 @@ impl<DB: Dialect> Window<'_, DB> {
         &self,
         executor: &mut dyn Executor<DB>,
         entries: Entries<'_>,
-        mark: &mut Mark,
+        mark: &mut EntryPlace,
         basket: &mut Basket,
     ) -> Result<bool> {
         let (view, first) = (self.view, self.view.width()?);
@@ -96,7 +96,13 @@ impl<DB: Dialect> Window<'_, DB> {
 
     /// The columns are the model's, the verdict, the row's time, and the entry's time, stamp, number,
     /// place within the reach and id. The verdict is NULL where there is no row.
-    fn statement(&self, entries: Entries<'_>, mark: Mark, reach: i64, limit: i64) -> Result<Pieces<DB>> {
+    fn statement(
+        &self,
+        entries: Entries<'_>,
+        mark: EntryPlace,
+        reach: i64,
+        limit: i64,
+    ) -> Result<Pieces<DB>> {
         let (view, layout) = (self.view, &self.view.layout);
         let (table, time) = (&layout.table, layout.updated_at.as_ref());
         let time = time.map_or("NULL".to_owned(), |time| format!("{table}.{time}"));
@@ -145,7 +151,7 @@ impl<DB: Dialect> Window<'_, DB> {
     }
 
     /// The query for the entries, up to the value of its limit.
-    fn within_reach(&self, entries: Entries<'_>, (stamp, entry): Mark) -> Result<Pieces<DB>> {
+    fn within_reach(&self, entries: Entries<'_>, (stamp, entry): EntryPlace) -> Result<Pieces<DB>> {
         let (view, layout, engine) = (self.view, &self.view.layout, self.view.layout.engine);
         let (column, [stamp, entry]) = (layout.stamp(), [stamp, entry].map(DB::bind_count));
         let range = match entries {

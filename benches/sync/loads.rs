@@ -1,0 +1,161 @@
+//! Writers beside a journal, installing one on a large table, and that table's first sync.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use diesel::connection::SimpleConnection;
+use diesel::prelude::*;
+use pagination_runtime::feed::Registry;
+use pagination_runtime::prelude::*;
+
+use super::db::{Conn, Database, Db, KIND, analyze, run};
+use crate::boards::*;
+use crate::support::{Kind, paginator};
+
+const WRITERS: i64 = 8;
+const HOLD: Duration = Duration::from_millis(20);
+
+/// A table of boards with the ids below `thousands` times 1,000.
+fn filled(thousands: u32) -> (Database, Conn) {
+    let (database, mut conn) = Database::with(&format!(
+        "{} CREATE TABLE digits (n INTEGER);
+        INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
+        CREATE TABLE numbers AS SELECT a.n + 10 * b.n + 100 * c.n AS n FROM digits a, digits b, digits c;
+        INSERT INTO boards (id) SELECT high.n * 1000 + low.n FROM numbers high, numbers low WHERE high.n < {thousands} ORDER BY 1",
+        schema()
+    ));
+    analyze(&mut conn, "boards");
+    (database, conn)
+}
+
+#[derive(Default)]
+struct Tally {
+    commits: u32,
+    errors: u32,
+    /// The longest that one statement took.
+    longest: Duration,
+}
+
+/// Runs `work` while writers of one tenant each update a row of their own, read it, update it again and hold that open.
+/// SQLite has one writer, which pauses as long between its transactions.
+fn under_writers(database: &Database, work: impl FnOnce()) -> Tally {
+    let is_over = AtomicBool::new(false);
+    let write = |number: i64| {
+        let (mut conn, mut tally, is_sqlite) = (database.connect(), Tally::default(), KIND == Kind::Sqlite);
+        match KIND {
+            Kind::Sqlite => run(&mut conn, "PRAGMA busy_timeout = 60000; PRAGMA synchronous = NORMAL"),
+            Kind::Mariadb => run(&mut conn, "SET innodb_snapshot_isolation = ON"),
+            Kind::Postgres | Kind::Mysql => {}
+        }
+        while !is_over.load(Relaxed) {
+            let (start, board) = (Instant::now(), boards::table.find(number));
+            let mut write = || {
+                conn.batch_execute(if is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
+                diesel::update(board).set(boards::amount.eq(boards::amount + 1)).execute(&mut conn)?;
+                board.select(boards::amount).first::<i64>(&mut conn)?;
+                diesel::update(board).set(boards::parent.eq(boards::parent + 1)).execute(&mut conn)
+            };
+            let is_done = write().is_ok();
+            tally.longest = tally.longest.max(start.elapsed());
+            thread::sleep(HOLD);
+            run(&mut conn, if is_done { "COMMIT" } else { "ROLLBACK" });
+            *(if is_done { &mut tally.commits } else { &mut tally.errors }) += 1;
+            thread::sleep(HOLD * u32::from(is_sqlite));
+        }
+        tally
+    };
+    thread::scope(|scope| {
+        let count = if KIND == Kind::Sqlite { 1 } else { WRITERS };
+        let writers: Vec<_> = (0..count).map(|number| scope.spawn(move || write(number))).collect();
+        work();
+        is_over.store(true, Relaxed);
+        let add = |a: Tally, b: Tally| Tally { commits: a.commits + b.commits, errors: a.errors + b.errors, longest: a.longest.max(b.longest) };
+        writers.into_iter().map(|writer| writer.join().unwrap()).fold(Tally::default(), add)
+    })
+}
+
+/// The commits with a journal and a client that polls it, over those with no feed. They take turns.
+pub fn writers() {
+    if KIND == Kind::Sqlite {
+        return;
+    }
+    let [(plain, _), (journaled, mut conn)] = [(); 2].map(|()| filled(1));
+    conn.batch_execute(&Board::sync_migration::<Db>().up).unwrap();
+    let (turn, mut request, mut totals) = (Duration::from_millis(1_500), SyncRequest::default().limit(100), [0; 3]);
+    for _ in 0..3 {
+        totals[0] += under_writers(&plain, || thread::sleep(turn)).commits;
+        let tally = under_writers(&journaled, || {
+            let start = Instant::now();
+            while start.elapsed() < turn {
+                let batch = Board::changes(&paginator(), &request).scope(1).load(&mut conn).unwrap();
+                request = request.clone().cursor(batch.cursor);
+                thread::sleep(HOLD.min(turn.saturating_sub(start.elapsed())));
+            }
+        });
+        totals = [totals[0], totals[1] + tally.commits, totals[2] + tally.errors];
+    }
+    let [plain, journaled, errors] = totals;
+    println!("  writers: {journaled} commits over {plain} is {:.2}, with {errors} errors", f64::from(journaled) / f64::from(plain));
+}
+
+pub fn large_table(first_sync: bool) {
+    let ((database, mut conn), pause) = (filled(1_000), || thread::sleep(Duration::from_millis(400)));
+    if KIND == Kind::Sqlite {
+        run(&mut conn, "PRAGMA busy_timeout = 60000");
+    }
+    let (mut took, before) = (Duration::ZERO, under_writers(&database, || (0..2).for_each(|_| pause())).longest);
+    let Tally { errors, longest, .. } = under_writers(&database, || {
+        pause();
+        let start = Instant::now();
+        conn.batch_execute(&Board::sync_migration::<Db>().up).unwrap();
+        took = start.elapsed();
+        pause();
+    });
+    println!("  install: {took:.0?}; the longest write took {longest:.0?}, and {before:.0?} before; {errors} errors");
+    if first_sync {
+        compare_walks(&mut conn);
+    }
+}
+
+/// The walks take turns, a batch each, and write their rows as JSON. The plain one is also timed without that.
+fn compare_walks(conn: &mut Conn) {
+    let (feeds, member) = (Registry::<Member, Conn>::new(&paginator()).feed::<Board>(), Member::owner(1));
+    let (mut sync, mut page) = (SyncRequest::default().limit(1_000), -1);
+    let (mut times, mut rows, mut json, mut memory) = ([Duration::ZERO; 3], [0; 2], Vec::new(), Vec::new());
+    loop {
+        let start = Instant::now();
+        let batch = feeds.pull_all(&member, &sync, conn).unwrap();
+        serde_json::to_writer(&mut json, &batch).unwrap();
+        times[0] += start.elapsed();
+
+        let start = Instant::now();
+        let after = boards::id.gt(page);
+        let query = boards::table.filter(boards::org.eq(1)).filter(after).order(boards::id).limit(1_000);
+        let plain = query.select(Board::as_select()).load(conn).unwrap();
+        times[2] += start.elapsed();
+        serde_json::to_writer(&mut json, &plain).unwrap();
+        times[1] += start.elapsed();
+
+        json.clear();
+        rows = [rows[0] + batch.changes.len(), rows[1] + plain.len()];
+        memory.push(resident_kilobytes());
+        if batch.is_caught_up() {
+            break;
+        }
+        (sync, page) = (sync.cursor(batch.cursor), plain.last().map_or(page, |board| board.id));
+    }
+    assert_eq!(rows, [1_000_000; 2]);
+    let [with_json, without] = [1, 2].map(|plain| times[plain].div_duration_f64(times[0]));
+    println!(
+        "  first sync: {:.1?}, {with_json:.2} of a plain walk's speed, or {without:.2} if that writes no JSON; \
+         {} kB resident after a tenth and {} kB at the end",
+        times[0], memory[memory.len() / 10], memory[memory.len() - 1],
+    );
+}
+
+/// It is 0 where there is no `/proc`.
+fn resident_kilobytes() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok()).unwrap_or(0)
+}
