@@ -170,7 +170,8 @@ fn a_live_table_moves_from_a_stamp_column_to_a_journal() {
         pulls += usize::from(pulls > 0 || number(conn, "(SELECT count(*) FROM orders WHERE org = 2)") > 0);
         match pulls {
             3 => conn.batch_execute(&Logged::sync_migration::<Db>().up).unwrap(),
-            12 => conn.batch_execute(&Order::sync_migration::<Db>().down).unwrap(),
+            // Dropping tables can deadlock with a writer, and is then run again.
+            12 => assert!((0..20).any(|_| conn.batch_execute(&Order::sync_migration::<Db>().down).is_ok())),
             _ => {}
         }
         if pulls < 8 { batch(conn, client) } else { logged_batch(conn, client) }
