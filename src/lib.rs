@@ -15,6 +15,7 @@ pages! {
     guide: "docs/guide.md",
     moving: "docs/moving.md",
     security: "docs/security.md",
+    sync: "docs/sync.md",
     tools: "docs/tools.md",
     web: "docs/web.md",
 }

@@ -4,9 +4,11 @@ use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 use pagination_runtime::prelude::*;
 
-use super::db::{Database, Db, run};
+use super::db::{Database, Db, KIND, run};
 use super::every::*;
+use crate::boards::{Device, Member, TABLES};
 use crate::orders::*;
+use crate::saved::Golden;
 use crate::support::paginator;
 
 #[test]
@@ -137,6 +139,24 @@ fn a_journal_sees_the_row_that_update_or_replace_deletes() {
         "INSERT INTO orders (id, org) VALUES (2, 2); UPDATE OR REPLACE orders SET id = 1 WHERE id = 2",
     );
     assert_eq!(follow(&mut conn, &mut client), [(1, None)]);
+
+    let (_database, mut conn, mut client) = journaled_in(&SCHEMA.replace("id BIGINT", "id INTEGER"), [1]);
+    run(&mut conn, "UPDATE orders SET rowid = 2");
+    assert_eq!(sorted(follow(&mut conn, &mut client)), [(1, None), (2, Some(0))]);
+}
+
+#[test]
+fn a_generated_tenant_needs_a_trigger_on_every_update() {
+    let (_database, mut conn) =
+        Database::with(&SCHEMA.replace("org INTEGER NOT NULL DEFAULT 1", "org INTEGER AS (total + 1)"));
+    let (migration, mut client) = (Logged::sync_migration::<Db>(), Client::owner(10));
+    run(&mut conn, &(insert([1]) + &migration.up));
+    assert_unavailable(logged_batch(&mut conn, &client), "generated");
+    let columns = "OF `org`, `branch`, `id`, `deleted_at`, rowid, oid, _rowid_";
+    run(&mut conn, &(migration.down + &migration.up.replace(columns, "")));
+    assert_eq!(follow(&mut conn, &mut client), fresh([1]));
+    run(&mut conn, "UPDATE orders SET total = 1");
+    assert_eq!(follow(&mut conn, &mut client), [(1, None)]);
 }
 
 #[test]
@@ -149,4 +169,27 @@ fn a_journal_notices_lost_commits_even_after_new_writes_have_passed_the_cursor()
     std::thread::sleep(std::time::Duration::from_millis(3));
     run(&mut restored, &insert(3..=9));
     assert_eq!(logged_batch(&mut restored, &client).unwrap_err().code(), "resync_required");
+}
+
+/// Clients hold such tokens, so the saved ones never change. Only here are stamps the same in every run.
+#[test]
+fn a_journals_cursors_are_issued_as_they_were_saved() {
+    let (_database, mut conn) = app::with_families(&[(1, 1), (2, 2)]);
+    for table in TABLES {
+        let name = format!("__journal_{table}");
+        run(
+            &mut conn,
+            &format!("UPDATE {name}_state SET epoch = 77; UPDATE {name}_entries SET written_at = 2460000.5"),
+        );
+    }
+    let (feeds, mut device, mut issued) = (app::feeds(), Device::new(Member::of([1]), 2), Vec::new());
+    let single = feeds.pull("cards", &Member::owner(1), &SyncRequest::default().limit(1), &mut conn);
+    issued.push(("one table".to_owned(), single.unwrap().cursor.into()));
+    for (name, team) in [("walking", 1), ("complete", 1), ("gaining", 2), ("losing", 2), ("changed", 2)] {
+        device.member = Member::of([team]);
+        device.apply(&app::pull_all(&feeds, &mut conn, &device).unwrap());
+        issued.push((name.to_owned(), device.cursor.clone()));
+    }
+    assert_eq!(device.copy, app::truth(&mut conn, &device.member));
+    Golden::read("feed/release/{}/journal.txt", KIND).assert_has(&issued);
 }

@@ -45,8 +45,8 @@ pub(super) struct Layout {
     pub position: Option<Tracked>,
     /// Quoted.
     pub updated_at: Option<String>,
-    /// For a journal, the quoted soft-delete column and what follows it to say that a row is live.
-    liveness: Option<(String, &'static str)>,
+    /// For a journal, the soft-delete column's name and what follows it to say that a row is live.
+    liveness: Option<(&'static str, &'static str)>,
 }
 
 /// A column that the bookkeeping has a copy of.
@@ -94,7 +94,7 @@ impl Layout {
             ids: (1..).zip(info.tiebreaks).map(|(n, id)| tracked(id.field, format!("id_{n}"))).collect(),
             position: feed.info.position.map(|field| tracked(field, "stamp".to_owned())),
             liveness: (info.soft_delete.filter(|_| feed.info.position.is_none()))
-                .map(|field| (engine.quote(info.fields[field].source), fields[field].live_test())),
+                .map(|field| (info.fields[field].source, fields[field].live_test())),
             updated_at: feed.info.updated_at.map(|field| engine.quote(info.fields[field].source)),
         };
         layout.table = layout.in_schema(&engine.quote(&layout.name));
@@ -122,7 +122,9 @@ impl Layout {
 
     /// The condition that the row `row` is not soft-deleted, which to a journal is being there at all.
     pub(crate) fn is_live(&self, row: &str) -> String {
-        self.liveness.as_ref().map_or("1 = 1".to_owned(), |(column, test)| format!("({row}.{column}{test})"))
+        self.liveness.as_ref().map_or("1 = 1".to_owned(), |(column, test)| {
+            format!("({row}.{}{test})", self.engine.quote(column))
+        })
     }
 
     pub(crate) fn in_schema(&self, quoted: &str) -> String {
@@ -183,6 +185,11 @@ impl Layout {
         };
         let purged = index("purgedix", "purged", copies(self.scope()) + "stamp");
         if log.is_empty() { format!("{purged};") } else { format!("{log};\n{purged};") }
+    }
+
+    /// The names of the columns that say where a journal's row is, and whether it is there.
+    pub(crate) fn watched(&self) -> impl Iterator<Item = &'static str> {
+        self.recorded().map(|column| column.name).chain(self.liveness.map(|(name, _)| name))
     }
 
     /// The recorded columns of the row `row`, each followed by a comma.

@@ -42,6 +42,23 @@ impl Inspects for Sqlite {
                 faults.push((format!("{original} <> {copy}"), Fault::Collation));
             }
         }
+        if layout.is_journal() {
+            let watched: Vec<_> = layout.watched().map(literal).collect();
+            faults.push((
+                format!(
+                    "EXISTS (SELECT 1 FROM pragma_table_xinfo({}, {}) WHERE hidden > 1 AND name COLLATE NOCASE IN ({})) \
+                     AND EXISTS (SELECT 1 {} AND sql GLOB '* AFTER UPDATE OF *')",
+                    literal(&layout.name),
+                    literal(layout.schema.as_deref().unwrap_or("main")),
+                    watched.join(", "),
+                    on_table(layout, true),
+                ),
+                Fault::Setup(
+                    "a tenant, narrowing, tiebreak or soft-delete column is generated, and so is never named by \
+                     an UPDATE; remove `OF` and its columns from the triggers in the migration",
+                ),
+            ));
+        }
         faults
     }
 

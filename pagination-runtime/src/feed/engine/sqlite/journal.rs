@@ -42,6 +42,10 @@ impl Journals for Sqlite {
             format!("OLD.{0} IS NOT NEW.{0} COLLATE BINARY", column.quoted)
         });
         let moved = format!("{differs} OR ({}) <> ({})", layout.is_live("OLD"), layout.is_live("NEW"));
+        // Diesel prepares each UPDATE anew, and SQLite then compiles every trigger that it could fire.
+        let or_rowid = |columns: String| format!("{columns}, rowid, oid, _rowid_");
+        let watched = or_rowid(layout.watched().map(|name| self.quote(name)).collect::<Vec<_>>().join(", "));
+        let keys = or_rowid(identity.join(", "));
         format!(
             "CREATE TABLE {state} (slot INTEGER PRIMARY KEY CHECK (slot = 0), epoch INTEGER NOT NULL, layout INTEGER NOT NULL);
 INSERT INTO {state} VALUES (0, {EPOCH}, {hash});
@@ -63,7 +67,7 @@ END;
 CREATE TRIGGER {on_update} AFTER UPDATE ON {table} WHEN {is_live} BEGIN
   {stay}
 END;
-CREATE TRIGGER {on_move} AFTER UPDATE ON {table}
+CREATE TRIGGER {on_move} AFTER UPDATE OF {watched} ON {table}
 WHEN {moved} BEGIN
   {leave_if_live}
   {enter_if_live}
@@ -76,7 +80,7 @@ CREATE TRIGGER {on_replace} BEFORE INSERT ON {table} BEGIN
   {insert}
     SELECT {displaced} {held};
 END;
-CREATE TRIGGER {on_displace} BEFORE UPDATE ON {table}
+CREATE TRIGGER {on_displace} BEFORE UPDATE OF {keys} ON {table}
 WHEN {rekeyed} BEGIN
   {insert}
     SELECT {displaced} {held} AND NOT ({is_old});
