@@ -15,7 +15,7 @@
 //! | Table | Holds |
 //! |---|---|
 //! | `__journal_T_state`, `__journal_T_purged`, `__journal_T_counters` | The same |
-//! | `__journal_T_entries` | For each write the row's scope and id, and its `step`: 1 if the row entered that scope, -1 if it left, and 0 if it stayed |
+//! | `__journal_T_entries` | For each write the row's scope and id, and its `step`: 1 if the row entered that scope, -1 if it left, and 0 if it stayed. SQLite also has -2, for a row that may have been replaced |
 //!
 //! The two underscores keep them out of `diesel print-schema`.
 

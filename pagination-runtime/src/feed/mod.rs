@@ -19,6 +19,11 @@
 //! So each has its own request, response and tokens. They share the model, the planner and one
 //! [`Access`] definition.
 
+#![cfg_attr(
+    not(feature = "registry"),
+    allow(dead_code, unused_imports, reason = "`app` uses the rest of the journal")
+)]
+
 mod admin;
 #[cfg(feature = "registry")]
 mod app;
@@ -34,6 +39,8 @@ mod pull;
 #[cfg(feature = "registry")]
 mod registry;
 mod request;
+#[cfg(feature = "registry")]
+mod roster;
 mod snapshot;
 mod statement;
 #[cfg(feature = "wait")]

@@ -1,5 +1,7 @@
 //! Every table under one cursor.
 
+use std::collections::BTreeSet;
+
 use pagination_runtime::feed::{AppBatch, Registry};
 use serde_json::json;
 
@@ -138,12 +140,23 @@ fn a_change_of_grant_sends_the_difference_and_names_no_row_that_the_caller_never
         &mut conn,
         &[remove_family(3), away, family(7, 2), family(8, 2), remove_family(8), remove_family(6)].concat(),
     );
+    // Neither makes a row any older or newer than it is.
+    let upsert = match KIND {
+        Kind::Sqlite => {
+            "REPLACE INTO notes (id, team, parent) VALUES (2, 2, 2), (7, 2, 7); INSERT OR IGNORE INTO cards (id) VALUES (7)"
+        }
+        Kind::Postgres => "INSERT INTO cards (id) VALUES (7) ON CONFLICT DO NOTHING",
+        _ => {
+            "REPLACE INTO notes (id, team, parent) VALUES (2, 2, 2), (7, 2, 7); INSERT IGNORE INTO cards (id) VALUES (7)"
+        }
+    };
+    run(&mut conn, upsert);
     for size in [1, 2, 100] {
         let mut device =
             Device { size, member: Member::of([1, 3].into_iter().chain(1_000..1_498)), ..device.clone() };
         assert_eq!(
-            catch_up(&feeds(), &mut conn, &mut device),
-            [lines('+', &[5]), lines('-', &[2, 3, 4])].concat()
+            BTreeSet::from_iter(catch_up(&feeds(), &mut conn, &mut device)),
+            BTreeSet::from_iter([lines('+', &[5]), lines('-', &[2, 3, 4])].concat())
         );
         device.member = Member::owner(1);
         assert_eq!(catch_up(&feeds(), &mut conn, &mut device), lines('+', &[2, 4, 7]));

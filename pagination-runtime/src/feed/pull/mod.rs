@@ -7,32 +7,33 @@ mod by_commit;
 mod by_time;
 mod cursor;
 mod entries;
+mod found;
 pub(super) mod journal;
 mod state;
+mod stretch;
 mod view;
 mod wire;
 
-use std::collections::HashSet;
 use std::time::Duration;
-
-use serde::de::DeserializeOwned;
 
 use super::fault::{explain, resync};
 use super::model::{FeedInfo, FeedModel};
-use super::{Change, SyncBatch, SyncRequest};
+use super::{SyncBatch, SyncRequest};
 use crate::access::Narrowing;
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
-use crate::error::{Error, ErrorKind, Result};
-use crate::exec::{Executor, Loaded, Trace};
+use crate::error::{ErrorKind, Result};
+use crate::exec::{Executor, Trace};
 use crate::fingerprint;
 use crate::model::{ModelInfo, Tenant};
 use crate::plan::Direction;
 use crate::request::SizePolicy;
 use crate::token::{Binding, Purpose};
 use crate::tree::Pieces;
-use crate::value::{NIL, decode, pack};
+use crate::value::{NIL, pack};
 use entries::{Entry, id_of};
+pub(super) use found::{Found, keep_latest, unpack, unpack_one};
+use found::{PackedBatch, changes};
 use journal::{JournalCursor, Journey, Part, Spelling, ValueSet};
 pub(super) use journal::{exact_ids, in_transaction, stamp_tenant};
 pub(super) use view::{Content, View};
@@ -61,15 +62,6 @@ pub(super) struct Pull<DB: Dialect> {
     is_from_later: bool,
 }
 
-/// One change. Its id and its time are MessagePack.
-pub(super) struct Found {
-    /// Which of a pull's tables it is from.
-    pub table: usize,
-    pub id: Vec<u8>,
-    pub time: Option<Vec<u8>>,
-    pub row: Option<Content>,
-}
-
 /// The entries of a batch, and the payload of its cursor.
 struct Pulled {
     entries: Vec<Entry>,
@@ -77,9 +69,6 @@ struct Pulled {
     has_more: bool,
     held_back: bool,
 }
-
-/// A batch whose rows are numbers in the executor, and whose ids and times are MessagePack.
-pub(super) type PackedBatch = SyncBatch<usize, Vec<u8>, Vec<u8>>;
 
 impl<DB: Dialect> Pull<DB> {
     pub(super) fn new(
@@ -205,23 +194,6 @@ pub(super) fn key_name<DB: Dialect>(view: &View<DB>, key: usize) -> String {
     view.layout.keys().nth(key).map_or("", |key| view.feed.model.info.fields[key.field].name).to_owned()
 }
 
-/// Keeps only the last change of each row.
-pub(super) fn keep_latest(found: &mut Vec<Found>) {
-    let mut seen = HashSet::with_capacity(found.len());
-    let mut is_last: Vec<_> =
-        found.iter().rev().map(|found| seen.insert((found.table, &*found.id))).collect();
-    found.retain(|_| is_last.pop().unwrap_or(true));
-}
-
-fn changes(mut found: Vec<Found>) -> Vec<Change<usize, Vec<u8>, Vec<u8>>> {
-    keep_latest(&mut found);
-    let change = |Found { id, time, row, .. }| {
-        let data = if let Some(Content::Loaded(number)) = row { Some(number) } else { None };
-        Change { id, deleted: data.is_none(), updated_at: time, data }
-    };
-    found.into_iter().map(change).collect()
-}
-
 /// Makes the tenant's counter if it is missing, and locks it. Only some databases have one.
 pub(super) async fn lock_counter<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
@@ -231,29 +203,4 @@ pub(super) async fn lock_counter<DB: Dialect>(
     let statement =
         view.counter_key().fold(Pieces::new(before), |sql, (_, value)| sql.text(", ").then(value));
     executor.execute(&mut statement.text(after)).await.map(drop)
-}
-
-/// Gives a batch the model's types.
-pub(super) fn unpack<M, Id: DeserializeOwned, Time: DeserializeOwned>(
-    SyncBatch { changes, cursor, has_more, held_back }: PackedBatch,
-    mut loaded: Loaded<M>,
-) -> Result<SyncBatch<M, Id, Time>> {
-    let mut typed = Vec::with_capacity(changes.len());
-    for Change { id, deleted, updated_at, data } in changes {
-        let (id, updated_at) =
-            (unpack_one(&id, "tiebreak")?, updated_at.map(|time| unpack_one(&time, "update time")));
-        typed.push(Change {
-            id,
-            deleted,
-            updated_at: updated_at.transpose()?,
-            data: data.and_then(|row| loaded.take(row)),
-        });
-    }
-    Ok(SyncBatch { changes: typed, cursor, has_more, held_back })
-}
-
-pub(super) fn unpack_one<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
-    decode(bytes).ok_or_else(|| {
-        Error::unsupported(format!("the type of the {what} does not deserialize what it serializes"))
-    })
 }

@@ -75,7 +75,7 @@ END;
 CREATE TRIGGER {on_delete} AFTER DELETE ON {table} WHEN {was_live} BEGIN
   {leave}
 END;
--- REPLACE fires no delete trigger unless triggers are recursive.
+-- REPLACE fires no delete trigger unless triggers are recursive. The step -2 says that the row may have left.
 CREATE TRIGGER {on_replace} BEFORE INSERT ON {table} BEGIN
   {insert}
     SELECT {displaced} {held};
@@ -100,7 +100,7 @@ END;
             leave = record("OLD", -1),
             enter_if_live = if_live("NEW", 1),
             leave_if_live = if_live("OLD", -1),
-            displaced = values("held", -1),
+            displaced = values("held", -2),
             rekeyed = rekeyed.join(" OR "),
             is_old = same(primary_key, "OLD"),
         )

@@ -2,7 +2,7 @@
 //!
 //! The copy may hold any row that had those values while the caller did. A row that came later must
 //! not even be named. The entries' steps tell the two apart: a row was there at some moment if its
-//! presence now, less the sum of its steps since, is positive.
+//! presence now, less the sum of its steps since, is positive, or if it has left before it came.
 
 use super::progress::{Loss, LossStage, Sight};
 use super::walk::{self, Numbering};
@@ -115,7 +115,11 @@ fn departures<DB: Dialect>(view: &View<DB>, loss: &Loss, held: &ValueSet, after:
             join(&layout.ids, "", |id| format!(", {0} AS __{0}", id.copy)),
         ))
         .then(&unseen)
-        .text(" THEN step ELSE 0 END) AS __since, min(CASE WHEN ")
+        .text(" AND step >= -1 THEN step ELSE 0 END) AS __since, min(CASE WHEN ")
+        .then(&unseen)
+        .text(" AND step < 0 THEN entry END) AS __left, min(CASE WHEN ")
+        .then(&unseen)
+        .text(" AND step > 0 THEN entry END) AS __came, min(CASE WHEN ")
         .then(&unseen)
         .text(" THEN 0 ELSE step END) AS __before")
         .then(&entries_since(view, loss, &Sight { snapshot: loss.since.clone(), unstamped: 0 })?)
@@ -124,7 +128,7 @@ fn departures<DB: Dialect>(view: &View<DB>, loss: &Loss, held: &ValueSet, after:
             exact_ids(layout, "")
         ))
         .then(&DB::bind_count(after))
-        .text(" AND (__before < 0 OR __since < ")
+        .text(" AND (__before < 0 OR __left < coalesce(__came, __left + 1) OR __since < ")
         .then(&presence(&loss.values)?)
         .text(") AND ")
         .then(&presence(held)?)
