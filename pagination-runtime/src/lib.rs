@@ -126,15 +126,12 @@ pub mod __private {
     #[allow(unused_imports, unreachable_pub, reason = "every integration is a feature")]
     pub use crate::integrations::private::*;
     pub use crate::list::{Merge, PagedUnion, ParentSet, RefuseUnion};
-    #[cfg(not(feature = "async"))]
-    pub use crate::model::NeedsAsync;
-    #[cfg(not(feature = "encryption"))]
-    pub use crate::model::NeedsEncryption;
     pub use crate::model::{
         AnswersNo, BorrowedList, Column, CoveredBy, ENCRYPTION, Embedded, FieldInfo, FieldList, FieldsIn,
-        FilterField, Is, KeyField, KeyInfo, Model, ModelInfo, NullFlag, Nullability, ParentOn, ScopeList,
-        ScopeValue, SortableInfo, Tenant, TiebreakInfo, ValueList, Within, assert_covered, assert_key_value,
-        debug_cursor, deserialize_cursor, deserialize_sort, parse_sort, serialize_cursor, sql_type_name,
+        FilterField, Is, KeyField, KeyInfo, Model, ModelInfo, NeedsAsync, NeedsEncryption, NeedsHttp,
+        NullFlag, Nullability, ParentOn, ScopeList, ScopeValue, SortableInfo, Tenant, TiebreakInfo,
+        ValueList, Within, assert_covered, assert_key_value, debug_cursor, deserialize_cursor,
+        deserialize_sort, parse_sort, serialize_cursor, sql_type_name,
     };
     pub use crate::ordering::{KeyOrigin, LeadingValue};
     pub use crate::plan::Direction;

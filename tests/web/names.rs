@@ -106,7 +106,11 @@ fn schemas_have_the_apis_names() {
     fn names<T: IntoParams>() -> Vec<String> {
         T::into_params(|| None).into_iter().map(|parameter| parameter.name).collect()
     }
-    assert_eq!(names::<Named<PageRequest, Own>>(), ["seek", "per_page"]);
+    #[utoipa::path(get, path = "/", params(Named<PageRequest, Own>, SortOrder<Ticket>), responses())]
+    #[allow(dead_code)]
+    fn list() {}
+    let operation = json!(<__path_list as utoipa::Path>::operation());
+    assert_eq!([0, 1, 2].map(|at| &operation["parameters"][at]["name"]), ["seek", "per_page", "sort"]);
     assert_eq!(names::<Named<NumberedRequest, Own>>(), ["p", "per_page"]);
     assert_eq!(names::<Named<TicketSort, Own>>(), ["by"]);
     let request = schemars::schema_for!(Named<PageRequest, Own>).to_value();

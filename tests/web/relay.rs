@@ -64,6 +64,11 @@ impl Query {
         .await
     }
 
+    async fn refused(&self) -> async_graphql::Result<relay::Connection<i32>> {
+        let refusal = pagination_runtime::Error::custom(404, "no_such_shelf", "no shelf has that id");
+        relay::connection(None, None, None, None, async |_| Err(refusal)).await
+    }
+
     /// The query has an `order` of its own, which is the programmer's error.
     async fn unsupported(&self) -> async_graphql::Result<relay::Connection<i32>> {
         relay::connection(None, None, None, None, |request| async move {
@@ -209,6 +214,8 @@ async fn errors_carry_their_code_and_no_internals() {
     let error = &json!(client.0.execute("{ unsupported { nodes } }").await)["errors"][0];
     assert_eq!(error["extensions"]["code"], "unsupported_query");
     assert_eq!(error["message"], "the server could not answer the request");
+    let own = &json!(client.0.execute("{ refused { nodes } }").await)["errors"][0];
+    assert_eq!([&own["extensions"]["code"], &own["message"]], ["no_such_shelf", "no shelf has that id"]);
 }
 
 #[test]

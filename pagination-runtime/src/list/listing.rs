@@ -428,6 +428,12 @@ impl<'a, Q, M: Paginate, DB: Dialect, P, S> Listing<'a, Q, M, DB, Per<P>, S> {
             Ok(per::fill(parents, pages, &mut executor.loaded))
         })
     }
+
+    #[cfg(not(feature = "async"))]
+    #[doc(hidden)]
+    pub fn load_async<R, C: NeedsAsync>(self, _: &mut C) -> std::future::Pending<Result<Vec<(P, Page<R>)>>> {
+        std::future::pending()
+    }
 }
 
 impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Numbered, S> {

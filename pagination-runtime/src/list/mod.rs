@@ -1,7 +1,7 @@
 //! Lists: by cursor, by number and in batches.
 //!
 //! A request goes through these in order. `listing` collects what the caller chose, and `options`
-//! turns that into a relation. `pages`, `numbered` or `batches` decides what to read from it. The
+//! turns that into a relation, which `confinement` keeps to the caller's rows. `pages`, `numbered` or `batches` decides what to read from it. The
 //! answer is a `page`, a `numbered_page` or a `walk`'s batch.
 
 mod anchor;

@@ -79,6 +79,12 @@ impl<R> NumberedPage<R> {
         self.items.iter()
     }
 
+    #[cfg(not(feature = "http"))]
+    #[doc(hidden)]
+    pub fn links<Url: crate::model::NeedsHttp>(&self, url: Url) -> Url::Links {
+        url.links()
+    }
+
     /// The links of this page: `url` with another `page`.
     ///
     /// `url` is the request's path and query. Put your public origin in front for absolute links.

@@ -203,6 +203,12 @@ impl<R> Page<R> {
         )
     }
 
+    #[cfg(not(feature = "http"))]
+    #[doc(hidden)]
+    pub fn links<Url: crate::model::NeedsHttp>(&self, url: Url) -> Url::Links {
+        url.links()
+    }
+
     fn origin(&self) -> Result<&dyn Origin> {
         self.origin.as_deref().ok_or_else(|| {
             Error::unsupported("a deserialized page, or one from `Page::new`, cannot sign tokens")

@@ -122,22 +122,3 @@ impl<T: Embedded> Embedded for Option<T> {
 
 /// Whether `#[paginate(encrypt)]` can be honoured.
 pub const ENCRYPTION: bool = cfg!(feature = "encryption");
-
-/// No type has it. Without the feature, an async method is there only to ask for this, since "no method
-/// found" would not say what to do.
-#[cfg(not(feature = "async"))]
-#[diagnostic::on_unimplemented(
-    message = "an async load needs the feature `async` of pagination-runtime",
-    label = "this build can only load from a blocking connection",
-    note = "add `\"async\"` to the features of pagination-runtime in Cargo.toml"
-)]
-pub trait NeedsAsync {}
-
-/// Like `NeedsAsync`.
-#[cfg(not(feature = "encryption"))]
-#[diagnostic::on_unimplemented(
-    message = "`encrypt` needs the feature `encryption` of pagination-runtime",
-    label = "this build can only sign tokens",
-    note = "add `\"encryption\"` to the features of pagination-runtime in Cargo.toml"
-)]
-pub trait NeedsEncryption {}

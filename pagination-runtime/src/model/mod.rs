@@ -11,6 +11,8 @@ mod column;
 mod cursor_serde;
 mod erased;
 #[expect(missing_docs, reason = "reached only through `__private`")]
+mod features;
+#[expect(missing_docs, reason = "reached only through `__private`")]
 mod fields;
 #[expect(missing_docs, reason = "reached only through `__private`")]
 mod info;
@@ -33,6 +35,7 @@ pub(crate) use codec::{Codec, ColumnReader};
 pub use column::Column;
 pub use cursor_serde::*;
 pub use erased::{Model, Tenant};
+pub use features::*;
 pub use fields::*;
 pub use info::*;
 pub use parent::{ParentOn, Within};

@@ -23,10 +23,12 @@ pub(crate) enum Choice<'a, DB: Backend> {
 impl<'a, DB: Backend> Choice<'a, DB> {
     /// Turns it into a composed ordering, and adds the keys to that.
     pub(crate) fn compose(&mut self, more: impl IntoIterator<Item = (KeyOrigin<'a, DB>, Direction)>) {
-        match self {
-            Self::Declared(_) => *self = Self::Composed(more.into_iter().collect()),
-            Self::Composed(keys) => keys.extend(more),
-        }
+        let mut keys = match std::mem::replace(self, Self::Declared(0)) {
+            Self::Declared(_) => Vec::new(),
+            Self::Composed(keys) => keys,
+        };
+        keys.extend(more);
+        *self = Self::Composed(keys);
     }
 
     /// Adds the keys that a client chose. With none, a declared ordering stays as it is, tokens and

@@ -42,6 +42,15 @@ fn an_id_is_a_place_even_if_its_row_has_left_the_list() {
     }
 }
 
+#[tokio::test]
+async fn an_id_or_a_value_starts_an_async_page() {
+    let (database, _conn) = counted(5);
+    let (conn, request) = (&mut database.connect_async().await, PageRequest::default().limit(2));
+    let list = || list(&request).sort(ItemSort::ById);
+    assert_eq!(ids(&list().after_id(&2).load_async(conn).await.unwrap()), [3, 4]);
+    assert_eq!(ids(&list().start_at(items::id, &4_i64).load_async(conn).await.unwrap()), [4, 5]);
+}
+
 #[test]
 fn an_id_is_looked_up_through_a_join_and_never_outside_the_grant() {
     let (_database, mut conn) = Database::with(&format!(

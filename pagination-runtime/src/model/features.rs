@@ -1,0 +1,30 @@
+//! Bounds that name a missing Cargo feature.
+//!
+//! Without its feature a method would be "not found", which does not say what to do. So a hidden method
+//! takes its place, only to ask for one of these traits, which no type has.
+
+#[diagnostic::on_unimplemented(
+    message = "an async load needs the feature `async` of pagination-runtime",
+    label = "this build can only load from a blocking connection",
+    note = "add `\"async\"` to the features of pagination-runtime in Cargo.toml"
+)]
+pub trait NeedsAsync {}
+
+#[diagnostic::on_unimplemented(
+    message = "`encrypt` needs the feature `encryption` of pagination-runtime",
+    label = "this build can only sign tokens",
+    note = "add `\"encryption\"` to the features of pagination-runtime in Cargo.toml"
+)]
+pub trait NeedsEncryption {}
+
+#[diagnostic::on_unimplemented(
+    message = "`links` needs the feature `http` of pagination-runtime",
+    label = "this build has no `Link` headers",
+    note = "add `\"http\"` to the features of pagination-runtime in Cargo.toml, or `\"axum\"`, which includes it"
+)]
+pub trait NeedsHttp {
+    /// A result that has no type, so that its uses add no errors.
+    type Links;
+
+    fn links(self) -> Self::Links;
+}
