@@ -431,6 +431,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, P, S> Listing<'a, Q, M, DB, Per<P>, S> {
 
     #[cfg(not(feature = "async"))]
     #[doc(hidden)]
+    #[expect(clippy::type_complexity, reason = "it is the real method's result")]
     pub fn load_async<R, C: NeedsAsync>(self, _: &mut C) -> std::future::Pending<Result<Vec<(P, Page<R>)>>> {
         std::future::pending()
     }

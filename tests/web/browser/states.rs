@@ -87,6 +87,18 @@ fn each_surface_waits_fails_and_is_empty_with_a_way_on() {
 fn back_never_shows_the_rows_of_another_credential() {
     let visitor = Visitor::at("/?view=numbered");
     let south = seeded_ids(&NEWEST.replace("= 1", "= 2"));
+    // Whether Back takes a request from the HTTP cache depends on its timing, so ask the cache itself.
+    visitor.run(
+        "const { name } = performance.getEntriesByType('resource').find(entry => entry.name.includes('/numbered'));
+         fetch(name, { cache: 'force-cache' }).then(response => window.answer = response.status)",
+    );
+    visitor.wait("window.answer > 0");
+    assert_eq!(visitor.eval("answer").unwrap(), 401, "a request with no credential got the cache's rows");
+
+    // The browser keeps the later pages whole. It cannot keep one that holds a lock, so Back runs this
+    // one again.
+    visitor.run("navigator.locks.request('held', () => new Promise(() => window.holds = true))");
+    visitor.wait("window.holds");
     visitor.follow("2");
     visitor.follow("Infinite scroll");
     visitor.choose("#credential", "south-admin");
