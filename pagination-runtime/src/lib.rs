@@ -100,15 +100,13 @@ pub use model::{HasScope, IntoScope, KeyValue, Paginate, PaginateOn, Scoped, Sor
 pub use ordering::{Key, ModelKey, OrderBy, OwnTable, SortsQuery, ValueOf};
 pub use pagination_runtime_derive::Paginate;
 pub use request::{Nameable, Named, ParameterNames};
-pub use sql::{HasKeysOf, OneSelect, PageableQuery, Selected, SortsLike};
+pub use sql::{HasKeysOf, PageableQuery, Selected, SortsLike};
 pub use token::Token;
 
 /// What most modules that paginate need. It leaves out `Error` and `Result`, which would shadow
 /// yours.
 pub mod prelude {
     pub use crate::feed::FeedDsl;
-    #[doc(hidden)]
-    pub use crate::list::RefuseUnion as _;
     pub use crate::{
         Access, CountMode, Cursor as _, Grant, Key, NumberedPage, NumberedRequest, Page, PageRequest,
         Paginate, PaginateDsl, Paginator, Sort as _, SyncBatch, SyncRequest, Token, Total,
@@ -125,7 +123,7 @@ pub mod __private {
     pub use crate::feed::private::*;
     #[allow(unused_imports, unreachable_pub, reason = "every integration is a feature")]
     pub use crate::integrations::private::*;
-    pub use crate::list::{Merge, PagedUnion, ParentSet, RefuseUnion};
+    pub use crate::list::{Merge, ParentSet};
     pub use crate::model::{
         AnswersNo, BorrowedList, Column, CoveredBy, ENCRYPTION, Embedded, FieldInfo, FieldList, FieldsIn,
         FilterField, Is, KeyField, KeyInfo, Model, ModelInfo, NeedsAsync, NeedsEncryption, NeedsHttp,
@@ -137,6 +135,6 @@ pub mod __private {
     pub use crate::plan::Direction;
     pub use crate::sql::{
         AlwaysTrue, Asks, Confinable, Confinement, GroupsBy, HoldsOfFrom, HoldsOfGroups, InFromClause,
-        KeysAreIn, Like, Offers, ParentIsIn, ReadsFrom, Selects, Unconfined, WithKeys,
+        KeysAreIn, Like, Offers, OneSelect, ParentIsIn, ReadsFrom, Selects, Unconfined, WithKeys,
     };
 }

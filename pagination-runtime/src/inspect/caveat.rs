@@ -42,6 +42,8 @@ pub enum Caveat {
     Discards,
     /// A client may sort by several `#[sortable]` fields at once, and each combination has its own index.
     SeveralSortKeys,
+    /// The model is `within` another, so no index has both its tenant and its keys.
+    Within,
 }
 
 impl fmt::Display for Caveat {
@@ -82,6 +84,11 @@ impl fmt::Display for Caveat {
                 "A filter discards most of the rows that a page reads. Put a column that is filtered with \
                  `=` in the index before the keys. For a column that is filtered with a list of values, \
                  use `merge_over` in place of that filter.",
+            ),
+            Self::Within => f.write_str(
+                "The tenant is in the parent's table, so a page of a whole tenant's rows may read past other \
+                 tenants'. For a list of one parent's rows, put the parent's id first in the index. For a long \
+                 list of them all, give this table a `#[tenant_scope]` column.",
             ),
             Self::SeveralSortKeys => f.write_str(
                 "These indexes serve a sort by one `#[sortable]` field. A sort by several also sorts the rows \

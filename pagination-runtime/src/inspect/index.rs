@@ -145,10 +145,12 @@ impl IndexAdvice {
             let column = table.localize::<DB>(&Rendered::of(&*fields[field].expression)?, ASCENDING);
             live = column.map(|column| format!("{}{}", column.operand(), fields[field].live_test()));
         }
+        let is_within_a_tenant = info.lineage().skip(1).any(|parent| !parent.tenants.is_empty());
+        caveats.extend((is_within_a_tenant && parent.is_none()).then_some(Caveat::Within));
         let indexes = DB::indexes(Index { parts, live });
         // One key alone has a unique index already.
         if indexes[0].parts.len() == 1 && indexes[0].live.is_none() {
-            return Ok(Self::default());
+            return Ok(Self { statements: Vec::new(), caveats });
         }
         caveats.extend((indexes.len() > 1).then_some(Caveat::Mirror));
         Ok(Self {

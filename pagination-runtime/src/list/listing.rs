@@ -6,6 +6,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use diesel::QueryDsl;
 use diesel::backend::Backend;
 use diesel::connection::LoadConnection;
 use diesel::sql_types::BigInt;
@@ -34,7 +35,7 @@ use crate::model::NeedsAsync;
 use crate::model::{HasScope, IntoScope, Paginate, PaginateOn, Scoped, Sort, SortOrder};
 use crate::ordering::{Choice, Key, OrderBy, SortsQuery, ValueOf};
 use crate::plan::Travel;
-use crate::sql::{HasKeysOf, OneSelect, PageableQuery, Selected, SortsLike};
+use crate::sql::{HasKeysOf, PageableQuery, Selected, SortsLike};
 use crate::value::Position;
 
 /// Turns a Diesel query into a [`Listing`].
@@ -84,7 +85,7 @@ pub trait PaginateDsl<DB: Backend>: Sized {
     }
 }
 
-impl<Q: OneSelect, DB: Backend> PaginateDsl<DB> for Q {}
+impl<Q: QueryDsl, DB: Backend> PaginateDsl<DB> for Q {}
 
 /// A query `Q`, to be read in an ordering of the model `M` from the database `DB`.
 ///

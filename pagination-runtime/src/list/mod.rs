@@ -30,8 +30,6 @@ mod row_by_id;
 mod slice;
 mod timeline;
 mod total;
-#[expect(missing_docs, reason = "reached only through `__private`")]
-mod union;
 mod walk;
 
 pub use anchor::Anchor;
@@ -48,7 +46,6 @@ pub use parents::{ParentOf, ParentSet};
 pub use per::Per;
 pub use request::PageRequest;
 pub use timeline::{InTimeline, Merge, Timeline, TimelineSource, TimelineSources};
-pub use union::{PagedUnion, RefuseUnion};
 pub use walk::{Batch, Walk};
 
 /// Lets a type with a field `items` be iterated over, by value and by reference.

@@ -15,18 +15,52 @@ use diesel::{AppearsOnTable, Expression, QueryDsl, QueryResult, QuerySource, Sel
 use crate::model::{FieldsIn, Paginate};
 use crate::ordering::OwnTable;
 
-/// One `SELECT`, which a `.union()` of two is not. It is implemented for you.
-pub trait OneSelect {}
-
-#[diagnostic::do_not_recommend]
-impl<Q: QueryDsl + SelectDsl<Asks<Selects<()>>>> OneSelect for Q {}
-
 /// A query whose `FROM` clause has the keys of the model `M`, and the model that `M` is `within`. It is
 /// implemented for you.
-pub trait HasKeysOf<M>: OneSelect {}
+pub trait HasKeysOf<M> {}
 
-// The two bounds are on the model, as the compiler gives a bound on the query this trait's message.
-impl<M: KeysAreIn<Q> + ParentIsIn<Q>, Q: OneSelect> HasKeysOf<M> for Q {}
+// No bound is on the query, as the compiler would give that one this trait's message.
+impl<M, Q, Single> HasKeysOf<M> for Q
+where
+    (): OneSelect<Q, Itself = Single>,
+    M: KeysAreIn<Single> + ParentIsIn<Single>,
+{
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a `.union()`, `.intersect()` or `.except()` cannot be paged",
+    label = "it has no `WHERE` to put the tenant and the cursor in",
+    note = "on one table, combine the filters with `.or(..)`; for several, give each to a `Timeline`, or page a view that is declared with `table!`"
+)]
+pub trait OneSelect<Q> {
+    /// `Q`. For a union it has no type, so nothing more is asked of it, and its `FROM` is not blamed.
+    type Itself;
+
+    fn itself(query: Q) -> Self::Itself;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Q: SelectDsl<Asks<Selects<()>>>> OneSelect<Q> for () {
+    type Itself = Q;
+
+    fn itself(query: Q) -> Q {
+        query
+    }
+}
+
+/// It never applies. But given a single impl, the compiler takes its `Itself` before it checks its
+/// bounds, and then overflows in Diesel's `FilterDsl` for a union.
+#[diagnostic::do_not_recommend]
+impl<Q> OneSelect<Q> for ()
+where
+    for<'any> (): NoType,
+{
+    type Itself = ();
+
+    fn itself(_: Q) {}
+}
+
+trait NoType {}
 
 #[diagnostic::on_unimplemented(
     message = "the keys of `{Self}` are not in this query's `FROM` clause",

@@ -6,7 +6,7 @@ use diesel::query_builder::{AsQuery, AstPass, Query, QueryFragment, QueryId};
 use diesel::query_dsl::methods::{FilterDsl, SelectDsl};
 use diesel::{AppearsOnTable, Expression, QueryResult, SelectableExpression};
 
-use super::{AlwaysTrue, Confinement};
+use super::{AlwaysTrue, Confinement, OneSelect};
 use crate::dialect::Dialect;
 use crate::tree::Fragment;
 
@@ -68,12 +68,16 @@ pub trait PageableQuery<'a, DB: Dialect>: Sized {
     fn into_statement(self, keys: &mut dyn Iterator<Item = Fragment<'a, DB>>) -> Self::Statement;
 }
 
-impl<'a, DB: Dialect, Q: AsQuery<Query: Confinable<'a, DB>>> PageableQuery<'a, DB> for Q {
-    type Statement = Q::Query;
+// `AsQuery` sets this impl apart from the next.
+impl<'a, DB: Dialect, Q: AsQuery> PageableQuery<'a, DB> for Q
+where
+    (): OneSelect<Q, Itself: AsQuery<Query: Confinable<'a, DB>>>,
+{
+    type Statement = <<() as OneSelect<Q>>::Itself as AsQuery>::Query;
     const SELECTS_KEYS: bool = false;
 
-    fn into_statement(self, _: &mut dyn Iterator<Item = Fragment<'a, DB>>) -> Q::Query {
-        self.as_query()
+    fn into_statement(self, _: &mut dyn Iterator<Item = Fragment<'a, DB>>) -> Self::Statement {
+        <()>::itself(self).as_query()
     }
 }
 

@@ -81,6 +81,7 @@ fn a_model_can_allow_only_the_sorts_that_its_advice_covers() {
     let advice = IndexAdvice::for_model::<Row, Db>().unwrap();
     assert_eq!((advice.statements.len(), advice.caveats), (2, vec![]));
     assert!(IndexAdvice::for_model::<Card, Db>().unwrap().caveats.contains(&Caveat::SeveralSortKeys));
+    assert_eq!(IndexAdvice::for_model::<Note, Db>().unwrap().caveats, [Caveat::Within]);
     // A narrowed caller's index follows the plain one.
     let indexes = IndexAdvice::for_sort::<Card, Db>(Default::default()).unwrap().statements;
     assert!(
