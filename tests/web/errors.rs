@@ -110,13 +110,14 @@ fn what_axum_itself_refuses_is_a_problem_too() {
         ("GET", "/sync/%FF", 400, "bad_request"),
         ("GET", "/nowhere", 404, "not_found"),
         ("DELETE", "/", 405, "method_not_allowed"),
-        ("POST", "/tickets", 415, "unsupported_media_type"),
     ] {
         assert_problem(&server.send(method, "north-admin", target), status, code);
     }
     assert_eq!(server.send("DELETE", "north-admin", "/tickets").headers["allow"], "GET,HEAD,POST");
     assert_problem(&server.post("/tickets", &json!({ "title": 1 })), 422, "unprocessable_entity");
     assert_problem(&server.post("/tickets", &json!({ "title": " " })), 422, "invalid_title");
+    // Last, because the server may close a connection whose request it did not read to the end.
+    assert_problem(&server.send("POST", "north-admin", "/tickets"), 415, "unsupported_media_type");
 }
 
 #[test]
