@@ -43,7 +43,6 @@ mod imp {
         }
 
         /// A feed has one ordering, by its `position`.
-        #[allow(dead_code, reason = "the feed does not call it yet")]
         pub(crate) fn pull(resource: &str, position: &str) -> Self {
             let span = span!("pull", resource);
             span.record("ordering", position);
