@@ -175,6 +175,20 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
         Ok(())
     }
 
+    /// Writes the condition that one of a derived table's keys may be spoiled.
+    pub(super) fn spoiled(&mut self) -> QueryResult<()> {
+        self.naming = Naming::Derived;
+        self.sql("((1 = 0");
+        for (key, fault) in self.keys.iter().map(DB::spoiled).enumerate() {
+            if let Some(fault) = fault {
+                self.sql(" OR ");
+                self.template(fault, key, None)?;
+            }
+        }
+        self.sql(") IS TRUE)");
+        Ok(())
+    }
+
     /// Writes `key DESC`.
     pub(super) fn sort_by(&mut self, key: usize, step: Step) -> QueryResult<()> {
         let KeySql { is_column, place, .. } = self.keys[key];

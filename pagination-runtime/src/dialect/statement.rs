@@ -44,10 +44,10 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
         }
         printer.naming = match &select.from {
             Rows::Query => self.query.walk_ast(printer.out.reborrow()).map(|()| Naming::Expression)?,
-            Rows::Derived(inner) => self.print_derived(inner, "*", printer)?,
-            Rows::Counted(inner) => self.print_derived(inner, "COUNT(*)", printer)?,
+            Rows::Derived(inner) => self.print_derived(inner, "*", select, printer)?,
+            Rows::Counted(inner) => self.print_derived(inner, "COUNT(*)", select, printer)?,
             Rows::Repeated(inner, columns) => {
-                let naming = self.print_derived(inner, "1", printer)?;
+                let naming = self.print_derived(inner, "1", select, printer)?;
                 let columns: Vec<_> = (0..*columns).map(|column| format!("c{column}")).collect();
                 printer.sql(&format!(" GROUP BY {} HAVING COUNT(*) > 1", columns.join(", ")));
                 naming
@@ -98,13 +98,19 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
             Rows::Branches(all, ranked) => {
                 printer.open_with("pagination_rows", self.source.width + 1 + usize::from(*ranked));
                 branches::print(self, all, *ranked, printer)?;
-                printer.sql(") SELECT * FROM pagination_rows WHERE 1 = 1");
-                Naming::Derived
+                close_derived("*", select, printer)?
             }
         };
         for condition in &select.conditions {
             match condition {
                 Condition::Within(_, [Range::ALL]) => {}
+                Condition::Within(..) if select.shows_spoiled => {
+                    printer.sql(" AND (");
+                    printer.spoiled()?;
+                    printer.sql(" OR ");
+                    printer.condition(condition)?;
+                    printer.sql(")");
+                }
                 Condition::Proviso(seek) => DB::print_proviso(printer, seek)?,
                 Condition::NoneOf(inner) => {
                     let naming = printer.naming;
@@ -126,6 +132,10 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
         }
         for (i, &term) in select.order.iter().enumerate() {
             printer.sql(if i == 0 { " ORDER BY " } else { ", " });
+            if i == 0 && select.shows_spoiled {
+                printer.spoiled()?;
+                printer.sql(" DESC, ");
+            }
             match term {
                 Term::Key { key, step, has_nulls } => printer.term(key, step, has_nulls)?,
                 Term::Column(column) => printer.numbered("c", column),
@@ -192,13 +202,26 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
         &'b self,
         inner: &'b Select<'b, DB>,
         output: &str,
+        outer: &Select<'b, DB>,
         printer: &mut Printer<'_, 'b, DB>,
     ) -> QueryResult<Naming> {
         printer.open_with("pagination_rows", self.source.width);
         self.print(inner, printer)?;
-        printer.sql(") SELECT ");
-        printer.sql(output);
-        printer.sql(" FROM pagination_rows WHERE 1 = 1");
-        Ok(Naming::Derived)
+        close_derived(output, outer, printer)
     }
+}
+
+fn close_derived<DB: Syntax>(
+    output: &str,
+    outer: &Select<'_, DB>,
+    printer: &mut Printer<'_, '_, DB>,
+) -> QueryResult<Naming> {
+    printer.sql(") SELECT ");
+    printer.sql(output);
+    if outer.shows_spoiled {
+        printer.sql(", ");
+        printer.spoiled()?;
+    }
+    printer.sql(" FROM pagination_rows WHERE 1 = 1");
+    Ok(Naming::Derived)
 }

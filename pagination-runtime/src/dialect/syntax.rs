@@ -80,6 +80,11 @@ pub(crate) trait Syntax: Backend {
         Ok(())
     }
 
+    /// The condition that the key `#` of a derived table may have lost its place when it was copied there.
+    fn spoiled(_key: &KeySql<'_, Self>) -> Option<&'static str> {
+        None
+    }
+
     /// Whether a statement failed because a key cannot be compared with a cursor's value at all, or
     /// has a type that the proviso cannot test.
     fn rejects_value(_error: &Error) -> bool {

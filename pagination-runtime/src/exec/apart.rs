@@ -39,6 +39,9 @@ pub(crate) async fn read<DB: Dialect>(
             Err(error) if DB::rejects_value(&error) => return Ok(None),
             read => read?,
         }
+        if reader.is_spoiled {
+            return Ok(None);
+        }
         let tags = reader.tags(first, quotas.len())?;
         let start = |tag| first + tags.partition_point(|&other| other < tag);
         found.extend((0..quotas.len()).map(|tag| start(tag)..start(tag + 1)));

@@ -11,6 +11,7 @@ use diesel::expression::QueryMetadata;
 use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
 use diesel::row::{Field, Row};
 
+use super::keys::{KeySink, too_short};
 use super::{AnyStatement, FieldSink, RawRow, RowSink};
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
@@ -111,6 +112,22 @@ impl<R> Loaded<R> {
         self.0.get_mut(number)?.take()
     }
 
+    /// As [`pick`](Self::pick), for the last time. A page is nearly always the first rows that were
+    /// loaded, in their order or backwards, and then they stay where they are.
+    pub(crate) fn into_picked(mut self, numbers: &[usize]) -> Vec<R> {
+        let is_backwards = numbers.first() != Some(&0);
+        let place = |at: usize| if is_backwards { numbers.len() - 1 - at } else { at };
+        if !numbers.iter().enumerate().all(|(at, &number)| number == place(at)) {
+            return self.pick(numbers);
+        }
+        self.0.truncate(numbers.len());
+        let mut rows: Vec<R> = self.0.into_iter().map_while(|row| row).collect();
+        if is_backwards {
+            rows.reverse();
+        }
+        rows
+    }
+
     /// The rows with these numbers, in this order.
     pub(crate) fn pick(&mut self, numbers: &[usize]) -> Vec<R> {
         let mut rows = Vec::with_capacity(numbers.len());
@@ -137,6 +154,10 @@ impl<'r, DB: Dialect, R: 'static, T: Row<'r, DB>, ST: Decodes<DB, R>> RawRow<DB>
         field(self.row, column, sink)
     }
 
+    fn keys(&self, sink: &mut KeySink<'_, DB>) -> Result<()> {
+        sink.take(self.row)
+    }
+
     fn load(&mut self) -> Result<usize> {
         let row = ST::build(self.row).map_err(Error::unreadable)?;
         let rows = &mut self.loaded.0;
@@ -154,9 +175,7 @@ impl<'r, DB: Dialect, R: 'static, T: Row<'r, DB>, ST: Decodes<DB, R>> RawRow<DB>
 }
 
 fn field<'r, DB: Dialect>(row: &impl Row<'r, DB>, column: usize, sink: FieldSink<'_, DB>) -> Result<()> {
-    let field =
-        row.get(column).ok_or_else(|| Error::unreadable(Box::new(diesel::result::UnexpectedEndOfRow)))?;
-    sink(field.value())
+    sink(row.get(column).ok_or_else(too_short)?.value())
 }
 
 /// A statement with the SQL type that Diesel is to read its rows as.

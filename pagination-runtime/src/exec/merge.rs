@@ -36,7 +36,8 @@ pub(super) async fn read<DB: Dialect>(
     reader: &mut Reader<'_, DB>,
 ) -> Result<bool> {
     let Subject::Table(table) = support::subject(relation) else { return Ok(false) };
-    let indexes = survey.indexes(executor, &table.to_owned()).await?;
+    let table = table.to_owned();
+    let indexes = survey.indexes(executor, &table).await?;
     let (Some(parent), Some(parents)) = (&relation.parent, &relation.source.parents) else {
         return Ok(false);
     };
@@ -134,7 +135,7 @@ async fn glance<DB: Dialect>(
             break;
         }
     }
-    Ok(reader.len() == full)
+    Ok(reader.len() == full && !reader.is_spoiled)
 }
 
 async fn rounds<DB: Dialect>(
@@ -161,7 +162,7 @@ async fn rounds<DB: Dialect>(
         let tags = reader.tags(first, quotas.len())?;
         // Two parents with one row are one parent spelled twice, or a join that repeats the row.
         let repeats = (first + 1..reader.len()).any(|row| reader.table.same(row - 1, row));
-        if repeats || (is_bounded && tags.len() < limit) {
+        if repeats || reader.is_spoiled || (is_bounded && tags.len() < limit) {
             return Ok(false);
         }
         let is_settled;

@@ -11,6 +11,7 @@ mod connection;
 mod count;
 mod decode;
 pub(crate) mod fetch;
+mod keys;
 #[cfg(feature = "async")]
 mod loading;
 mod merge;
@@ -75,6 +76,8 @@ pub(crate) trait RawRow<DB: Dialect> {
     fn width(&self) -> usize;
 
     fn field(&self, column: usize, sink: FieldSink<'_, DB>) -> Result<()>;
+
+    fn keys(&self, sink: &mut keys::KeySink<'_, DB>) -> Result<()>;
 
     /// Loads the row as the caller's type, and returns its number among the [`Loaded`] rows.
     fn load(&mut self) -> Result<usize>;

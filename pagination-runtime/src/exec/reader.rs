@@ -4,7 +4,8 @@
 //! row's Rust type. So a cursor holds what the database compared, whatever the row is loaded as.
 
 use super::RawRow;
-use crate::dialect::{Dialect, Unsortable};
+use super::keys::KeySink;
+use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::model::ColumnReader;
 use crate::ordering::Ordering;
@@ -14,10 +15,16 @@ use crate::value::{Bookmark, KeyTable, Position, Stored, TypedColumn, decode};
 /// Takes what its caller wants of a row besides the keys, and returns a number to know it by.
 type Keep<'k, DB> = Box<dyn FnMut(&mut dyn RawRow<DB>) -> Result<usize> + Send + 'k>;
 
+enum Keeping<'k, DB: Dialect> {
+    Rows,
+    Keys,
+    Other(Keep<'k, DB>),
+}
+
 /// Rows in the order that they were read, which may take several statements.
 pub(crate) struct Reader<'k, DB: Dialect> {
-    keep: Keep<'k, DB>,
-    /// What `keep` returned for each row.
+    keep: Keeping<'k, DB>,
+    /// The number that each row was given.
     numbers: Vec<usize>,
     pub(super) table: KeyTable,
     typed: Vec<Option<Box<dyn ColumnReader<DB>>>>,
@@ -25,6 +32,9 @@ pub(crate) struct Reader<'k, DB: Dialect> {
     pub(super) rider: Option<Fragment<'static, DB>>,
     /// How many columns the present statement has after the query's own.
     pub(super) extra: usize,
+    /// Whether the last of those says that a row's keys may be spoiled, and whether it has said so.
+    pub(super) shows_spoiled: bool,
+    pub(super) is_spoiled: bool,
     /// Each row that had such columns, with the text of the first.
     labels: Vec<(usize, String)>,
 }
@@ -32,15 +42,19 @@ pub(crate) struct Reader<'k, DB: Dialect> {
 impl<'k, DB: Dialect> Reader<'k, DB> {
     /// A reader for about `rows` rows, which loads each as the caller's type.
     pub(crate) fn new(ordering: &Ordering<'_, DB>, rows: usize) -> Self {
-        Self::keeping(ordering, rows, Box::new(|row| row.load()))
+        Self::with(ordering, rows, Keeping::Rows)
     }
 
     /// A reader that loads nothing but the keys.
     pub(crate) fn of_keys(ordering: &Ordering<'_, DB>, rows: usize) -> Self {
-        Self::keeping(ordering, rows, Box::new(|_| Ok(0)))
+        Self::with(ordering, rows, Keeping::Keys)
     }
 
     pub(crate) fn keeping(ordering: &Ordering<'_, DB>, rows: usize, keep: Keep<'k, DB>) -> Self {
+        Self::with(ordering, rows, Keeping::Other(keep))
+    }
+
+    fn with(ordering: &Ordering<'_, DB>, rows: usize, keep: Keeping<'k, DB>) -> Self {
         // A huge page size is no promise of that many rows.
         let (rows, keys) = (rows.min(1024), &ordering.keys);
         Self {
@@ -55,6 +69,8 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
                 .collect(),
             rider: None,
             extra: 0,
+            shows_spoiled: false,
+            is_spoiled: false,
             labels: Vec::new(),
         }
     }
@@ -74,39 +90,22 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
                 "the query returned more or fewer columns than its select list shows",
             ));
         }
-        let Ordering { keys, info, .. } = ordering;
-        let placed = || keys.iter().zip(source.keys.iter().filter_map(|key| key.place));
         // Before the row is loaded, as reading a value as another type can change how SQLite reports it.
-        for ((key, column), typed) in placed().zip(&mut self.typed) {
-            let sql_type = &key.column.sql_type;
-            row.field(column, &mut |mut value| {
-                let stored = match &mut value {
-                    Some(value) => DB::store(value, sql_type, &mut self.table),
-                    None if sql_type.nullable => {
-                        self.table.push(Stored::Null, sql_type.trusted);
-                        Ok(())
-                    }
-                    None => Err(Unsortable(
-                        "is NULL in a row, but its SQL type is not `Nullable`; correct the type",
-                    )),
-                };
-                stored.map_err(|Unsortable(reason)| {
-                    Error::unsupported(format!("the key `{}` {reason}", key.name(info)))
-                })?;
-                let typed = typed.as_mut().filter(|_| !DB::COPIES_TYPED_KEYS);
-                typed
-                    .map_or(Ok(()), |values| values.read(value))
-                    .map_err(|cause| Error::unreadable_key(&key.name(info), cause))
-            })?;
-        }
-        let number = (self.keep)(row)?;
+        row.keys(&mut KeySink { ordering, source, table: &mut self.table, typed: &mut self.typed })?;
+        let number = match &mut self.keep {
+            Keeping::Rows => row.load()?,
+            Keeping::Keys => 0,
+            Keeping::Other(keep) => keep(row)?,
+        };
         if DB::COPIES_TYPED_KEYS {
             let loaded = row.loaded();
-            for ((key, column), typed) in placed().zip(&mut self.typed) {
+            for (key, typed) in self.typed.iter_mut().enumerate() {
                 if let Some(values) = typed
                     && !loaded.is_some_and(|loaded| values.copy(loaded))
+                    && let Some(column) = source.keys[key].place
                 {
-                    let unreadable = |cause| Error::unreadable_key(&key.name(info), cause);
+                    let unreadable =
+                        |cause| Error::unreadable_key(&ordering.keys[key].name(ordering.info), cause);
                     row.field(column, &mut |value| values.read(value).map_err(unreadable))?;
                 }
             }
@@ -114,6 +113,12 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
         if self.extra > 0 {
             row.field(source.width, &mut |value| {
                 self.labels.push((self.numbers.len(), value.map(DB::display).unwrap_or_default()));
+                Ok(())
+            })?;
+        }
+        if self.shows_spoiled {
+            row.field(source.width + self.extra - 1, &mut |value| {
+                self.is_spoiled |= value.map(DB::display).is_none_or(|flag| flag != "0");
                 Ok(())
             })?;
         }
@@ -150,6 +155,13 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
 
     /// The first row from `first` on that is at the position.
     pub(super) fn find(&self, position: &Position, first: usize) -> Option<usize> {
+        // Nearly every page can be dismissed by its ids alone.
+        let last = position.values.len().checked_sub(1)?;
+        if let Some(Stored::Int(id)) = position.values[last].stored.as_deref().and_then(decode)
+            && !self.table.has_integer(last, id)
+        {
+            return None;
+        }
         let stored: Vec<_> =
             position.values.iter().map(|value| decode::<Stored<'_>>(value.stored.as_ref()?)).collect();
         let mut typed = Vec::new();

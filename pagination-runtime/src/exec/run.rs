@@ -59,6 +59,8 @@ pub(super) async fn once<DB: Dialect>(
 ) -> Result<()> {
     let (mut statement, ordering) = relation.statement(select);
     let source = statement.source;
-    reader.extra = select.extra_columns();
-    executor.rows(&mut statement, &mut |row| reader.read(ordering, source, row)).await.map_err(DB::explain)
+    (reader.extra, reader.shows_spoiled) = (select.extra_columns(), select.shows_spoiled);
+    let read = executor.rows(&mut statement, &mut |row| reader.read(ordering, source, row)).await;
+    (reader.extra, reader.shows_spoiled) = (0, false);
+    read.map_err(DB::explain)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::lexer::{Lexer, Piece};
 use crate::dialect::Lexicon;
 
-type Pieces<'p> = &'p [(Piece, Range<usize>)];
+type Lexed<'p> = &'p [(Piece, Range<usize>)];
 
 /// Each `a = b` of two columns that is required by an `INNER JOIN .. ON (..)`, as Diesel writes one.
 /// `tail` is the query from `FROM` on.
@@ -33,7 +33,7 @@ pub(super) fn equalities<'s>(tail: &'s str, lexicon: &'static Lexicon) -> Vec<(&
 }
 
 /// The parenthesis that `pieces` starts with, up to its end.
-fn group(pieces: Pieces<'_>) -> Option<Pieces<'_>> {
+fn group(pieces: Lexed<'_>) -> Option<Lexed<'_>> {
     let mut depth = 0;
     let end = pieces.iter().position(|(piece, _)| {
         depth += i32::from(*piece == Piece::Open) - i32::from(*piece == Piece::Close);
@@ -43,7 +43,7 @@ fn group(pieces: Pieces<'_>) -> Option<Pieces<'_>> {
 }
 
 /// Takes `(a = b)`, and `((..) AND (..))` of those. Anything else might not be required.
-fn required<'s>(condition: Pieces<'_>, sql: &'s str, lexicon: &Lexicon, found: &mut Vec<(&'s str, &'s str)>) {
+fn required<'s>(condition: Lexed<'_>, sql: &'s str, lexicon: &Lexicon, found: &mut Vec<(&'s str, &'s str)>) {
     let [(_, open), inside @ .., (_, close)] = condition else { return };
     if let Some(left) = group(inside) {
         if let [(_, word), right @ ..] = &inside[left.len()..]

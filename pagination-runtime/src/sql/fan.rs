@@ -54,6 +54,7 @@ impl<DB: Dialect> Fan<DB> {
     pub(crate) fn merged(&self, source: &Source<'_, DB>, quotas: &[Quota], limit: usize) -> Select<'_, DB> {
         Select {
             conditions: self.checks(),
+            shows_spoiled: may_spoil(source),
             order: Term::all(&self.seek.from.steps),
             limit: Some(DB::bind_count(limit as i64)),
             ..Select::all(Rows::Branches(self.branches(source, quotas, limit), false))
@@ -73,6 +74,7 @@ impl<DB: Dialect> Fan<DB> {
         }
         Select {
             conditions: self.checks(),
+            shows_spoiled: may_spoil(source),
             order,
             ..Select::all(Rows::Branches(self.branches(source, quotas, most), ranked))
         }
@@ -119,7 +121,13 @@ impl<DB: Dialect> Fan<DB> {
             source.parents.iter().map(|parents| Condition::Written(one_of(&column, &parents.values))),
         );
         let (order, limit) = (Term::all(&self.seek.from.steps), Some(DB::bind_count(limit as i64)));
-        Select { conditions, order, limit, ..Select::all(anyones.derived()) }
+        Select {
+            conditions,
+            order,
+            limit,
+            shows_spoiled: may_spoil(source),
+            ..Select::all(anyones.derived())
+        }
     }
 
     /// The conditions of the outer query: the proviso and the far bound.
@@ -167,4 +175,8 @@ impl<DB: Dialect> Fan<DB> {
         }
         branches
     }
+}
+
+fn may_spoil<DB: Dialect>(source: &Source<'_, DB>) -> bool {
+    source.keys.iter().any(|key| DB::spoiled(key).is_some())
 }

@@ -17,6 +17,9 @@ pub(crate) struct Select<'s, DB: Backend> {
     pub lock: bool,
     /// Whether the sort has to compare long values whole, even if that makes it slower.
     pub whole_sort: bool,
+    /// For a derived table whose keys may have been spoiled on their way into it. A row that may be
+    /// spoiled passes every [`Condition::Within`], comes first, and has 1 in one more column.
+    pub shows_spoiled: bool,
     /// Replaces [`Source::focus`](super::Source::focus) for [`Rows::Query`].
     pub focus: Option<Focus>,
 }
@@ -157,17 +160,19 @@ impl<'s, DB: Backend> Select<'s, DB> {
             offset: None,
             lock: false,
             whole_sort: false,
+            shows_spoiled: false,
             focus: None,
         }
     }
 
     /// How many columns it has after the query's own.
     pub(crate) fn extra_columns(&self) -> usize {
-        match &self.from {
-            Rows::Nested(_, more) => usize::from(more.is_some()),
-            Rows::Branches(_, ranked) => 1 + usize::from(*ranked),
-            _ => 0,
-        }
+        usize::from(self.shows_spoiled)
+            + match &self.from {
+                Rows::Nested(_, more) => usize::from(more.is_some()),
+                Rows::Branches(_, ranked) => 1 + usize::from(*ranked),
+                _ => 0,
+            }
     }
 
     /// This statement as a table to select from.

@@ -41,12 +41,16 @@ impl KeyTable {
     pub(crate) fn push(&mut self, stored: Stored<'_>, typed_is_exact: bool) {
         let (stored, bytes) = stored.split();
         if !bytes.is_empty() {
-            if self.bytes.is_empty() {
-                self.bytes.reserve(self.cells.capacity() * bytes.len().min(32));
-            }
-            self.bytes.extend_from_slice(bytes);
+            self.append(bytes);
         }
         self.cells.push(Cell { stored, end: self.bytes.len(), typed_is_exact });
+    }
+
+    fn append(&mut self, bytes: &[u8]) {
+        if self.bytes.is_empty() {
+            self.bytes.reserve(self.cells.capacity() * bytes.len().min(32));
+        }
+        self.bytes.extend_from_slice(bytes);
     }
 
     fn cell(&self, row: usize, key: usize) -> (&Cell, &[u8]) {
@@ -71,6 +75,15 @@ impl KeyTable {
     pub(crate) fn holds(&self, row: usize, key: usize, value: Stored<'_>) -> bool {
         let ((cell, bytes), (value, value_bytes)) = (self.cell(row, key), value.split());
         cell.stored.is(value) && bytes == value_bytes
+    }
+
+    /// Whether any row's `key` is this integer.
+    pub(crate) fn has_integer(&self, key: usize, value: i64) -> bool {
+        self.cells.chunks_exact(self.width).filter_map(|row| row.get(key)).any(|cell| match cell.stored {
+            Stored::Int(int) => int == value,
+            Stored::Uint(uint) => u64::try_from(value) == Ok(uint),
+            _ => false,
+        })
     }
 
     /// Whether two rows agree in every key.

@@ -97,6 +97,10 @@ impl<'t> Trial<'t> {
             let setting = format!("{}\t{}", reader.name, if indexed { "index" } else { "no index" });
             let seed = format!("{}{setting}", self.name);
             for way in plan::ways(self.settings, &seed, reader.cursors.is_some(), indexed) {
+                // A window over one parent's rows has other values than one over all rows.
+                if way.surface == Surface::Per && self.case.key().contains("OVER") {
+                    continue;
+                }
                 let expected = match orders.entry(way.order) {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(self.expected(&mut judge, way.order)?),

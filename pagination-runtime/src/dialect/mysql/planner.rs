@@ -81,13 +81,15 @@ impl Planner for diesel::mariadb::Mariadb {
     }
 }
 
-/// Every table has an index, and a view has none.
+/// Every table has an index, and a view has none. Distributed servers that speak the protocol get no
+/// answer, because they may send the branches of a union in any order.
 fn survey<DB: MysqlLikeBackend + 'static>(table: &str) -> Fragment<'static, DB> {
     let name = |quoted: &str| bind::<Text, _, DB>(quoted.trim_matches('`').to_owned());
     let sql = Pieces::new(
         "SELECT CONCAT('table\x1e`', REPLACE(index_name, '`', '``'), '`(', \
          GROUP_CONCAT(CONCAT('`', IFNULL(column_name, ''), '`') ORDER BY seq_in_index), ')') \
-         FROM information_schema.statistics WHERE table_schema = ",
+         FROM information_schema.statistics WHERE VERSION() NOT REGEXP 'TiDB|Vitess|OceanBase' \
+         AND table_schema = ",
     );
     let (sql, table) = match table.split_once("`.`") {
         Some((schema, table)) => (sql.then(&name(schema)), table),

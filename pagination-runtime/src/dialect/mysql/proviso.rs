@@ -70,6 +70,17 @@ impl Kind {
         }
     }
 
+    /// A temporary table gets zeros for a date that is not in the calendar, and a `TIMESTAMP` as local time.
+    pub(super) fn copy_fault(self) -> Option<&'static str> {
+        match self {
+            Self::Date => Some("# + 0 = 0"),
+            Self::Instant => Some(
+                "# + 0 = 0 OR UNIX_TIMESTAMP(# + INTERVAL 3 HOUR) - UNIX_TIMESTAMP(# - INTERVAL 3 HOUR) > 21600",
+            ),
+            _ => None,
+        }
+    }
+
     /// What must not be true of a key `#` that is compared with a cursor's value `?`.
     fn faults(self) -> &'static [&'static str] {
         // The blocking client converts a value to the declared type, so text can pose as a number

@@ -73,6 +73,10 @@ macro_rules! syntax {
                 proviso::print(printer, &proviso::suspicions(printer.keys, seek, $is_mariadb))
             }
 
+            fn spoiled(key: &KeySql<'_, Self>) -> Option<&'static str> {
+                Kind::of(key.sql_type).copy_fault()
+            }
+
             fn rejects_value(error: &Error) -> bool {
                 let message = error.database_error().map(ToString::to_string).unwrap_or_default();
                 [

@@ -10,7 +10,7 @@ use crate::dialect::syntax::with_nulls_apart;
 use crate::dialect::{Lexicon, Lookup, Printer, Spread, Syntax};
 use crate::error::{Error, Result};
 use crate::plan::Range;
-use crate::tree::{Bind, Edge, Out, Pieces, Rows, Scan, Select, Source};
+use crate::tree::{Bind, Edge, KeySql, Out, Pieces, Rows, Scan, Select, Source};
 
 impl Syntax for Sqlite {
     const LEXICON: &'static Lexicon = &Lexicon::SQLITE;
@@ -77,9 +77,15 @@ impl Syntax for Sqlite {
         _: Range,
         key: usize,
     ) -> QueryResult<()> {
-        let text = printer.keys[key].text.as_bytes();
+        let KeySql { text, is_column, .. } = &printer.keys[key];
+        // A column's name is its last word.
+        let name = if *is_column {
+            text.rfind('`').and_then(|end| text.get(end.saturating_sub(4)..end))
+        } else {
+            None
+        };
         let is_rank =
-            text.windows(4).any(|word| word[3] | 0x20 == b'k' && word.eq_ignore_ascii_case(b"rank"));
+            name.unwrap_or(text).as_bytes().windows(4).any(|word| word.eq_ignore_ascii_case(b"rank"));
         printer.compare(key, if is_rank { " IS " } else { " = " }, edge)
     }
 
