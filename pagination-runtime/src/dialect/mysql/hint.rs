@@ -18,9 +18,11 @@ use crate::dialect::{Dialect, index_name};
 use crate::tree::{Focus, Fragment, Pieces, Scan, Source};
 
 /// Whether the ordering's index may hold all that the query reads, and its first key may have few values.
+/// A union may spoil a date, so that stays in one `OR` chain.
 pub(super) fn may_be_covered<DB: Dialect>(source: &Source<'_, DB>) -> bool {
     let first = &source.keys[0];
-    let may_tie = !first.identifies && !matches!(Kind::of(first.sql_type), Kind::Instant | Kind::Other);
+    let may_tie =
+        !first.identifies && !matches!(Kind::of(first.sql_type), Kind::Date | Kind::Instant | Kind::Other);
     source.only_keys && source.parents.is_none() && may_tie
 }
 
