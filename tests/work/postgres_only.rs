@@ -174,3 +174,15 @@ fn row_security_allows_a_seek_on_leakproof_keys_and_the_plan_names_the_others() 
     };
     assert_eq!(check_plan(|request| cured(request).load::<i64, _>(&mut conn)), Ok(()));
 }
+
+#[test]
+fn a_role_that_may_not_read_the_catalog_still_gets_its_pages() {
+    let (_database, mut conn) = Database::with(&format!(
+        "CREATE TABLE orders {COLUMNS}; INSERT INTO orders SELECT n, 1, n, 0, 0 FROM generate_series(1, 9) n;
+         GRANT SELECT ON orders TO PUBLIC; REVOKE SELECT ON pg_index FROM PUBLIC; SET ROLE pg_signal_backend"
+    ));
+    let log = crate::support::record(&mut conn);
+    let pages = crate::support::forwards(3, |request| sorted(OrderSort::State)(&mut conn, request, 1));
+    assert_eq!(pages, [[1, 2, 3], [4, 5, 6], [7, 8, 9]]);
+    assert_eq!(log.lock().unwrap().len(), pages.len() + 1, "the catalog is asked once");
+}

@@ -1,6 +1,7 @@
 //! What a database's planner says of a statement, and what its indexes can hold.
 
 use super::{Setting, Syntax, TextRow};
+use crate::error::Error;
 use crate::plan::Step;
 use crate::tree::{Edge, Fragment, Index, IndexPart, KeySql, Source, Support};
 
@@ -34,6 +35,11 @@ pub(crate) trait Planner: Syntax {
     /// [`SURVEY_SEPARATOR`] between entries. An entry is an index, such as
     /// `(org, due DESC NULLS LAST) WHERE live`, or the word `table` if there can be no others.
     fn survey(table: &str) -> Fragment<'static, Self>;
+
+    /// Whether a page that had the survey as a column may have failed for that reason.
+    fn refuses_survey(_error: &Error) -> bool {
+        false
+    }
 
     /// A query that returns `true` if row security applies to the table.
     fn row_security(_table: &str) -> Option<Fragment<'static, Self>> {

@@ -50,6 +50,11 @@ pub(crate) trait Syntax: Backend {
     /// The ranges of each statement, to be run in turn until the page is full.
     fn split(source: &Source<'_, Self>, edge: &Edge<Self>) -> Vec<Vec<Range>>;
 
+    /// The same where no index serves them, so that each statement is a pass over the query.
+    fn passes(edge: &Edge<Self>) -> Vec<Vec<Range>> {
+        by_first_null(edge)
+    }
+
     /// The statement for the ranges of one of those turns.
     fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self>;
 
@@ -196,4 +201,12 @@ pub(super) fn with_nulls_apart<DB: Syntax>(edge: &Edge<DB>) -> Vec<Range> {
     } else {
         edge.ranges.clone()
     }
+}
+
+/// One statement, unless the first key's NULLs are wanted at the end where no index has them. They
+/// then get a statement of their own.
+pub(super) fn by_first_null<DB: Syntax>(edge: &Edge<DB>) -> Vec<Vec<Range>> {
+    let is_null = |range: &Range| range.is_null(0, &edge.nulls);
+    let together = |a: &Range, b: &Range| DB::is_native(edge.steps[0]) || is_null(a) == is_null(b);
+    with_nulls_apart(edge).chunk_by(together).map(<[Range]>::to_vec).collect()
 }

@@ -4,7 +4,7 @@
 //! they do, a page is its statements and nothing more. Otherwise it takes the [`checked`] way.
 
 use super::run;
-use super::survey::Survey;
+use super::survey::{Rider, Survey};
 use super::{Executor, Reader, checked, merge};
 use crate::dialect::Dialect;
 use crate::error::Result;
@@ -96,9 +96,11 @@ async fn proven<DB: Dialect>(
     }
     if !is_merged {
         let support = survey.for_page(executor, relation, seek, reader).await?;
-        let read =
-            run::ranges(executor, relation, seek, span.limit, Manner { support, ..manner }, reader).await;
-        survey.take_rider(relation, reader, first);
+        let manner = Manner { support, ..manner };
+        let mut read = run::ranges(executor, relation, seek, span.limit, manner, reader).await;
+        if survey.take_rider(relation, reader, first, &read) == Rider::Refused {
+            read = run::ranges(executor, relation, seek, span.limit, manner, reader).await.or(read);
+        }
         read?;
     }
     if reader.len() > first {

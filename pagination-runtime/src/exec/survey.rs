@@ -32,6 +32,7 @@ const MOST_TABLES: usize = 1024;
 #[derive(Clone)]
 struct Known {
     indexes: Arc<Indexes>,
+    /// `None` if it is never asked for again.
     since: Option<Instant>,
     is_due: bool,
 }
@@ -63,8 +64,8 @@ pub(super) async fn ask<DB: Dialect>(executor: &mut dyn Executor<DB>, table: &st
     Ok(Indexes::parse(rows.iter().filter_map(|row| row.text(0)), DB::LEXICON))
 }
 
-fn remember<DB: Dialect>(table: &str, indexes: Indexes) -> Known {
-    let known = Known { indexes: Arc::new(indexes), since: now(), is_due: false };
+fn remember<DB: Dialect>(table: &str, indexes: Indexes, since: Option<Instant>) -> Known {
+    let known = Known { indexes: Arc::new(indexes), since, is_due: false };
     with_tables::<DB, _>(|tables| {
         if tables.len() >= MOST_TABLES {
             tables.clear();
@@ -72,6 +73,14 @@ fn remember<DB: Dialect>(table: &str, indexes: Indexes) -> Known {
         tables.insert(table.into(), known.clone());
     });
     known
+}
+
+/// What came of the column that asks for a survey.
+#[derive(PartialEq, Eq)]
+pub(super) enum Rider {
+    Fine,
+    /// The page failed because of it.
+    Refused,
 }
 
 /// What one read knows of its table.
@@ -100,7 +109,7 @@ impl Survey {
         if !self.recall::<DB>(table) {
             let indexes = ask(executor, table).await?;
             if executor.is_real() {
-                self.known = Some(remember::<DB>(table, indexes));
+                self.known = Some(remember::<DB>(table, indexes, now()));
             }
             self.started = now();
         }
@@ -151,15 +160,22 @@ impl Survey {
         relation: &Relation<'_, DB>,
         reader: &mut Reader<'_, DB>,
         first: usize,
-    ) {
-        if reader.rider.take().is_some()
-            && let (Subject::Table(table), Some(answer)) =
-                (support::subject(relation), reader.labels(first).next())
-        {
-            remember::<DB>(table, Indexes::parse([answer].into_iter(), DB::LEXICON));
+        read: &Result<()>,
+    ) -> Rider {
+        let Some(Subject::Table(table)) = reader.rider.take().map(|_| support::subject(relation)) else {
+            return Rider::Fine;
+        };
+        if read.as_ref().is_err_and(DB::refuses_survey) {
+            // Asking again would fail again, and end whatever transaction it was in.
+            remember::<DB>(table, Indexes::default(), None);
+            return Rider::Refused;
+        }
+        if let Some(answer) = reader.labels(first).next() {
+            remember::<DB>(table, Indexes::parse([answer].into_iter(), DB::LEXICON), now());
             // The survey itself made this page slow.
             self.known = self.known.take().filter(|_| self.lacks_index);
         }
+        Rider::Fine
     }
 
     /// Decides whether the next read looks again. Doing so here, and not at its start, lets a dry run

@@ -60,7 +60,7 @@ pub(super) fn shape<'s, DB: Dialect>(source: &Source<'_, DB>, scan: &Scan<'s, DB
     } else if scan.manner.support != Support::None {
         return DB::shape(source, scan);
     }
-    let mut select = scan.select(Rows::Query, Term::all(&from.steps));
+    let mut select = scan.select(Rows::Query, scan.terms(|_, all_null| !all_null).collect());
     select.conditions.extend(from.has_floor(scan.ranges).then_some(Condition::Reaches(from, 0)));
     select
 }

@@ -158,8 +158,9 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
     pub(crate) fn turns(&self, seek: &Seek<DB>, support: Support) -> Vec<Vec<Range>> {
         match &seek.from.ranges[..] {
             [] => Vec::new(),
-            // No index serves a derived table either. One pass over the rows is then the least work.
-            ranges if self.source.aggregated || support == Support::None => vec![ranges.to_vec()],
+            // No index serves a derived table, so one pass over it is the least work.
+            ranges if self.source.aggregated => vec![ranges.to_vec()],
+            _ if support == Support::None => DB::passes(&seek.from),
             _ => DB::split(&self.source, &seek.from),
         }
     }

@@ -11,7 +11,7 @@ use diesel::QueryResult;
 use super::proviso::{self, Kind};
 use super::{for_both, hint, sorting};
 use crate::dialect::parentheses::check_parentheses;
-use crate::dialect::syntax::with_nulls_apart;
+use crate::dialect::syntax::by_first_null;
 use crate::dialect::{Lexicon, Printer, Setting, Spread, Syntax};
 use crate::error::Error;
 use crate::plan::{Nulls, Range, Step, Travel};
@@ -41,7 +41,7 @@ macro_rules! syntax {
             check_parentheses!($backend);
 
             fn split(_: &Source<'_, Self>, edge: &Edge<Self>) -> Vec<Vec<Range>> {
-                split(edge)
+                by_first_null(edge)
             }
 
             fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self> {
@@ -211,14 +211,6 @@ fn print_rounded<'b, DB: Syntax>(
 
 fn has_strings<DB: Syntax>(source: &Source<'_, DB>) -> bool {
     source.keys.iter().any(|key| Kind::of(key.sql_type).is_string())
-}
-
-/// One statement, unless the first key's NULLs are wanted at the end where no index has them. They
-/// then get a statement of their own.
-fn split<DB: Syntax>(edge: &Edge<DB>) -> Vec<Vec<Range>> {
-    let is_null = |range: &Range| range.is_null(0, &edge.nulls);
-    let together = |a: &Range, b: &Range| DB::is_native(edge.steps[0]) || is_null(a) == is_null(b);
-    with_nulls_apart(edge).chunk_by(together).map(<[Range]>::to_vec).collect()
 }
 
 fn shape<'s, DB: Syntax>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select<'s, DB> {

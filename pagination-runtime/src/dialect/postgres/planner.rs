@@ -5,6 +5,7 @@ use diesel::sql_types::Text;
 
 use super::syntax::is_leakproof;
 use crate::dialect::{Adjustment, Estimator, Meter, Obstacle, Planner, Setting, Surveying, Syntax, TextRow};
+use crate::error::Error;
 use crate::plan::{Nulls, Step};
 use crate::tree::{Edge, Fragment, IndexPart, KeySql, Pieces, Source, Support, bind};
 
@@ -54,6 +55,11 @@ impl Planner for Pg {
                 AND pg_index_column_has_property(indexrelid, 1, 'orderable'))) \
             FROM pg_class WHERE oid = to_regclass(";
         Pieces::new(sql).then(&bind::<Text, _, _>(table.to_owned())).text("))").shared()
+    }
+
+    /// An administrator may have closed the catalog to this role.
+    fn refuses_survey(error: &Error) -> bool {
+        error.database_error().is_some_and(|error| error.to_string().contains("pg_"))
     }
 
     fn row_security(table: &str) -> Option<Fragment<'static, Self>> {

@@ -63,6 +63,10 @@ impl Syntax for Pg {
         }
     }
 
+    fn passes(edge: &Edge<Self>) -> Vec<Vec<Range>> {
+        vec![edge.ranges.clone()]
+    }
+
     fn shape<'s>(source: &Source<'_, Self>, scan: &Scan<'s, Self>) -> Select<'s, Self> {
         // Every branch has the whole ordering, as the index does.
         let order = || Term::all(&scan.seek.from.steps);
