@@ -357,7 +357,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         R: Send + 'static,
     {
         let mut executor = Blocking::<C, Q::SqlType, R>::new(conn);
-        Ok(finish(pages::load(M::INFO, self.confine(), &mut executor))?.fill(&mut executor.loaded))
+        Ok(finish(pages::load(M::INFO, self.confine(), &mut executor))?.fill(executor.loaded))
     }
 
     /// Loads the page through diesel-async.
@@ -376,9 +376,9 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
     {
         let (info, confined) = (M::INFO, self.confine());
         let mut executor = NonBlocking::<C, Q::SqlType, R>::new(conn);
-        Loading::new(async move {
-            Ok(pages::load(info, confined, &mut executor).await?.fill(&mut executor.loaded))
-        })
+        Loading::new(
+            async move { Ok(pages::load(info, confined, &mut executor).await?.fill(executor.loaded)) },
+        )
     }
 
     #[cfg(not(feature = "async"))]

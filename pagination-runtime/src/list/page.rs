@@ -57,7 +57,13 @@ impl Page<usize> {
     }
 
     /// Puts each row in the place of its number.
-    pub(super) fn fill<R>(self, loaded: &mut Loaded<R>) -> Page<R> {
+    pub(super) fn fill<R>(self, loaded: Loaded<R>) -> Page<R> {
+        let items = loaded.into_picked(&self.items);
+        self.with_items(items)
+    }
+
+    /// The same, for one of several pages.
+    pub(super) fn fill_from<R>(self, loaded: &mut Loaded<R>) -> Page<R> {
         let items = loaded.pick(&self.items);
         self.with_items(items)
     }

@@ -42,7 +42,8 @@ pub(super) async fn load<DB: Dialect>(
         });
         load?.run(trace.counting(executor).executor()).await
     };
-    trace.run(work, |page| page.items.len()).await
+    // Pinned here, the work is not copied into each future that wraps it.
+    trace.run(std::pin::pin!(work), |page| page.items.len()).await
 }
 
 /// A request with its tokens verified. Making one runs no SQL.

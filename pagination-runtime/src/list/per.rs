@@ -60,7 +60,7 @@ pub(super) fn fill<P, R>(
     pages: Vec<Page<usize>>,
     loaded: &mut Loaded<R>,
 ) -> Vec<(P, Page<R>)> {
-    parents.into_iter().zip(pages.into_iter().map(|page| page.fill(loaded))).collect()
+    parents.into_iter().zip(pages.into_iter().map(|page| page.fill_from(loaded))).collect()
 }
 
 /// A request with its tokens verified for every parent. Making one runs no SQL.

@@ -24,8 +24,8 @@ pub struct Batch<R> {
 }
 
 impl<R> Batch<R> {
-    fn new(BatchRows { numbers, checkpoint, ordering }: BatchRows, mut loaded: Loaded<R>) -> Self {
-        Self { items: loaded.pick(&numbers), checkpoint, ordering }
+    fn new(BatchRows { numbers, checkpoint, ordering }: BatchRows, loaded: Loaded<R>) -> Self {
+        Self { items: loaded.into_picked(&numbers), checkpoint, ordering }
     }
 
     /// Where this batch ends. Save it to [`resume`](crate::Listing::resume) from, in any ordering.
