@@ -15,7 +15,7 @@ use super::SyncRequest;
 use super::engine::TransactionTest;
 use super::fault::{explain, resync};
 use super::pull::journal::{Headway, JournalCursor, Journey, Part, Spelling, ValueSet, tag};
-use super::pull::{Content, Found, View, in_transaction, keep_latest, key_name};
+use super::pull::{Content, Found, View, in_transaction, key_name};
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
@@ -141,8 +141,7 @@ impl<DB: Dialect> AppPull<DB> {
         outcome.map_err(|error| explain(error, self.journey.parts.iter().map(|part| &part.view.layout)))?;
         let cursor = self.seal()?;
         let Journey { basket, has_more, held_back, .. } = self.journey;
-        let mut found = basket.found;
-        keep_latest(&mut found);
+        let mut found = basket.into_changes();
         // A pull can end one round and read the next.
         found.sort_by_key(|found| {
             if found.row.is_some() { (0, found.table as isize) } else { (1, -(found.table as isize)) }

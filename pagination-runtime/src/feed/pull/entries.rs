@@ -19,7 +19,7 @@ use crate::ordering::{Choice, KeyOrigin, Ordering};
 use crate::plan::{Direction, Range, Test, Travel};
 use crate::sql::{Confine, Relation, Scanned};
 use crate::tree::{Bind, Edge, Fragment, Pieces, Seek};
-use crate::value::{Bookmark, Position, Value};
+use crate::value::{Bookmark, KeyTable, Position, Value};
 
 pub(super) const LIVE: i64 = 0;
 pub(super) const GONE: i64 = 1;
@@ -88,23 +88,43 @@ impl<DB: Dialect> Wanted<DB> {
 pub(super) async fn read<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     view: &View<DB>,
-    mut wanted: Wanted<DB>,
+    wanted: Wanted<DB>,
     limit: usize,
 ) -> Result<Vec<Entry>> {
+    let mut is_first = true;
+    let entry = |row: &mut dyn RawRow<DB>, verdict: usize| {
+        let said = number(row, verdict)?;
+        Ok(Entry {
+            position: Position { values: Vec::new(), typed_only: false },
+            held: said == Some(HELD),
+            time: time(view, row, verdict + 1)?,
+            note: if std::mem::take(&mut is_first) { text(row, verdict + 2)? } else { None },
+            row: (said == Some(LIVE)).then(|| (view.keep)(row)).transpose()?,
+        })
+    };
+    let (entries, keys) = read_as(executor, view, wanted, limit, entry).await?;
+    entries
+        .into_iter()
+        .enumerate()
+        .map(|(row, entry)| Ok(Entry { position: keys.position(row)?, ..entry }))
+        .collect()
+}
+
+/// What `take` makes of up to `limit` rows, and their keys. It is told the place of the verdict.
+pub(super) async fn read_as<DB: Dialect, T: Send>(
+    executor: &mut dyn Executor<DB>,
+    view: &View<DB>,
+    mut wanted: Wanted<DB>,
+    limit: usize,
+    mut take: impl FnMut(&mut dyn RawRow<DB>, usize) -> Result<T> + Send,
+) -> Result<(Vec<T>, KeyTable)> {
     let (reading, onset) = (wanted.reading, std::mem::replace(&mut wanted.onset, Onset::Beginning));
     let mut relation = relation(view, wanted)?;
     let verdict = relation.source.width - relation.source.keys.len() - 3;
 
     let mut seen = Vec::new();
     let keep = |row: &mut dyn RawRow<DB>| {
-        let said = number(row, verdict)?;
-        seen.push(Some(Entry {
-            position: Position { values: Vec::new(), typed_only: false },
-            held: said == Some(HELD),
-            time: time(view, row, verdict + 1)?,
-            note: if seen.is_empty() { text(row, verdict + 2)? } else { None },
-            row: (said == Some(LIVE)).then(|| (view.keep)(row)).transpose()?,
-        }));
+        seen.push(Some(take(row, verdict)?));
         Ok(seen.len() - 1)
     };
     let mut reader = Reader::keeping(&relation.ordering, limit, Box::new(keep));
@@ -125,18 +145,14 @@ pub(super) async fn read<DB: Dialect>(
     }
     let (numbers, keys) = reader.finish();
 
-    let entries = numbers.into_iter().filter_map(|number| seen[number].take()).enumerate();
-    let placed = entries.map(|(row, entry)| {
-        // Removals do repeat their keys, and one of them says it all.
-        if reading != Reading::Removals && row > 0 && keys.same(row - 1, row) {
-            return Err(Error::new(
-                ErrorKind::DuplicateKey,
-                "two rows have the same id, so a copy would hold only one; `#[tiebreak(unique)]` needs a unique index",
-            ));
-        }
-        Ok(Entry { position: keys.position(row)?, ..entry })
-    });
-    placed.collect()
+    // Removals do repeat their keys, and one of them says it all.
+    if reading != Reading::Removals && (1..numbers.len()).any(|row| keys.same(row - 1, row)) {
+        return Err(Error::new(
+            ErrorKind::DuplicateKey,
+            "two rows have the same id, so a copy would hold only one; `#[tiebreak(unique)]` needs a unique index",
+        ));
+    }
+    Ok((numbers.into_iter().filter_map(|number| seen[number].take()).collect(), keys))
 }
 
 /// The first value of a position among the model's rows.
@@ -232,8 +248,8 @@ pub(super) fn packed_id(mut parts: Vec<Vec<u8>>) -> Vec<u8> {
     id
 }
 
-/// The same for the ids that end a position.
-pub(super) fn id_of<DB: Dialect>(view: &View<DB>, position: Position) -> Vec<u8> {
-    let ids = position.values.into_iter().skip(usize::from(!view.layout.is_journal()));
+/// The same for the ids that follow the stamp or the time in a position.
+pub(super) fn id_of(position: Position) -> Vec<u8> {
+    let ids = position.values.into_iter().skip(1);
     packed_id(ids.map(|Value { typed, .. }| typed).collect())
 }

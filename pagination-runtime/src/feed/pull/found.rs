@@ -23,15 +23,14 @@ pub(in crate::feed) struct Found {
 pub(in crate::feed) type PackedBatch = SyncBatch<usize, Vec<u8>, Vec<u8>>;
 
 /// Keeps only the last change of each row.
-pub(in crate::feed) fn keep_latest(found: &mut Vec<Found>) {
+pub(super) fn keep_latest(found: &mut Vec<Found>) {
     let mut seen = HashSet::with_capacity(found.len());
     let mut is_last: Vec<_> =
         found.iter().rev().map(|found| seen.insert((found.table, &*found.id))).collect();
     found.retain(|_| is_last.pop().unwrap_or(true));
 }
 
-pub(super) fn changes(mut found: Vec<Found>) -> Vec<Change<usize, Vec<u8>, Vec<u8>>> {
-    keep_latest(&mut found);
+pub(super) fn changes(found: Vec<Found>) -> Vec<Change<usize, Vec<u8>, Vec<u8>>> {
     let change = |Found { id, time, row, .. }| {
         let data = if let Some(Content::Loaded(number)) = row { Some(number) } else { None };
         Change { id, deleted: data.is_none(), updated_at: time, data }

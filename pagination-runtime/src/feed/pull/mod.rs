@@ -32,8 +32,8 @@ use crate::token::{Binding, Purpose};
 use crate::tree::Pieces;
 use crate::value::{NIL, pack};
 use entries::{Entry, id_of};
-pub(super) use found::{Found, keep_latest, unpack, unpack_one};
-use found::{PackedBatch, changes};
+pub(super) use found::{Found, unpack, unpack_one};
+use found::{PackedBatch, changes, keep_latest};
 use journal::{JournalCursor, Journey, Part, Spelling, ValueSet};
 pub(super) use journal::{exact_ids, in_transaction, stamp_tenant};
 pub(super) use view::{Content, View};
@@ -156,11 +156,14 @@ impl<DB: Dialect> Pull<DB> {
         let cursor = settings.paginator.0.seal(&binding, &payload, || key_name(&view, largest_key))?;
         let found = entries.into_iter().map(|Entry { position, time, row, .. }| Found {
             table: 0,
-            id: id_of(&view, position),
+            id: id_of(position),
             time,
             row,
         });
-        Ok(SyncBatch { changes: changes(found.collect()), cursor, has_more, held_back })
+        // A row that left the scope twice has two removals.
+        let mut found = found.collect();
+        keep_latest(&mut found);
+        Ok(SyncBatch { changes: changes(found), cursor, has_more, held_back })
     }
 
     async fn read_journal(self, mut executor: &mut dyn Executor<DB>) -> Result<PackedBatch> {
@@ -185,7 +188,7 @@ impl<DB: Dialect> Pull<DB> {
             .to_payload(Spelling::Hashed, |_| Some(&grant));
         let cursor = settings.paginator.0.seal(&binding, &payload, || key_name(&part.view, 0))?;
         let Journey { basket, has_more, held_back, .. } = journey;
-        Ok(SyncBatch { changes: changes(basket.found), cursor, has_more, held_back })
+        Ok(SyncBatch { changes: changes(basket.into_changes()), cursor, has_more, held_back })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Who waits for which tenant of which table, and the one look at the journals that serves them all.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
@@ -9,8 +9,9 @@ use super::tail::{News, Tail};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::Executor;
-use crate::feed::layout::{Layout, copies};
+use crate::feed::layout::{Layout, Tracked, copies};
 use crate::feed::pull::journal::Part;
+use crate::feed::statement::series;
 use crate::tree::{Fragment, Pieces};
 
 /// How many tenants one statement tells apart.
@@ -111,20 +112,23 @@ impl<DB: Dialect> Bell<DB> {
             topics.map(|(key, topic)| (key.clone(), topic.test.clone())).collect()
         };
         for lot in topics.chunks(LOT) {
-            // A column for each tenant, since two spellings of one may both match.
-            let column = |(sql, before): (Pieces<DB>, _), (_, test): &(TopicKey, _)| {
-                (sql.text(before).then(test).text(" THEN 1 END)"), ", max(CASE WHEN ")
+            let case = |order: &mut dyn Iterator<Item = usize>| {
+                let when =
+                    |at: usize| Pieces::new("WHEN ").then(&lot[at].1).text(format!(" THEN {at}")).shared();
+                Pieces::new("CASE ").then(&series(order.map(when), " ")).text(" END").shared()
             };
-            let (sql, _) = lot.iter().fold((Pieces::new("SELECT "), "max(CASE WHEN "), column);
-            let from = format!(
-                " FROM (SELECT DISTINCT {}1 AS one FROM {} WHERE ",
-                copies(&layout.tenants),
-                layout.object("entries")
-            );
+            let mut sql = Pieces::new("SELECT ").then(&case(&mut (0..lot.len())));
+            // Two spellings of one tenant may both match, so text is also matched from the other end.
+            if layout.tenants.iter().any(Tracked::is_text) {
+                sql = sql.text(", ").then(&case(&mut (0..lot.len()).rev()));
+            }
+            let (tenants, table) = (copies(&layout.tenants), layout.object("entries"));
+            let from = format!(" FROM (SELECT DISTINCT {tenants}1 AS one FROM {table} WHERE ");
             let rows = executor.text_rows(&mut sql.text(from).then(&entries).text(") changed")).await?;
-            let is_changed = |at: &usize| rows.first().is_some_and(|row| row.text(*at).is_some());
-            let changed: Vec<_> = (0..lot.len()).filter(is_changed).map(|at| &lot[at].0).collect();
-            self.ring(|key| changed.binary_search(&key).is_ok());
+            let places =
+                rows.iter().flat_map(|row| [0, 1].map(|column| row.number::<usize>(column))).flatten();
+            let changed: BTreeSet<_> = places.filter_map(|at| Some(&lot.get(at)?.0)).collect();
+            self.ring(|key| changed.contains(key));
         }
         Ok(())
     }

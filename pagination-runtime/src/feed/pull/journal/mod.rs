@@ -23,7 +23,7 @@ pub(in crate::feed) use stamping::{in_transaction, stamp_tenant};
 pub(in crate::feed) use values::ValueSet;
 pub(in crate::feed) use window::exact_ids;
 
-use super::Found;
+use super::found::{Found, keep_latest};
 use super::state::State;
 use crate::dialect::Dialect;
 use crate::error::Result;
@@ -60,11 +60,22 @@ impl<DB: Dialect> Desk<DB> for &mut (dyn Executor<DB> + '_) {
 
 /// The changes of a batch.
 pub(in crate::feed) struct Basket {
-    pub found: Vec<Found>,
+    found: Vec<Found>,
     size: usize,
+    /// The most that one walk has added.
+    walked: usize,
 }
 
 impl Basket {
+    /// The last change of each row, in the order that they were read.
+    pub(crate) fn into_changes(mut self) -> Vec<Found> {
+        // One walk has no row twice.
+        if self.walked < self.found.len() {
+            keep_latest(&mut self.found);
+        }
+        self.found
+    }
+
     fn room(&self) -> usize {
         self.size - self.found.len()
     }
@@ -89,7 +100,7 @@ const STAMPING: [usize; 2] = [20_000, 1_000];
 
 impl<DB: Dialect> Journey<DB> {
     pub(crate) fn new(parts: Vec<Part<DB>>, size: usize, is_joint: bool) -> Self {
-        let basket = Basket { found: Vec::new(), size };
+        let basket = Basket { found: Vec::new(), size, walked: 0 };
         Self {
             parts,
             basket,

@@ -3,9 +3,9 @@
 use super::{Basket, ValueSet};
 use crate::dialect::Dialect;
 use crate::error::Result;
-use crate::exec::Executor;
+use crate::exec::{Executor, RawRow};
 use crate::feed::pull::Found;
-use crate::feed::pull::entries::{self, Onset, Reading, Wanted, id_of};
+use crate::feed::pull::entries::{self, Onset, Reading, Wanted};
 use crate::feed::pull::view::View;
 use crate::tree::{Fragment, Pieces};
 use crate::value::Position;
@@ -50,18 +50,31 @@ pub(super) async fn live<DB: Dialect>(
     }
     let onset = after.clone().map_or(Onset::Beginning, Onset::After);
     let wanted = Wanted { reading, confine, filter: filter.shared(), ..Wanted::rows(view, onset) };
-    let mut entries = entries::read(executor, view, wanted, room + 1).await?;
-    let is_done = entries.len() <= room;
-    entries.truncate(room);
-    if let Some(last) = entries.last() {
-        *after = Some(last.position.clone());
+    // A first sync is all this, so a row costs no more than its content and its id.
+    let found = |row: &mut dyn RawRow<DB>, verdict: usize| {
+        let mut found = Found { table, id: Vec::new(), time: None, row: None };
+        // Not even the time of a row that the caller has lost is the caller's to see.
+        if reading == Reading::Rows {
+            (found.time, found.row) = (entries::time(view, row, verdict + 1)?, Some((view.keep)(row)?));
+        }
+        Ok(found)
+    };
+    let (mut rows, keys) = entries::read_as(executor, view, wanted, room + 1, found).await?;
+    let is_done = rows.len() <= room;
+    rows.truncate(room);
+    if let Some(last) = rows.len().checked_sub(1) {
+        *after = Some(keys.position(last)?);
     }
-    basket.found.extend(entries.into_iter().map(|entry| Found {
-        table,
-        id: id_of(view, entry.position),
-        // The time of a row that the caller has lost is not the caller's to see.
-        time: entry.time.filter(|_| reading == Reading::Rows),
-        row: entry.row,
-    }));
+    for (row, found) in rows.iter_mut().enumerate() {
+        if keys.typed.len() > 1 {
+            // Writing to a `Vec` cannot fail.
+            let _ = rmp::encode::write_array_len(&mut found.id, keys.typed.len() as u32);
+        }
+        for column in keys.typed.iter().flatten() {
+            column.write(row, &mut found.id)?;
+        }
+    }
+    basket.walked = basket.walked.max(rows.len());
+    basket.found.append(&mut rows);
     Ok(is_done)
 }
