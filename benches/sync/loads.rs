@@ -56,7 +56,7 @@ fn under_writers(database: &Database, work: impl FnOnce()) -> Tally {
                 board.select(boards::amount).first::<i64>(&mut conn)?;
                 diesel::update(board).set(boards::parent.eq(boards::parent + 1)).execute(&mut conn)
             };
-            let is_done = write().is_ok();
+            let is_done = write().inspect_err(|error| println!("  a write failed: {error}")).is_ok();
             tally.longest = tally.longest.max(start.elapsed());
             thread::sleep(HOLD);
             run(&mut conn, if is_done { "COMMIT" } else { "ROLLBACK" });
