@@ -27,6 +27,8 @@ CREATE TABLE {purged} (entry BIGINT AUTO_INCREMENT PRIMARY KEY, stamp BIGINT NOT
   ENGINE = InnoDB SELECT {scope}0 AS stamp FROM {table} LIMIT 0;
 {indexes}
 
+-- Without the lock, MariaDB fails a write that was prepared while a CREATE TRIGGER waited for the table.
+LOCK TABLES {table} WRITE;
 CREATE TRIGGER {on_insert} AFTER INSERT ON {table} FOR EACH ROW
   {enter};
 CREATE TRIGGER {on_update} AFTER UPDATE ON {table} FOR EACH ROW
@@ -38,6 +40,7 @@ ELSE
 END IF;
 CREATE TRIGGER {on_delete} AFTER DELETE ON {table} FOR EACH ROW
   {leave};
+UNLOCK TABLES;
 
 {state}
 ",
