@@ -13,6 +13,7 @@ pages! {
     attributes: "docs/attributes.md",
     feed: "docs/feed.md",
     guide: "docs/guide.md",
+    many: "docs/many.md",
     moving: "docs/moving.md",
     security: "docs/security.md",
     sync: "docs/sync.md",

@@ -1,6 +1,8 @@
 //! The routes, and the feeds' endpoints.
 
 // With their paths, because the tests include this file from another folder.
+#[path = "changes.rs"]
+pub mod changes;
 #[path = "responses.rs"]
 mod responses;
 #[path = "tickets.rs"]
@@ -42,7 +44,7 @@ impl App {
     }
 }
 
-pub fn router(paginator: Paginator, conn: SqliteConnection) -> Router {
+pub fn router(paginator: Paginator, mut conn: SqliteConnection) -> Router {
     let feeds = Registry::new(&paginator).feed::<Ticket>().feed::<Invoice>();
     let script = |text: &'static str| get(([(CONTENT_TYPE, "text/javascript; charset=utf-8")], text));
     let private = Router::new()
@@ -52,6 +54,7 @@ pub fn router(paginator: Paginator, conn: SqliteConnection) -> Router {
         .route("/tickets/{id}", delete(tickets::delete_ticket))
         .route("/sync", get(list_feeds))
         .route("/sync/{resource}", get(pull_changes))
+        .merge(changes::router(&paginator, crate::database::url_of(&mut conn)))
         .layer(map_response(responses::keep_out_of_caches));
     Router::new()
         .route("/", get(Html(include_str!("index.html"))))

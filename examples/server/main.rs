@@ -51,7 +51,12 @@ async fn serve() -> Result<(), Box<dyn Error>> {
         println!("  {credential:<13} organisation {}, {:?}", caller.org_id, caller.role);
     }
     println!("\nOpen {address}/ in a browser, or try:");
-    for path in ["/tickets?order_by=-priority,title&open=true&limit=3", "/sync", "/sync/tickets?limit=3"] {
+    for path in [
+        "/tickets?order_by=-priority,title&open=true&limit=3",
+        "/sync",
+        "/sync/tickets?limit=3",
+        "/changes?limit=3",
+    ] {
         println!("  curl -i -H 'Authorization: Bearer north-admin' '{address}{path}'");
     }
     println!("  curl {address}/openapi.json");

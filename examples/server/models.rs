@@ -17,18 +17,18 @@ diesel::table! {
         priority -> Nullable<Integer>,
         created_at -> TimestamptzSqlite,
         deleted_at -> Nullable<TimestamptzSqlite>,
-        change_seq -> BigInt,
     }
 }
 
 diesel::table! {
-    invoices { id -> BigInt, org_id -> Integer, cents -> BigInt, change_seq -> BigInt }
+    invoices { id -> BigInt, org_id -> Integer, cents -> BigInt }
 }
 
 /// A request for help.
 #[derive(Queryable, Selectable, Serialize, ToSchema, Paginate)]
 #[paginate(order(priority, by(priority desc nulls_last, created_at desc)), order(title, by(title)))]
 #[allow(dead_code, reason = "only the database reads the skipped fields")]
+#[sync(journal)]
 pub struct Ticket {
     #[tiebreak]
     #[sortable]
@@ -48,9 +48,6 @@ pub struct Ticket {
     #[soft_delete]
     #[serde(skip)]
     deleted_at: Option<DateTime<Utc>>,
-    #[sync(commit_order)]
-    #[serde(skip)]
-    change_seq: i64,
 }
 
 impl Access<Caller> for Ticket {
@@ -61,6 +58,7 @@ impl Access<Caller> for Ticket {
 
 #[derive(Queryable, Selectable, Serialize, Paginate)]
 #[allow(dead_code, reason = "only the database reads the skipped fields")]
+#[sync(journal)]
 pub struct Invoice {
     #[tiebreak]
     id: i64,
@@ -68,9 +66,6 @@ pub struct Invoice {
     #[serde(skip)]
     org_id: i32,
     cents: i64,
-    #[sync(commit_order)]
-    #[serde(skip)]
-    change_seq: i64,
 }
 
 impl Access<Caller> for Invoice {

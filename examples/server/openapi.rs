@@ -3,7 +3,7 @@
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 
-use crate::api::{self, tickets};
+use crate::api::{self, changes, tickets};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -16,6 +16,8 @@ use crate::api::{self, tickets};
         tickets::delete_ticket,
         api::list_feeds,
         api::pull_changes,
+        changes::poll_changes,
+        changes::stream_changes,
     ),
     security(("credential" = []))
 )]

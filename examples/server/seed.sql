@@ -5,8 +5,7 @@ CREATE TABLE tickets (
     open BOOLEAN NOT NULL,
     priority INTEGER,
     created_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    deleted_at TIMESTAMP,
-    change_seq BIGINT NOT NULL DEFAULT 0
+    deleted_at TIMESTAMP
 );
 
 -- One index for each ordering and each sortable column, behind the tenant.
@@ -19,8 +18,7 @@ CREATE INDEX tickets_by_id ON tickets (org_id, id);
 CREATE TABLE invoices (
     id INTEGER PRIMARY KEY,
     org_id INTEGER NOT NULL,
-    cents BIGINT NOT NULL,
-    change_seq BIGINT NOT NULL DEFAULT 0
+    cents BIGINT NOT NULL
 );
 
 -- Odd ids belong to organisation 1, and even ids to 2. Every key has ties, and priority has NULLs.

@@ -38,3 +38,20 @@ fn a_client_syncs_every_row_and_then_hears_of_a_deletion() {
     assert_eq!(pull(batch.text("cursor")).ids(), [0; 0]);
     assert_eq!(server.get("/tickets?limit=1").ids(), [497]);
 }
+
+#[test]
+fn a_long_poll_of_every_feed_hears_of_a_deletion() {
+    let server = Server::example();
+    let first = server.get("/changes");
+    let expected =
+        ["tickets", "invoices"].map(|table| seeded_ids(&format!("{table} WHERE org_id = 1 ORDER BY id")));
+    assert_eq!((first.ids(), &first.json["has_more"]), (expected.concat(), &json!(false)));
+    std::thread::scope(|scope| {
+        let waiting =
+            scope.spawn(|| server.get(&format!("/changes?wait=50&cursor={}", first.text("cursor"))));
+        assert_eq!(server.send("DELETE", "north-member", "/tickets/499").status, 204);
+        let expected = json!([{ "resource": "tickets", "id": 499, "deleted": true }]);
+        assert_eq!(waiting.join().unwrap().json["changes"], expected);
+    });
+    assert_eq!(server.get("/changes/stream?cursor=nonsense").status, 400);
+}

@@ -70,6 +70,7 @@ fn the_example_app_answers_as_its_document_says() {
         ("/tickets/numbered", "/tickets/numbered"),
         ("/tickets/new", "/tickets/new"),
         ("/sync", "/sync"),
+        ("/changes", "/changes"),
         ("/sync/{resource}", "/sync/tickets"),
     ] {
         let reply = server.get(target);
