@@ -184,9 +184,7 @@ fn a_page_reads_four_rows_a_parent_and_600() {
         let places: Vec<_> =
             (1..if count > 1_000 { 1 } else { 4 }).map(|quarter| ids[ids.len() * quarter / 4]).collect();
         let member = Member(parents.clone());
-        let mut most = |load: &dyn Fn(&mut Conn, &PageRequest, Option<i64>) -> Result<Page<i64>>| {
-            most_read(&mut conn, places.clone(), load)
-        };
+        let mut most = |load: Loader<'_>| most_read(&mut conn, places.clone(), load);
         let mut read = vec![most(&loader!(
             |request| post_ids(request, PostSort::Default).merge_over(posts::topic, &parents)
         ))];

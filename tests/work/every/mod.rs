@@ -35,12 +35,11 @@ fn list(
     events::table.select(Event::as_select()).paginate::<Event>(&paginator(), request).scope(org)
 }
 
+/// Loads a page, which it centres on the id if it is given one.
+type Loader<'l> = &'l dyn Fn(&mut Conn, &PageRequest, Option<i64>) -> Result<Page<i64>>;
+
 /// The most rows that a page of 50 reads, at both ends and on both sides of each of these rows.
-fn most_read(
-    conn: &mut Conn,
-    ids: impl IntoIterator<Item = i64>,
-    load: &dyn Fn(&mut Conn, &PageRequest, Option<i64>) -> Result<Page<i64>>,
-) -> i64 {
+fn most_read(conn: &mut Conn, ids: impl IntoIterator<Item = i64>, load: Loader<'_>) -> i64 {
     let mut requests = vec![PageRequest::first(), PageRequest::last()];
     for id in ids {
         let token = load(conn, &PageRequest::default().limit(1), Some(id)).unwrap().token(0).unwrap();
@@ -51,7 +50,7 @@ fn most_read(
     requests.into_iter().map(read).max().unwrap()
 }
 
-/// A function for [`most_read`], which centres the listing on the id if it is given one.
+/// A [`Loader`] of this listing.
 macro_rules! loader {
     (|$request:ident| $listing:expr) => {
         |conn: &mut Conn, $request: &PageRequest, id: Option<i64>| {
