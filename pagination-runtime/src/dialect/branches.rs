@@ -94,10 +94,15 @@ fn print_named<'b, DB: Syntax>(
     printer.sql("SELECT * FROM (");
     printer.open_with("pagination_page", statement.source.width);
     statement.print(&branch.select, printer)?;
-    printer.numbered(") SELECT *, ", branch.tag);
-    if ranked {
-        printer.naming = Naming::Derived;
-        printer.sql(", ROW_NUMBER() OVER (");
+    printer.naming = Naming::Derived;
+    if !ranked {
+        printer.numbered(") SELECT *, ", branch.tag);
+    } else {
+        // Every row of such a statement is returned, so one without a tag is sure to be seen.
+        printer.sql(") SELECT *, CASE WHEN 1 = 0");
+        printer.or_any(DB::lost_in_union)?;
+        printer.numbered(" THEN NULL ELSE ", branch.tag);
+        printer.sql(" END, ROW_NUMBER() OVER (");
         let mut before = "ORDER BY ";
         for term in &branch.select.order {
             if let &Term::Key { key, step, has_nulls } = term {

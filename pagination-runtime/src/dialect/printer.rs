@@ -179,13 +179,22 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
     pub(super) fn spoiled(&mut self) -> QueryResult<()> {
         self.naming = Naming::Derived;
         self.sql("((1 = 0");
-        for (key, fault) in self.keys.iter().map(DB::spoiled).enumerate() {
-            if let Some(fault) = fault {
+        self.or_any(DB::spoiled)?;
+        self.sql(") IS TRUE)");
+        Ok(())
+    }
+
+    /// Writes ` OR ` and the template of each key that has one.
+    pub(super) fn or_any(
+        &mut self,
+        template: fn(&KeySql<'_, DB>) -> Option<&'static str>,
+    ) -> QueryResult<()> {
+        for (key, template) in self.keys.iter().map(template).enumerate() {
+            if let Some(template) = template {
                 self.sql(" OR ");
-                self.template(fault, key, None)?;
+                self.template(template, key, None)?;
             }
         }
-        self.sql(") IS TRUE)");
         Ok(())
     }
 

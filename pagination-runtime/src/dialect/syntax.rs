@@ -90,6 +90,11 @@ pub(crate) trait Syntax: Backend {
         None
     }
 
+    /// The condition that the key `#` has a type which a page would refuse, and which a union hides.
+    fn lost_in_union(_key: &KeySql<'_, Self>) -> Option<&'static str> {
+        None
+    }
+
     /// Whether a statement failed because a key cannot be compared with a cursor's value at all, or
     /// has a type that the proviso cannot test.
     fn rejects_value(_error: &Error) -> bool {

@@ -39,7 +39,7 @@ pub(crate) async fn read<DB: Dialect>(
             Err(error) if DB::rejects_value(&error) => return Ok(None),
             read => read?,
         }
-        if reader.is_spoiled {
+        if reader.is_spoiled || reader.labels(first).any(str::is_empty) {
             return Ok(None);
         }
         let tags = reader.tags(first, quotas.len())?;

@@ -143,8 +143,8 @@ fn a_rolling_deploy_that_raises_the_epoch_resets_a_client_once() {
             }
         };
     }
-    let forms: [fn(&mut Conn, &Client, u32) -> Result<Totals>; 3] =
-        [at_epoch!(Logged), at_epoch!(Order), at_epoch!(Timed)];
+    type AtEpoch = fn(&mut Conn, &Client, u32) -> Result<Totals>;
+    let forms: [AtEpoch; 3] = [at_epoch!(Logged), at_epoch!(Order), at_epoch!(Timed)];
     for load in forms {
         let (mut client, mut resets) = (Client::owner(10), 0);
         for epoch in [0, 3, 0, 3, 0, 3] {

@@ -71,8 +71,10 @@ impl Kind {
     }
 
     /// A temporary table gets zeros for a date that is not in the calendar, and a `TIMESTAMP` as local time.
-    pub(super) fn copy_fault(self) -> Option<&'static str> {
+    /// It may round a computed float.
+    pub(super) fn copy_fault(self, is_column: bool) -> Option<&'static str> {
         match self {
+            Self::Float if !is_column => Some("TRUE"),
             Self::Date => Some("# + 0 = 0"),
             Self::Instant => Some(
                 "# + 0 = 0 OR UNIX_TIMESTAMP(# + INTERVAL 3 HOUR) - UNIX_TIMESTAMP(# - INTERVAL 3 HOUR) > 21600",

@@ -74,7 +74,12 @@ macro_rules! syntax {
             }
 
             fn spoiled(key: &KeySql<'_, Self>) -> Option<&'static str> {
-                Kind::of(key.sql_type).copy_fault()
+                Kind::of(key.sql_type).copy_fault(key.is_column)
+            }
+
+            /// Only an `ENUM` or a `SET` is another number than its own text is.
+            fn lost_in_union(key: &KeySql<'_, Self>) -> Option<&'static str> {
+                Kind::of(key.sql_type).is_string().then_some("# + 0 <> CONCAT(#) + 0")
             }
 
             fn rejects_value(error: &Error) -> bool {
