@@ -58,6 +58,13 @@ pub(super) async fn read<DB: Dialect>(
         return Ok(false);
     }
 
+    if !DB::SPREAD.keeps_order && fan.seek.from.values.is_empty() {
+        // A derived table would hide a key that has to be refused. Any one row shows it.
+        let any = Select { focus: Some(Focus::Unfiltered), ..lower::find(&relation.source, Vec::new()) };
+        let mut keys = Reader::of_keys(&relation.ordering, 1);
+        run::once(executor, relation, &any, &mut keys).await?;
+    }
+
     // Where the parents have a good share of the tenant's rows, the plain walk is the quickest.
     // A dry run has no counts to go by.
     let index =
@@ -72,12 +79,6 @@ pub(super) async fn read<DB: Dialect>(
             return Ok(true);
         }
         reader.truncate(first);
-    }
-    if !DB::SPREAD.keeps_order && fan.seek.from.values.is_empty() {
-        // A union would hide a key that has to be refused, and sort it in another order. Any one row shows it.
-        let any = Select { focus: Some(Focus::Unfiltered), ..lower::find(&relation.source, Vec::new()) };
-        let mut keys = Reader::of_keys(&relation.ordering, 1);
-        run::once(executor, relation, &any, &mut keys).await?;
     }
     fan.read_through(of_parents);
     let is_merged = rounds(executor, relation, fan, parents, span.limit, reader).await?;

@@ -144,17 +144,18 @@ impl<DB: Dialect> Journey<DB> {
         }
         if self.can_stamp && !self.is_under_way() && self.states.iter().any(|state| state.unstamped.is_some())
         {
-            let mut seat = desk.seat(self.parts[0].table);
-            self.can_stamp = !in_transaction(seat.executor(), self.parts[0].view.layout.engine).await?;
-            // A walk that began before its entries were stamped would be followed by all of them.
-            let is_strict = self.is_joint || self.parts.iter().any(Part::has_gained);
-            let unstamped =
-                self.parts.iter().zip(&self.states).filter(|(_, state)| state.unstamped.is_some());
-            for (part, _) in unstamped.filter(|_| self.can_stamp) {
-                let most = STAMPING[usize::from(!is_strict)].max(self.basket.size);
-                self.has_more |= !stamp_tenant(seat.executor(), &part.view, most).await?.1;
+            {
+                let mut seat = desk.seat(self.parts[0].table);
+                self.can_stamp = !in_transaction(seat.executor(), self.parts[0].view.layout.engine).await?;
+                // A walk that began before its entries were stamped would be followed by all of them.
+                let is_strict = self.is_joint || self.parts.iter().any(Part::has_gained);
+                let unstamped =
+                    self.parts.iter().zip(&self.states).filter(|(_, state)| state.unstamped.is_some());
+                for (part, _) in unstamped.filter(|_| self.can_stamp) {
+                    let most = STAMPING[usize::from(!is_strict)].max(self.basket.size);
+                    self.has_more |= !stamp_tenant(seat.executor(), &part.view, most).await?.1;
+                }
             }
-            drop(seat);
             if self.can_stamp {
                 return Ok(!(self.has_more && is_strict) && (self.is_joint || self.survey(desk).await?));
             }
