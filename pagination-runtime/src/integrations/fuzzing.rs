@@ -28,7 +28,8 @@ where
     DB: Dialect,
     S: HasScope<M>,
 {
-    listing.page_load().map(drop)
+    // With a restart, a position is bound while the token is opened.
+    listing.restart_on_change().page_load().map(drop)
 }
 
 /// Scans the output of `diesel::debug_query` as SQLite's, PostgreSQL's and MySQL's, and looks for

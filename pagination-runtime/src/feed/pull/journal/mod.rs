@@ -144,11 +144,11 @@ impl<DB: Dialect> Journey<DB> {
         }
         if self.can_stamp && !self.is_under_way() && self.states.iter().any(|state| state.unstamped.is_some())
         {
+            // A walk that began before its entries were stamped would be followed by all of them.
+            let is_strict = self.is_joint || self.parts.iter().any(Part::has_gained);
             {
                 let mut seat = desk.seat(self.parts[0].table);
                 self.can_stamp = !in_transaction(seat.executor(), self.parts[0].view.layout.engine).await?;
-                // A walk that began before its entries were stamped would be followed by all of them.
-                let is_strict = self.is_joint || self.parts.iter().any(Part::has_gained);
                 let unstamped =
                     self.parts.iter().zip(&self.states).filter(|(_, state)| state.unstamped.is_some());
                 for (part, _) in unstamped.filter(|_| self.can_stamp) {
