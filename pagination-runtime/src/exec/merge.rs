@@ -17,7 +17,7 @@ use crate::scan::Rendered;
 use crate::sql::fan::Fan;
 use crate::sql::support::{self, Subject};
 use crate::sql::{Relation, lower};
-use crate::tree::{Focus, Manner, Quota, Rows, Select, Trust};
+use crate::tree::{Condition, Focus, Manner, Quota, Rows, Select, Trust};
 
 /// How many rounds may follow the last new parent. Only writes can make it take more.
 const ROUNDS: usize = 12;
@@ -59,10 +59,7 @@ pub(super) async fn read<DB: Dialect>(
     }
 
     if !DB::SPREAD.keeps_order && fan.seek.from.values.is_empty() {
-        // A derived table would hide a key that has to be refused. Any one row shows it.
-        let any = Select { focus: Some(Focus::Unfiltered), ..lower::find(&relation.source, Vec::new()) };
-        let mut keys = Reader::of_keys(&relation.ordering, 1);
-        run::once(executor, relation, &any, &mut keys).await?;
+        refuse_unsortable(executor, relation).await?;
     }
 
     // Where the parents have a good share of the tenant's rows, the plain walk is the quickest.
@@ -86,6 +83,24 @@ pub(super) async fn read<DB: Dialect>(
         reader.truncate(first);
     }
     Ok(is_merged)
+}
+
+/// Reads one value of each key straight from its table. A derived table would hide a type that has to
+/// be refused, and sort it in another order.
+async fn refuse_unsortable<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+) -> Result<()> {
+    let keys = &relation.source.keys;
+    let nullable: Vec<_> = (0..keys.len()).filter(|&key| keys[key].nullable).collect();
+    // A NULL shows nothing, so each key that can be one gets a row in which it is not.
+    for key in nullable.iter().map(Some).chain(nullable.is_empty().then_some(None)) {
+        let conditions = key.map(|&key| Condition::NotNull(key)).into_iter().collect();
+        let any = Select { focus: Some(Focus::Unfiltered), ..lower::find(&relation.source, conditions) };
+        let mut reader = Reader::of_keys(&relation.ordering, 1);
+        run::once(executor, relation, &any, &mut reader).await?;
+    }
+    Ok(())
 }
 
 /// Whether the plain statement would seek each parent apart too, and so be quicker.
