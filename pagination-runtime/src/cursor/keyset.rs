@@ -88,12 +88,7 @@ impl<M, DB: Dialect> QueryFragment<DB> for KeysetFilter<M, DB> {
     fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         let (mut printer, edge) = self.0.print(out)?;
         printer.sql("(");
-        // In `a >= ? AND (a = ? AND id > ? OR a > ?)` the first test says nothing new, but it lets
-        // the planner enter the index near the cursor.
-        if edge.ranges.len() > 1
-            && !edge.nulls[0]
-            && edge.ranges.iter().all(|range| range.is_null(0, &edge.nulls) == Some(false))
-        {
+        if edge.has_floor(&edge.ranges) {
             printer.condition(&Condition::Reaches(edge, 0))?;
             printer.sql(" AND ");
         }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Executor, Reader, fetch, run};
+use super::{Executor, Reader, count, fetch, run};
 use crate::dialect::Dialect;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::plan::Travel;
 use crate::sql::Relation;
 use crate::sql::fan::Fan;
@@ -62,10 +62,7 @@ pub(crate) async fn counts<DB: Dialect>(
     for parents in parents.chunks((DB::MAX_BINDS / binds).clamp(1, COUNTS)) {
         let rows = executor.text_rows(&mut relation.statement(&Fan::counts(parents, cap)).0).await?;
         for column in 0..parents.len() {
-            let count = rows.first().and_then(|row| row.number(column));
-            counts.push(
-                count.ok_or_else(|| Error::unreadable("the database's answer holds no row count".into()))?,
-            );
+            counts.push(rows.first().and_then(|row| row.number(column)).ok_or_else(count::unreadable)?);
         }
     }
     Ok(counts)

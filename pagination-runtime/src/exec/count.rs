@@ -101,6 +101,6 @@ pub(super) async fn run<DB: Dialect>(
     rows.first().and_then(|row| row.number(0)).ok_or_else(unreadable)
 }
 
-fn unreadable() -> Error {
+pub(super) fn unreadable() -> Error {
     Error::unreadable("the database's answer holds no row count".into())
 }

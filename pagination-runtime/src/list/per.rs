@@ -117,11 +117,10 @@ impl<'a, DB: Dialect> PerLoad<'a, DB> {
                 page.total = count(executor, &mut relation, mode).await?;
             }
         } else if let Some(mode @ (CountMode::Exact | CountMode::Capped(_))) = mode {
-            let cap = if let CountMode::Capped(cap) = mode { Some(u64::from(cap)) } else { None };
-            let counts = apart::counts(executor, &mut relation, cap.map(|cap| cap as i64 + 1)).await?;
+            let cap = if let CountMode::Capped(cap) = mode { Some(cap) } else { None };
+            let counts = apart::counts(executor, &mut relation, cap.map(|cap| i64::from(cap) + 1)).await?;
             for (page, count) in pages.iter_mut().zip(counts) {
-                page.total =
-                    Some(cap.filter(|&cap| count > cap).map_or(Total::Exact(count), Total::MoreThan));
+                page.total = Some(cap.map_or(Total::Exact(count), |cap| Total::capped(count, cap)));
             }
         }
         Ok(pages)

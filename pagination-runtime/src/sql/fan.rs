@@ -7,8 +7,7 @@ use crate::dialect::{Dialect, LATERAL_LIMIT, Spread};
 use crate::plan::Range;
 use crate::scan::TableIndex;
 use crate::tree::{
-    Bind, Branch, Care, Condition, Focus, Manner, Pieces, Quota, Rows, Scan, Seek, Select, Source, Support,
-    Term,
+    Bind, Branch, Condition, Focus, Manner, Pieces, Quota, Rows, Scan, Seek, Select, Source, Support, Term,
 };
 
 /// The ranges of a seek, as each parent's branches read them.
@@ -151,7 +150,7 @@ impl<DB: Dialect> Fan<DB> {
         // A hint names its block by number. Two `SELECT`s surround each branch's own, and one the union.
         let (mut branches, mut lateral, mut block) = (Vec::new(), Vec::new(), 1);
         let mut add = |focus, limit: Bind<DB>, tag, lateral: &[_]| {
-            let manner = Manner { focus: Some(focus), ..Manner::new(false, Care::Plain) };
+            let manner = Manner { focus: Some(focus), ..Manner::PLAIN };
             for ranges in &self.turns {
                 let scan = Scan { seek: &self.seek, ranges, limit: limit.clone(), most, manner };
                 let mut select = lower::shape(source, &scan);
