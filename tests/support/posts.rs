@@ -78,23 +78,33 @@ pub const DIGITS: &str = "CREATE TABLE digits (d BIGINT PRIMARY KEY);
 /// Creates and fills the table, which has no index but its primary key. `sent` rises with `id`, with
 /// ties. Tenant 2 has one post in a hundred, and as many have no topic.
 pub fn table(kind: Kind, rows: u32) -> String {
+    table_with_topics(kind, rows, str::to_owned)
+}
+
+/// The same, with topics that `topic` makes from the SQL of the usual ones.
+///
+/// An `UPDATE` would not do. PostgreSQL uses no index that was built over updated rows until every
+/// older transaction on the server has ended, and other tests hold some open.
+pub fn table_with_topics(kind: Kind, rows: u32, topic: fn(&str) -> String) -> String {
     let scattered = |factor: u32, values: u32| format!("n * {factor} % 1000003 % {values}");
     let (share, pick) = (scattered(104_729, 100), |values| scattered(611_953, values));
+    let topic = topic(&format!(
+        "CASE WHEN n % 2000 < 100 THEN {BURSTS} + (n - n % 2000) / 2000 WHEN {share} < 52 THEN {BIG} + {}
+             WHEN {share} < 78 THEN {MIDDLING} + {} WHEN {share} < 99 THEN {QUIET} + {} END",
+        pick(5),
+        pick(500),
+        pick(12_000),
+    ));
     format!(
         "CREATE TABLE posts (id {} PRIMARY KEY, org INTEGER NOT NULL, topic INTEGER, sent BIGINT NOT NULL,
              score INTEGER NOT NULL, due INTEGER, title STRING NOT NULL);
          {DIGITS};
          INSERT INTO posts
-         SELECT n + 1, CASE WHEN {} = 0 THEN 2 ELSE 1 END,
-             CASE WHEN n % 2000 < 100 THEN {BURSTS} + (n - n % 2000) / 2000 WHEN {share} < 52 THEN {BIG} + {}
-                 WHEN {share} < 78 THEN {MIDDLING} + {} WHEN {share} < 99 THEN {QUIET} + {} END,
+         SELECT n + 1, CASE WHEN {} = 0 THEN 2 ELSE 1 END, {topic},
              n - n % 3, {}, CASE WHEN {} >= 3 THEN {} END, CASE n % 3 WHEN 0 THEN 'one' WHEN 1 THEN 'two' ELSE 'three' END
          FROM {} ORDER BY n",
         if kind == Kind::Sqlite { "INTEGER" } else { "BIGINT" },
         scattered(15_485, 100),
-        pick(5),
-        pick(500),
-        pick(12_000),
         scattered(7919, 4),
         scattered(350_377, 10),
         scattered(224_737, 20),

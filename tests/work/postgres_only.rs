@@ -104,9 +104,8 @@ fn a_plan_is_kept_only_where_it_serves_every_tenant() {
 #[test]
 fn a_selective_filter_keeps_its_own_plan() {
     let (_database, mut conn) = Database::with(&format!(
-        "CREATE TABLE orders {COLUMNS}; {}; {ADVISED}; UPDATE orders SET state = 9 WHERE id % 999 = 1;
-            CREATE INDEX ON orders (state); ANALYZE",
-        fill("")
+        "CREATE TABLE orders {COLUMNS}; {}; {ADVISED}; CREATE INDEX ON orders (state); ANALYZE",
+        fill("").replace("n % 3,", "CASE WHEN n % 999 = 1 THEN 9 ELSE n % 3 END,")
     ));
     let load = |conn: &mut Conn, request: &PageRequest, state: i32| {
         orders::table

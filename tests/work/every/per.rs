@@ -84,12 +84,10 @@ fn groups_are_made_within_each_parent() {
 
 #[test]
 fn the_work_is_that_of_the_pages() {
-    let (_database, mut conn) = Database::with(&crate::posts::table(KIND, 60_000));
     // With few values a planner may walk the tenant's index instead, which a rare one would pay for.
-    run(
-        &mut conn,
-        "UPDATE posts SET topic = topic % 5 WHERE id > 20; CREATE INDEX by_time ON posts (org, sent, id)",
-    );
+    let few = |topic: &str| format!("CASE WHEN n < 20 THEN {topic} ELSE {topic} % 5 END");
+    let (_database, mut conn) = Database::with(&crate::posts::table_with_topics(KIND, 60_000, few));
+    run(&mut conn, "CREATE INDEX by_time ON posts (org, sent, id)");
     index_topics(&mut conn, &[PostSort::Default]);
     for parents in
         [[topics(BIG, 5), topics(BURSTS, 1)].concat(), [topics(BIG, 2), topics(QUIET, 700)].concat()]
