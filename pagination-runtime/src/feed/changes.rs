@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::exec::{Blocking, finish};
 #[cfg(feature = "async")]
 use crate::exec::{Loading, NonBlocking};
-use crate::model::{HasScope, IntoScope, Paginate, Scoped};
+use crate::model::{HasScope, IntoScope, Paginate, Scoped, without_async};
 use crate::request::SizePolicy;
 
 /// A pull from the feed of the model `M`, made by [`changes`](super::FeedDsl::changes).
@@ -140,6 +140,8 @@ impl<M: Feed, S> Changes<M, S> {
             unpack(Pull::run(pull, (M::INFO, M::FEED), &mut executor).await?, executor.loaded)
         })
     }
+
+    without_async!(fn load_async<C>(self, _: &mut C));
 
     fn pull<DB: Dialect>(self) -> Result<Pull<DB>>
     where

@@ -30,12 +30,10 @@ use crate::exec::{Blocking, CountMode, Decodes, Loads, Total, finish};
 use crate::exec::{Loading, NonBlocking};
 use crate::fingerprint;
 use crate::inspect::{Contract, DryRun, IndexAdvice, Paging, SameBackend, Sql};
-#[cfg(not(feature = "async"))]
-use crate::model::NeedsAsync;
-use crate::model::{HasScope, IntoScope, Paginate, PaginateOn, Scoped, Sort, SortOrder};
+use crate::model::{HasScope, IntoScope, Paginate, PaginateOn, Scoped, Sort, SortOrder, without_async};
 use crate::ordering::{Choice, Key, OrderBy, SortsQuery, ValueOf};
 use crate::plan::Travel;
-use crate::sql::{HasKeysOf, PageableQuery, Selected, SortsLike};
+use crate::sql::{HasKeysOf, PageableQuery, Same, Selected, SortsLike};
 use crate::value::Position;
 
 /// Turns a Diesel query into a [`Listing`].
@@ -49,7 +47,7 @@ pub trait PaginateDsl<DB: Backend>: Sized {
         self,
         paginator: &Paginator,
         request: &PageRequest,
-    ) -> Listing<'a, Self, M, DB, Cursors, M::Start>
+    ) -> Listing<'a, Same<Self>, M, DB, Cursors, M::Start>
     where
         Self: HasKeysOf<M>,
     {
@@ -60,7 +58,7 @@ pub trait PaginateDsl<DB: Backend>: Sized {
     fn paginate_numbered<'a, M: Paginate>(
         self,
         request: &NumberedRequest,
-    ) -> Listing<'a, Self, M, DB, Numbered, M::Start>
+    ) -> Listing<'a, Same<Self>, M, DB, Numbered, M::Start>
     where
         Self: HasKeysOf<M>,
     {
@@ -69,7 +67,7 @@ pub trait PaginateDsl<DB: Backend>: Sized {
 
     /// Walks the whole query, `size` rows at a time, for a job or an export. It needs no secret,
     /// and the model's maximum page size does not apply. A size of 0 is the model's default.
-    fn in_batches<'a, M: Paginate>(self, size: u32) -> Listing<'a, Self, M, DB, Batches, M::Start>
+    fn in_batches<'a, M: Paginate>(self, size: u32) -> Listing<'a, Same<Self>, M, DB, Batches, M::Start>
     where
         Self: HasKeysOf<M>,
     {
@@ -77,7 +75,7 @@ pub trait PaginateDsl<DB: Backend>: Sized {
     }
 
     /// Makes the query one source of a [`Timeline`](crate::Timeline).
-    fn in_timeline<'a, M: Paginate>(self) -> Listing<'a, Self, M, DB, InTimeline, M::Start>
+    fn in_timeline<'a, M: Paginate>(self) -> Listing<'a, Same<Self>, M, DB, InTimeline, M::Start>
     where
         Self: HasKeysOf<M>,
     {
@@ -381,11 +379,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         )
     }
 
-    #[cfg(not(feature = "async"))]
-    #[doc(hidden)]
-    pub fn load_async<R, C: NeedsAsync>(self, _: &mut C) -> std::future::Pending<Result<Page<R>>> {
-        std::future::pending()
-    }
+    without_async!(fn load_async<R, C>(self, _: &mut C));
 }
 
 impl<'a, Q, M: Paginate, DB: Dialect, P, S> Listing<'a, Q, M, DB, Per<P>, S> {
@@ -430,12 +424,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, P, S> Listing<'a, Q, M, DB, Per<P>, S> {
         })
     }
 
-    #[cfg(not(feature = "async"))]
-    #[doc(hidden)]
-    #[expect(clippy::type_complexity, reason = "it is the real method's result")]
-    pub fn load_async<R, C: NeedsAsync>(self, _: &mut C) -> std::future::Pending<Result<Vec<(P, Page<R>)>>> {
-        std::future::pending()
-    }
+    without_async!(fn load_async<R, C>(self, _: &mut C));
 }
 
 impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Numbered, S> {
@@ -485,11 +474,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Numbered, S> {
         })
     }
 
-    #[cfg(not(feature = "async"))]
-    #[doc(hidden)]
-    pub fn load_async<R, C: NeedsAsync>(self, _: &mut C) -> std::future::Pending<Result<NumberedPage<R>>> {
-        std::future::pending()
-    }
+    without_async!(fn load_async<R, C>(self, _: &mut C));
 }
 
 impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Batches, S> {
@@ -560,6 +545,8 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Batches, S> {
             })
         }))
     }
+
+    without_async!(fn stream<R, C>(self, _: &mut C));
 }
 
 impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
@@ -605,6 +592,8 @@ impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> List
         let mut executor = NonBlocking::<C, BigInt, i64>::new(conn);
         Loading::new(async move { total::alone(&mut executor, list?, mode).await })
     }
+
+    without_async!(fn count_async<C>(self, _: CountMode, _: &mut C));
 
     /// The index for this listing's ordering, on the backend `B`. It needs no scope.
     ///

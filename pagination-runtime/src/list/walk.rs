@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::exec::{Blocking, Decodes, Loaded, finish};
 #[cfg(feature = "async")]
 use crate::exec::{Loading, NonBlocking};
+use crate::model::without_async;
 use crate::ordering::OrderingId;
 
 /// Some rows of a walk, never none.
@@ -77,6 +78,8 @@ impl<'a, DB: Dialect, R: Send + 'static, ST: Decodes<DB, R>> Walk<'a, DB, R, ST>
             Ok(progress.next(&mut executor).await?.map(|rows| Batch::new(rows, executor.loaded)))
         })
     }
+
+    without_async!(fn next_batch_async<C>(&mut self, _: &mut C));
 }
 
 impl<DB: Dialect, R, ST> fmt::Debug for Walk<'_, DB, R, ST> {

@@ -8,7 +8,28 @@
     label = "this build can only load from a blocking connection",
     note = "add `\"async\"` to the features of pagination-runtime in Cargo.toml"
 )]
-pub trait NeedsAsync {}
+pub trait NeedsAsync {
+    /// A result that has no type, so that its uses add no errors.
+    type Loading;
+
+    fn loading() -> Self::Loading;
+}
+
+/// Writes the hidden method that stands in for an async one. `C` is its connection.
+macro_rules! without_async {
+    (fn $name:ident<$($generic:ident),*>($($parameters:tt)*)) => {
+        #[cfg(not(feature = "async"))]
+        #[doc(hidden)]
+        pub fn $name<$($generic),*>($($parameters)*) -> C::Loading
+        where
+            C: $crate::model::NeedsAsync,
+        {
+            C::loading()
+        }
+    };
+}
+
+pub(crate) use without_async;
 
 #[diagnostic::on_unimplemented(
     message = "`encrypt` needs the feature `encryption` of pagination-runtime",

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::exec::{Blocking, finish};
 #[cfg(feature = "async")]
 use crate::exec::{Loading, NonBlocking};
-use crate::model::IntoScope;
+use crate::model::{IntoScope, without_async};
 
 /// The operations on a feed in commit order, from [`sync_admin`](super::FeedDsl::sync_admin).
 ///
@@ -82,6 +82,8 @@ macro_rules! operations {
                 operations::$name(&mut view, &mut executor $(, $argument)?).await.map_err(|error| explain(error, [&view.layout]))
             })
         }
+
+        without_async!(fn $twin<C>(self, _: &mut C $(, _: $type)?));
     )*};
 }
 

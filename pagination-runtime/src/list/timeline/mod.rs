@@ -24,7 +24,7 @@ use crate::error::Result;
 #[cfg(feature = "async")]
 use crate::exec::Loading;
 use crate::exec::Loads;
-use crate::model::{HasScope, PaginateOn};
+use crate::model::{HasScope, PaginateOn, without_async};
 
 /// The mode of a [`Listing`] that is one source of a [`Timeline`].
 #[derive(Debug, Clone, Copy)]
@@ -145,6 +145,8 @@ impl<'a, DB: Dialect, T, K: Ord, Sources> Timeline<'a, DB, T, K, Sources> {
             merge.page(items, key)
         })
     }
+
+    without_async!(fn load_async<C>(self, _: &mut C));
 }
 
 impl<DB: Dialect, T, K, Sources> fmt::Debug for Timeline<'_, DB, T, K, Sources> {
