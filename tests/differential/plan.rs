@@ -75,6 +75,8 @@ pub enum Surface {
     Merged(bool),
     /// A page for each value of `grp`, and then the rest of each.
     Per,
+    /// The pages that end at each row's token, from either end of the list and from a row nearby.
+    Bounded,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -105,7 +107,7 @@ impl fmt::Display for Way {
 /// so a bare expression gets every ordering and a model gets a few. Another seed picks other ways.
 pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> Vec<Way> {
     use Driver::{Async, Blocking};
-    use Surface::{Backwards, Batches, Cursors, Forwards, Merged, Numbered, Per};
+    use Surface::{Backwards, Batches, Bounded, Cursors, Forwards, Merged, Numbered, Per};
 
     // At size 1 every value is a page's edge, so what these ways find does not depend on chance.
     let certain: &[_] = match (is_model, indexed) {
@@ -152,6 +154,11 @@ pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> V
         if (indexed || surface == Per) && !ways.contains(&way) {
             ways.push(way);
         }
+    }
+    if !is_model {
+        let any = orders_of_parents[random.usize(..orders_of_parents.len())];
+        let (order, driver) = if indexed { (any, Async) } else { (Order::PLAIN, Blocking) };
+        ways.push(Way { order, surface: Bounded, size: 100, driver });
     }
     let first = ways[0];
     ways.retain(|&way| settings.all || (way == first && !indexed) || random.u8(..25) == 0);

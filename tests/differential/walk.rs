@@ -91,6 +91,39 @@ pub fn per(way: Way, expected: &[i32], load: Load<'_>) -> Result<(), Stop> {
     compare("the walk", &walked, expected, expected)
 }
 
+/// Takes each row's token from a walk, and makes it the far bound of three pages.
+pub fn bounded(way: Way, expected: &[i32], load: Load<'_>) -> Result<(), Stop> {
+    let (size, mut tokens) = (way.size as usize, Vec::<String>::new());
+    for (at, id) in expected.iter().enumerate().take(size) {
+        let step = tokens.last().into_iter().fold(PageRequest::first().limit(1), PageRequest::cursor);
+        let Some(token) = load(Step::Page(step))?.next else { break };
+        let mut pages = vec![
+            ("from the start to", PageRequest::first().before(&token), 0..at),
+            (
+                "from the end to",
+                PageRequest::last().after(&token),
+                (at + 1).max(expected.len().saturating_sub(size))..expected.len(),
+            ),
+        ];
+        if let Some(near) = at.checked_sub(3) {
+            pages.push((
+                "just before",
+                PageRequest::first().after(&tokens[near]).before(&token),
+                near + 1..at,
+            ));
+        }
+        for (name, request, rows) in pages {
+            let page = load(Step::Page(request.limit(way.size)))?;
+            compare(&format!("the page {name} row {id}"), &page.ids, &expected[rows], expected)?;
+        }
+        tokens.push(token);
+    }
+    if tokens.len() < size.min(expected.len() - 1) {
+        return Err(Stop::Wrong(format!("the walk ends after {} rows", tokens.len() + 1)));
+    }
+    Ok(())
+}
+
 /// Loads the page on each side of every row's typed cursor.
 pub fn from_cursors(
     way: Way,

@@ -53,7 +53,7 @@ impl<DB: Dialect> Fan<DB> {
     pub(crate) fn merged(&self, source: &Source<'_, DB>, quotas: &[Quota], limit: usize) -> Select<'_, DB> {
         Select {
             conditions: self.checks(),
-            shows_spoiled: may_spoil(source),
+            shows_spoiled: lower::may_spoil(source),
             order: Term::all(&self.seek.from.steps),
             limit: Some(DB::bind_count(limit as i64)),
             ..Select::all(Rows::Branches(self.branches(source, quotas, limit), false))
@@ -73,7 +73,7 @@ impl<DB: Dialect> Fan<DB> {
         }
         Select {
             conditions: self.checks(),
-            shows_spoiled: may_spoil(source),
+            shows_spoiled: lower::may_spoil(source),
             order,
             ..Select::all(Rows::Branches(self.branches(source, quotas, most), ranked))
         }
@@ -124,7 +124,7 @@ impl<DB: Dialect> Fan<DB> {
             conditions,
             order,
             limit,
-            shows_spoiled: may_spoil(source),
+            shows_spoiled: lower::may_spoil(source),
             ..Select::all(anyones.derived())
         }
     }
@@ -174,8 +174,4 @@ impl<DB: Dialect> Fan<DB> {
         }
         branches
     }
-}
-
-fn may_spoil<DB: Dialect>(source: &Source<'_, DB>) -> bool {
-    source.keys.iter().any(|key| DB::spoiled(key).is_some())
 }

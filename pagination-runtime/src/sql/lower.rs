@@ -16,15 +16,20 @@ pub(crate) fn page<'s, DB: Dialect>(
 ) -> Select<'s, DB> {
     let scan = Scan { seek, ranges, limit: DB::bind_count(limit as i64), most: limit, manner };
     let (order, whole_sort) = (|| Term::all(&seek.from.steps), manner.care == Care::WholeSort);
+    // No index serves groups, and a derived table would spoil some keys. Those have the far bound in the seek.
+    let is_inside = source.aggregated || may_spoil(source);
+    let until = || seek.until.as_ref().map(|until| Condition::Within(until, &until.ranges));
     let branch = |ranges| {
         let mut select =
             Select { whole_sort, ..shape(source, &Scan { ranges, limit: scan.limit.clone(), ..scan }) };
         select.conditions.extend((manner.care == Care::Proviso).then_some(Condition::Proviso(seek)));
+        select.conditions.extend(until().filter(|_| is_inside));
         select
     };
-    let first_block = 1 + usize::from(seek.until.is_some());
+    let outside = until().filter(|_| !is_inside);
+    let first_block = 1 + usize::from(outside.is_some());
     let hint = |branch: usize| DB::hint(source, &scan, first_block + branch, None).map(Condition::Written);
-    let mut select = if DB::streams_ranges(&scan) {
+    let select = if DB::streams_ranges(&scan) {
         let mut branches: Vec<_> = ranges.chunks(1).map(branch).collect();
         // A hint can name only the blocks that come before it.
         branches[ranges.len() - 1].conditions.extend((0..ranges.len()).filter_map(hint));
@@ -34,13 +39,8 @@ pub(crate) fn page<'s, DB: Dialect>(
         select.conditions.extend(hint(0));
         select
     };
-    let Some(until) = &seek.until else { return select };
-    let until = Condition::Within(until, &until.ranges);
-    if source.aggregated {
-        select.conditions.push(until);
-        return select;
-    }
-    // The far bound is applied to one page of rows. In the seek itself it would not stop the scan,
+    let Some(until) = outside else { return select };
+    // The far bound is applied to one page of rows. In the seek itself it might not stop the scan,
     // which would go on to the end of the list looking for a full page.
     Select {
         conditions: vec![until],
@@ -49,6 +49,11 @@ pub(crate) fn page<'s, DB: Dialect>(
         whole_sort,
         ..Select::all(select.derived())
     }
+}
+
+/// Whether a derived table may hold another value of a key than the query gave it.
+pub(super) fn may_spoil<DB: Dialect>(source: &Source<'_, DB>) -> bool {
+    source.keys.iter().any(|key| DB::spoiled(key).is_some())
 }
 
 /// The statement for a scan. One that no index can serve has all of its ranges in one pass.

@@ -174,6 +174,7 @@ impl<'t> Trial<'t> {
         let outcome = match cursors {
             Some(cursors) => walk::from_cursors(way, expected, &cursors, &mut load),
             None if way.surface == Surface::Per => walk::per(way, expected, &mut load),
+            None if way.surface == Surface::Bounded => walk::bounded(way, expected, &mut load),
             None => walk::walk(way, expected, &mut load),
         };
         match outcome {

@@ -71,6 +71,28 @@ fn every_page_of_every_ordering_reads_about_one_page() {
 }
 
 #[test]
+fn a_page_between_two_rows_reads_about_one_page_however_near_they_are() {
+    let (_database, mut conn) = indexed(ROWS);
+    run(&mut conn, Conn::PLAN_MODES[0]);
+    for &sort in EventSort::ALL.iter().filter(|&&sort| !is_hard(KIND, sort)) {
+        let listing = |request: PageRequest| list(1, &request.limit(50)).sort(sort);
+        let [first, last] = [PageRequest::first(), PageRequest::last()]
+            .map(|end| listing(end).load(&mut conn).unwrap().token(25).unwrap());
+        let id = events::table.filter(events::org.eq(1)).filter(events::id.gt(i64::from(ROWS) / 2));
+        let id = id.select(events::id).order(events::id).first(&mut conn).unwrap();
+        let middle = listing(PageRequest::default()).around_id(&id).load(&mut conn).unwrap();
+        let [low, high] = [10, 21].map(|row| middle.token(row).unwrap());
+        for (after, before, rows) in [(&low, &high, 10), (&first, &high, 50), (&low, &last, 50)] {
+            for end in [PageRequest::first(), PageRequest::last()] {
+                let between = listing(end.after(after).before(before));
+                let work = conn.measure(|conn| assert_eq!(between.load(conn).unwrap().items.len(), rows));
+                assert!(work <= 3 * Conn::LIMIT, "{sort} takes {work} {} for {rows} rows", Conn::UNIT);
+            }
+        }
+    }
+}
+
+#[test]
 fn the_advised_column_cures_the_hard_null_order() {
     let advice = IndexAdvice::for_sort::<Event, Db>(EventSort::ELast).unwrap();
     let [Caveat::NullOrder { add_column, nulls_first: false, .. }] = &advice.caveats[..] else {
