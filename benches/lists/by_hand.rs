@@ -70,6 +70,21 @@ impl Writer {
         keys.iter().map(term).collect::<Vec<_>>().join(", ")
     }
 
+    /// What follows `SELECT`. MySQL is told the advised index, which spares it weighing the others.
+    fn hint(&self) -> String {
+        if self.kind != Kind::Mysql {
+            return " ".to_owned();
+        }
+        let is_mixed = self.keys.iter().any(|key| key.descending != self.keys[0].descending);
+        let parts = self.keys.iter().map(|key| (key.name, key.descending));
+        let name: String = [("org", self.back)]
+            .into_iter()
+            .chain(parts)
+            .map(|(name, descending)| format!("_{name}{}", if descending && is_mixed { "_desc" } else { "" }))
+            .collect();
+        format!(" /*+ INDEX(events events{name}_idx) */ ")
+    }
+
     /// The index ranges past `row`, in order, each with the number of keys that it pins.
     fn ranges(&self, row: &Event, row_comparisons: bool) -> Vec<(usize, String)> {
         let is_null = |key: &Key| key.nulls_last.is_some() && row.due.is_none();
@@ -143,8 +158,9 @@ impl Writer {
                         order.clone()
                     };
                     let any: Vec<&str> = ranges.iter().map(|(_, range)| &**range).collect();
+                    let select = SELECT.replacen(' ', &self.hint(), 1);
                     format!(
-                        "{SELECT} org >= {{org}} AND org <= {{org}} AND ({}) ORDER BY org {}, {order} LIMIT {{limit}}",
+                        "{select} org >= {{org}} AND org <= {{org}} AND ({}) ORDER BY org {}, {order} LIMIT {{limit}}",
                         any.join(" OR "),
                         if self.back { "DESC" } else { "ASC" }
                     )

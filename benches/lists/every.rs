@@ -211,12 +211,21 @@ pub fn settled(schema: &str, table: &str) -> (Database, Conn) {
     let (database, mut conn) = Database::with(schema);
     match KIND {
         Kind::Postgres => run(&mut conn, &format!("VACUUM {table}")),
-        // The servers hold the table in memory too.
-        Kind::Sqlite => run(&mut conn, "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA cache_size = -500000"),
+        Kind::Sqlite => run(&mut conn, "PRAGMA wal_checkpoint(TRUNCATE)"),
         Kind::Mysql | Kind::Mariadb => {}
     }
     analyze(&mut conn, table);
+    let conn = connect(&database);
     (database, conn)
+}
+
+pub fn connect(database: &Database) -> Conn {
+    let mut conn = database.connect();
+    if KIND == Kind::Sqlite {
+        // The servers hold the table in memory too.
+        run(&mut conn, "PRAGMA cache_size = -500000");
+    }
+    conn
 }
 
 /// The time for a page of ordering A, against the number of rows before it.

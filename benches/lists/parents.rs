@@ -7,7 +7,7 @@ use diesel::prelude::*;
 use pagination_runtime::prelude::*;
 
 use super::db::{Conn, KIND};
-use super::every::settled;
+use super::every::{connect, settled};
 use crate::plot::Series;
 use crate::posts::{BIG, BURSTS, MIDDLING, Post, QUIET, posts, table, topics};
 use crate::report::ROWS;
@@ -41,7 +41,7 @@ fn compare(conn: &mut Conn, paginator: &Paginator, parents: &[Option<i32>]) -> V
 /// Prints a table, and returns the times against the number of quiet parents.
 pub fn measure() -> Vec<Series> {
     let indexes = "CREATE INDEX by_time ON posts (org, sent, id); CREATE INDEX by_topic ON posts (org, topic, sent, id)";
-    let ((_database, mut conn), paginator) =
+    let ((database, _), paginator) =
         (settled(&format!("{}; {indexes}", table(KIND, ROWS[1])), "posts"), paginator());
     let mut series = ["IN", "merge_over"].map(|name| Series { name, points: Vec::new() });
     let quiet = [10, 50, 150, 500, 2_000, 10_000].map(|count| ("quiet", QUIET, count));
@@ -49,7 +49,8 @@ pub fn measure() -> Vec<Series> {
         [("big", BIG, 5), ("middling", MIDDLING, 50), ("middling", MIDDLING, 500), ("in bursts", BURSTS, 50)];
     println!("| Parents | `IN`, µs | `merge_over`, µs | Over `IN` |\n|---|--:|--:|--:|");
     for (name, kind, count) in quiet.into_iter().chain(others) {
-        let times = compare(&mut conn, &paginator, &topics(kind, count));
+        // A connection of its own, or `IN` would keep the plan that suited the parents before.
+        let times = compare(&mut connect(&database), &paginator, &topics(kind, count));
         println!("| {count} {name} | {:.0} | {:.0} | {:.2} |", times[0], times[1], times[1] / times[0]);
         for (series, time) in series.iter_mut().zip(times).filter(|_| kind == QUIET) {
             series.points.push((count.into(), time));

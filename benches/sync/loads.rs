@@ -70,7 +70,11 @@ fn under_writers(database: &Database, work: impl FnOnce()) -> Tally {
         let writers: Vec<_> = (0..count).map(|number| scope.spawn(move || write(number))).collect();
         work();
         is_over.store(true, Relaxed);
-        let add = |a: Tally, b: Tally| Tally { commits: a.commits + b.commits, errors: a.errors + b.errors, longest: a.longest.max(b.longest) };
+        let add = |a: Tally, b: Tally| Tally {
+            commits: a.commits + b.commits,
+            errors: a.errors + b.errors,
+            longest: a.longest.max(b.longest),
+        };
         writers.into_iter().map(|writer| writer.join().unwrap()).fold(Tally::default(), add)
     })
 }
@@ -82,7 +86,8 @@ pub fn writers() {
     }
     let [(plain, _), (journaled, mut conn)] = [(); 2].map(|()| filled(1));
     conn.batch_execute(&Board::sync_migration::<Db>().up).unwrap();
-    let (turn, mut request, mut totals) = (Duration::from_millis(1_500), SyncRequest::default().limit(100), [0; 3]);
+    let (turn, mut request, mut totals) =
+        (Duration::from_millis(1_500), SyncRequest::default().limit(100), [0; 3]);
     for _ in 0..3 {
         totals[0] += under_writers(&plain, || thread::sleep(turn)).commits;
         let tally = under_writers(&journaled, || {
@@ -96,7 +101,10 @@ pub fn writers() {
         totals = [totals[0], totals[1] + tally.commits, totals[2] + tally.errors];
     }
     let [plain, journaled, errors] = totals;
-    println!("  writers: {journaled} commits over {plain} is {:.2}, with {errors} errors", f64::from(journaled) / f64::from(plain));
+    println!(
+        "  writers: {journaled} commits over {plain} is {:.2}, with {errors} errors",
+        f64::from(journaled) / f64::from(plain)
+    );
 }
 
 pub fn large_table(first_sync: bool) {
@@ -104,7 +112,8 @@ pub fn large_table(first_sync: bool) {
     if KIND == Kind::Sqlite {
         run(&mut conn, "PRAGMA busy_timeout = 60000");
     }
-    let (mut took, before) = (Duration::ZERO, under_writers(&database, || (0..2).for_each(|_| pause())).longest);
+    let (mut took, before) =
+        (Duration::ZERO, under_writers(&database, || (0..2).for_each(|_| pause())).longest);
     let Tally { errors, longest, .. } = under_writers(&database, || {
         pause();
         let start = Instant::now();
@@ -112,7 +121,9 @@ pub fn large_table(first_sync: bool) {
         took = start.elapsed();
         pause();
     });
-    println!("  install: {took:.0?}; the longest write took {longest:.0?}, and {before:.0?} before; {errors} errors");
+    println!(
+        "  install: {took:.0?}; the longest write took {longest:.0?}, and {before:.0?} before; {errors} errors"
+    );
     if first_sync {
         compare_walks(&mut conn);
     }
@@ -150,12 +161,17 @@ fn compare_walks(conn: &mut Conn) {
     println!(
         "  first sync: {:.1?}, {with_json:.2} of a plain walk's speed, or {without:.2} if that writes no JSON; \
          {} kB resident after a tenth and {} kB at the end",
-        times[0], memory[memory.len() / 10], memory[memory.len() - 1],
+        times[0],
+        memory[memory.len() / 10],
+        memory[memory.len() - 1],
     );
 }
 
 /// It is 0 where there is no `/proc`.
 fn resident_kilobytes() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok()).unwrap_or(0)
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok())
+        .unwrap_or(0)
 }

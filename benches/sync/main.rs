@@ -13,34 +13,62 @@ mod boards;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
-macro_rules! databases {
-    ($($(#[$feature:meta])* $name:ident)*) => {
-        $($(#[$feature])* #[path = "."] mod $name {
-            use crate::support::$name as db;
+#[path = "."]
+mod sqlite {
+    use crate::support::sqlite as db;
 
-            pub mod loads;
-            pub mod waiters;
-        })*
+    pub mod loads;
+    pub mod waiters;
+}
 
-        fn main() {
-            let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-            let is_chosen = |name: &str, among: &[&str]| {
-                words.iter().any(|word| word == name) || !words.iter().any(|word| among.contains(&&**word))
-            };
-            let part = |name| is_chosen(name, &["writers", "install", "first", "waiters"]);
-            $($(#[$feature])* if is_chosen(stringify!($name), &["sqlite", "postgres", "mysql", "mariadb"]) {
+#[cfg(feature = "postgres")]
+#[path = "."]
+mod postgres {
+    use crate::support::postgres as db;
+
+    pub mod loads;
+    pub mod waiters;
+}
+
+#[cfg(feature = "mysql")]
+#[path = "."]
+mod mysql {
+    use crate::support::mysql as db;
+
+    pub mod loads;
+    pub mod waiters;
+}
+
+#[cfg(feature = "mariadb")]
+#[path = "."]
+mod mariadb {
+    use crate::support::mariadb as db;
+
+    pub mod loads;
+    pub mod waiters;
+}
+
+fn main() {
+    let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let is_chosen = |name: &str, among: &[&str]| {
+        words.iter().any(|word| word == name) || !words.iter().any(|word| among.contains(&&**word))
+    };
+    let part = |name| is_chosen(name, &["writers", "install", "first", "waiters"]);
+    macro_rules! measure {
+        ($name:ident) => {
+            if is_chosen(stringify!($name), &["sqlite", "postgres", "mysql", "mariadb"]) {
                 println!("{}", stringify!($name));
                 part("writers").then($name::loads::writers);
                 (part("install") || part("first")).then(|| $name::loads::large_table(part("first")));
                 part("waiters").then($name::waiters::measure);
-            })*
-        }
-    };
-}
-
-databases! {
-    sqlite
-    #[cfg(feature = "postgres")] postgres
-    #[cfg(feature = "mysql")] mysql
-    #[cfg(feature = "mariadb")] mariadb
+            }
+        };
+    }
+    measure!(sqlite);
+    #[cfg(feature = "postgres")]
+    measure!(postgres);
+    #[cfg(feature = "mysql")]
+    measure!(mysql);
+    #[cfg(feature = "mariadb")]
+    measure!(mariadb);
 }

@@ -23,7 +23,9 @@ const QUIET: Duration = Duration::from_secs(3);
 #[tokio::main]
 pub async fn measure() {
     let ((database, mut conn), statements) = (Database::with(&schema()), Arc::new(AtomicU32::new(0)));
-    for migration in [Board::sync_migration::<Db>(), Card::sync_migration::<Db>(), Note::sync_migration::<Db>()] {
+    for migration in
+        [Board::sync_migration::<Db>(), Card::sync_migration::<Db>(), Note::sync_migration::<Db>()]
+    {
         conn.batch_execute(&migration.up).unwrap();
     }
     let (mut config, counter) = (ManagerConfig::<AsyncConn>::default(), statements.clone());
@@ -37,8 +39,12 @@ pub async fn measure() {
             Ok(conn)
         })
     });
-    let pool = Pool::builder(AsyncDieselConnectionManager::new_with_config(&database.url, config)).max_size(4).build().unwrap();
-    let (feeds, source) = (AsyncRegistry::new(&paginator()).feed::<Board>().feed::<Card>().feed::<Note>(), pool.clone());
+    let pool = Pool::builder(AsyncDieselConnectionManager::new_with_config(&database.url, config))
+        .max_size(4)
+        .build()
+        .unwrap();
+    let (feeds, source) =
+        (AsyncRegistry::new(&paginator()).feed::<Board>().feed::<Card>().feed::<Note>(), pool.clone());
     let watcher = Watcher::<Member, AsyncConn>::new(feeds, move || {
         let pool = source.clone();
         async move { pool.get().await }
@@ -47,7 +53,8 @@ pub async fn measure() {
     let (arrived, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
     for org in 1..=WAITERS {
         let member = move || std::future::ready(Ok(Some(Member::owner(org))));
-        let (mut stream, arrived) = (Box::pin(watcher.stream(member, &SyncRequest::default())), arrived.clone());
+        let (mut stream, arrived) =
+            (Box::pin(watcher.stream(member, &SyncRequest::default())), arrived.clone());
         tokio::spawn(async move {
             while let Some(Ok(batch)) = stream.next().await {
                 let _ = arrived.send((Instant::now(), batch.changes.len()));

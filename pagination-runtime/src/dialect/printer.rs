@@ -103,18 +103,20 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
     /// Writes `template`, with the key for each `#` and the value for each `?`.
     pub(super) fn template(
         &mut self,
-        template: &str,
+        mut template: &str,
         key: usize,
         value: Option<&'b Bind<DB>>,
     ) -> QueryResult<()> {
-        for piece in template.split_inclusive(['#', '?']) {
-            self.sql(piece.trim_end_matches(['#', '?']));
-            match (piece.as_bytes().last(), value) {
-                (Some(b'#'), _) => self.key(key)?,
-                (Some(b'?'), Some(value)) => self.value(value)?,
-                _ => {}
+        while let Some(at) = template.bytes().position(|byte| matches!(byte, b'#' | b'?')) {
+            self.sql(&template[..at]);
+            match (template.as_bytes()[at], value) {
+                (b'#', _) => self.key(key)?,
+                (_, Some(value)) => self.value(value)?,
+                (_, None) => {}
             }
+            template = &template[at + 1..];
         }
+        self.sql(template);
         Ok(())
     }
 

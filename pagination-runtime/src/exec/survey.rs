@@ -8,7 +8,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::{Executor, Reader};
@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::memo;
 use crate::scan::Indexes;
 use crate::sql::Relation;
-use crate::sql::support::{self, Subject};
+use crate::sql::support::{self, Question, Subject};
 use crate::tree::{Pieces, Seek, Support};
 
 /// How long a survey is relied on.
@@ -32,9 +32,25 @@ const MOST_TABLES: usize = 1024;
 #[derive(Clone)]
 struct Known {
     indexes: Arc<Indexes>,
+    /// What they do for the lists that come again and again. Only one thread has these.
+    answers: Arc<Mutex<Vec<(Question, Support)>>>,
     /// `None` if it is never asked for again.
     since: Option<Instant>,
     is_due: bool,
+}
+
+impl Known {
+    fn support<DB: Dialect>(&self, relation: &Relation<'_, DB>, useful: Support) -> Support {
+        let judge = || support::of_ordering(relation, &self.indexes, useful);
+        let Some(question) = Question::of(relation, useful) else { return judge() };
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, support)) = answers.iter().find(|(asked, _)| *asked == question) {
+            return support;
+        }
+        let support = judge();
+        answers.push((question, support));
+        support
+    }
 }
 
 type Tables = BTreeMap<Box<str>, Known>;
@@ -65,7 +81,7 @@ pub(super) async fn ask<DB: Dialect>(executor: &mut dyn Executor<DB>, table: &st
 }
 
 fn remember<DB: Dialect>(table: &str, indexes: Indexes, since: Option<Instant>) -> Known {
-    let known = Known { indexes: Arc::new(indexes), since, is_due: false };
+    let known = Known { indexes: Arc::new(indexes), answers: Arc::default(), since, is_due: false };
     with_tables::<DB, _>(|tables| {
         if tables.len() >= MOST_TABLES {
             tables.clear();
@@ -143,8 +159,7 @@ impl Survey {
                 }
                 // Until it is confirmed, what was known is not enough to keep a plan.
                 let useful = if reader.rider.is_none() { useful } else { Support::Some };
-                let judge = |known: &Known| support::of_ordering(relation, &known.indexes, useful);
-                self.known.as_ref().map_or(Support::Some, judge)
+                self.known.as_ref().map_or(Support::Some, |known| known.support(relation, useful))
             }
         };
         if support == Support::None && !is_split {

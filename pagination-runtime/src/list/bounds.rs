@@ -1,5 +1,7 @@
 //! The part of a list that a request's `after` and `before` leave.
 
+use std::borrow::Cow;
+
 use crate::cursor::settle;
 use crate::dialect::Dialect;
 use crate::error::Result;
@@ -26,7 +28,7 @@ impl Bounds {
             let mut narrowest = None;
             for mut bound in side.drain(..) {
                 settle::respell(executor, relation, &mut bound).await?;
-                narrowest = Some(narrower(executor, relation, bound, narrowest.as_ref()).await?);
+                narrowest = Some(narrower(executor, relation, bound, narrowest.as_ref()).await?.into_owned());
             }
             side.extend(narrowest);
         }
@@ -40,7 +42,7 @@ impl Bounds {
         executor: &mut dyn Executor<DB>,
         relation: &mut Relation<'_, DB>,
         start: Bookmark,
-    ) -> Result<(Bookmark, Option<&Bookmark>)> {
+    ) -> Result<(Cow<'_, Bookmark>, Option<&Bookmark>)> {
         let (near, far) = match start.travel {
             Travel::Forward => (&self.lower, &self.upper),
             Travel::Backward => (&self.upper, &self.lower),
@@ -53,14 +55,14 @@ impl Bounds {
 ///
 /// Only the database can compare them. `a` is the narrower if some row is past `b` and not past `a`.
 /// With no such row the two leave the same rows, or `b` leaves fewer.
-async fn narrower<DB: Dialect>(
+async fn narrower<'b, DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
     a: Bookmark,
-    b: Option<&Bookmark>,
-) -> Result<Bookmark> {
-    let Some(b) = b.filter(|b| b.position.is_some()) else { return Ok(a) };
+    b: Option<&'b Bookmark>,
+) -> Result<Cow<'b, Bookmark>> {
+    let Some(b) = b.filter(|b| b.position.is_some()) else { return Ok(Cow::Owned(a)) };
     let is_narrower =
         a.position.is_some() && fetch::any(executor, relation, b, Some(&a.clone().complement())).await?;
-    Ok(if is_narrower { a } else { b.clone() })
+    Ok(if is_narrower { Cow::Owned(a) } else { Cow::Borrowed(b) })
 }

@@ -93,7 +93,7 @@ pub(super) async fn past<DB: Dialect>(
     // A token was made from a row, so rows lay behind it. A typed cursor can lie anywhere.
     let behind = match &from.position {
         Some(position) if position.typed_only => {
-            fetch::any(executor, relation, &from.clone().complement(), None).await?
+            fetch::any(executor, relation, &Bookmark::clone(&from).complement(), None).await?
         }
         position => position.is_some(),
     };
@@ -103,7 +103,7 @@ pub(super) async fn past<DB: Dialect>(
     let onward = more.then(|| keys.position(len - 1).map(|last| Bookmark::past(last, travel))).transpose()?;
     let back = match (behind, len) {
         (false, _) => None,
-        (true, 0) => Some(from.complement()),
+        (true, 0) => Some(from.into_owned().complement()),
         (true, _) => Some(Bookmark::past(keys.position(0)?, travel.reverse())),
     };
     let (rows, previous, next) = match travel {

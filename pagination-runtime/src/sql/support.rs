@@ -2,6 +2,7 @@
 
 use super::Relation;
 use crate::dialect::Dialect;
+use crate::ordering::OrderingId;
 use crate::plan::{Nulls, Travel};
 use crate::scan::{IndexedPart, Indexes, Lexer, Piece, Rendered, TableIndex};
 use crate::tree::{KeySql, Support};
@@ -68,6 +69,31 @@ fn first_key<'r, DB: Dialect>(relation: &'r Relation<'_, DB>) -> impl Fn(&Indexe
     move |part| match part.is_column {
         true => may_be_column && is_named(part, name),
         false => !is_column && part.sql.to_lowercase().contains(&function),
+    }
+}
+
+/// All that [`of_ordering`] goes by, for a declared ordering of plain columns on a bare table. A program
+/// has only so many of those, so their answers can be kept.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Question {
+    ordering: OrderingId,
+    confined_columns: usize,
+    has_parents: bool,
+    lock: bool,
+    useful: Support,
+}
+
+impl Question {
+    pub(crate) fn of<DB: Dialect>(relation: &Relation<'_, DB>, useful: Support) -> Option<Self> {
+        let Relation { source, ordering, confined, .. } = relation;
+        let is_fixed = ordering.id.declared.is_some() && source.keys.iter().all(|key| key.is_column);
+        (is_fixed && source.bare).then(|| Self {
+            ordering: ordering.id,
+            confined_columns: confined.columns(),
+            has_parents: source.parents.is_some(),
+            lock: source.lock,
+            useful,
+        })
     }
 }
 

@@ -19,6 +19,8 @@ pub(crate) struct KeyTable {
     cells: Vec<Cell>,
     /// The text and the bytes of all cells.
     bytes: Vec<u8>,
+    /// No cell has more text or bytes than this.
+    pub(crate) longest: usize,
     /// One entry for each key; `None` for a key that has no Rust type.
     pub(crate) typed: Vec<Option<Box<dyn TypedColumn>>>,
 }
@@ -33,7 +35,13 @@ struct Cell {
 
 impl KeyTable {
     pub(crate) fn with_capacity(rows: usize, width: usize) -> Self {
-        Self { width, cells: Vec::with_capacity(rows * width), bytes: Vec::new(), typed: Vec::new() }
+        Self {
+            width,
+            cells: Vec::with_capacity(rows * width),
+            bytes: Vec::new(),
+            longest: 0,
+            typed: Vec::new(),
+        }
     }
 
     /// Adds the next key of the row. `typed_is_exact` says that its typed form binds back to it.
@@ -50,6 +58,7 @@ impl KeyTable {
         if self.bytes.is_empty() {
             self.bytes.reserve(self.cells.capacity() * bytes.len().min(32));
         }
+        self.longest = self.longest.max(bytes.len());
         self.bytes.extend_from_slice(bytes);
     }
 

@@ -16,8 +16,16 @@ const RAISED_LENGTH: u64 = 256 << 10;
 /// The most that the servers allow.
 const LONGEST: u64 = 8 << 20;
 
+/// MariaDB reserves this many bytes of a sort for each character.
+const CHARACTER: usize = 4;
+/// A ligature such as U+FDFA, or a word in a square such as U+3316, weighs as much as all of its letters.
+const LIGATURE: usize = 36;
+
 /// The setting to read the rows from `first` on again under, if one of them may have been cut.
 pub(super) fn doubt(keys: &KeyTable, first: usize) -> Option<Setting> {
+    if keys.longest * (CHARACTER + LIGATURE) < DEFAULT_LENGTH {
+        return None;
+    }
     let longest = keys.bytes_from(first).map(weight).max()?;
     (longest >= DEFAULT_LENGTH).then(|| whole(longest))
 }
@@ -28,11 +36,11 @@ pub(super) fn whole(weight: usize) -> Setting {
     Setting { ask: "SELECT @@max_sort_length, @@sort_buffer_size", wanted, change: raise }
 }
 
-/// The most bytes that a value takes in a sort. MariaDB reserves four for each character. A ligature
-/// such as U+FDFA, or a word in a square such as U+3316, weighs as much as all of its letters.
+/// The most bytes that a value takes in a sort.
 fn weight(value: &[u8]) -> usize {
     let spells_words = |pair: &&[u8]| matches!(pair, [0xef, 0xb7] | [0xe3, 0x88..=0x8f]);
-    4 * value.len() + if value.is_ascii() { 0 } else { 36 * value.windows(2).filter(spells_words).count() }
+    CHARACTER * value.len()
+        + if value.is_ascii() { 0 } else { LIGATURE * value.windows(2).filter(spells_words).count() }
 }
 
 fn raise(rows: &[TextRow], wanted: u64) -> Result<Option<Adjustment>> {
