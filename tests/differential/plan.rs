@@ -145,10 +145,12 @@ pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> V
         }
     }
     // The SQL over several parents depends on the key's SQL type alone.
-    for surface in [Merged(true), Merged(false), Per, Per].into_iter().filter(|_| !is_model) {
+    // At size 1, four parents are many for a merge, and it sweeps them.
+    let of_parents =
+        [(Merged(true), 1), (Merged(false), 1), (Merged(random.bool()), 3), (Per, 2), (Per, 100)];
+    for (surface, size) in of_parents.into_iter().filter(|_| !is_model) {
         let order =
             Order { led: surface == Per, ..orders_of_parents[random.usize(..orders_of_parents.len())] };
-        let size = if surface == Per { [2, 100] } else { [1, 3] }[random.usize(..2)];
         let way = Way { order, surface, size, driver: if random.bool() { Async } else { Blocking } };
         // Without an index, a merge is the plain statement.
         if (indexed || surface == Per) && !ways.contains(&way) {

@@ -46,6 +46,15 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
             Rows::Query => self.query.walk_ast(printer.out.reborrow()).map(|()| Naming::Expression)?,
             Rows::Derived(inner) => self.print_derived(inner, "*", select, printer)?,
             Rows::Counted(inner) => self.print_derived(inner, "COUNT(*)", select, printer)?,
+            Rows::Tallied(inner) => {
+                printer.open_with("pagination_rows", self.source.width + 1);
+                printer.open_with("pagination_page", self.source.width);
+                self.print(inner, printer)?;
+                printer.sql(") SELECT *, ");
+                printer.sql(DB::SPREAD.tally);
+                printer.sql(" FROM pagination_page");
+                close_derived("*", select, printer)?
+            }
             Rows::Repeated(inner, columns) => {
                 let naming = self.print_derived(inner, "1", select, printer)?;
                 let columns: Vec<_> = (0..*columns).map(|column| format!("c{column}")).collect();

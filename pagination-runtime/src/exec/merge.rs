@@ -5,11 +5,13 @@
 //! database merges them. Each round gives every parent a quota and keeps the best rows. A parent with
 //! none among them drops out, and one that used up its quota gets more.
 //!
+//! Two cheaper ways are tried first: a glance at the tenant's next rows, and a [`sweep`].
+//!
 //! Whatever goes against expectation ends the merge, and the plain statement serves the page.
 
 use super::fetch::Span;
 use super::survey::Survey;
-use super::{Executor, Reader, count, run};
+use super::{Executor, Reader, count, run, sweep};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::plan::Range;
@@ -63,14 +65,17 @@ pub(super) async fn read<DB: Dialect>(
     }
 
     // Where the parents have a good share of the tenant's rows, the plain walk is the quickest.
-    // A dry run has no counts to go by.
-    let index =
-        support::find_index(relation, &indexes, None).filter(|_| executor.is_real() && relation.source.bare);
+    // A dry run has no counts to go by. One lateral round for a few parents costs no more than that walk.
+    let is_few = DB::SPREAD.lateral.is_some() && 4 * parents <= span.limit;
+    let may_glance = executor.is_real() && relation.source.bare && !is_few;
+    let index = support::find_index(relation, &indexes, None).filter(|_| may_glance);
+    let may_sweep = executor.is_real() && sweep::applies(relation, &fan, parents, span.limit);
     if let Some((place, index)) = place.zip(index) {
         fan.read_through(Some(index));
         // It may read what the rounds leave of four rows a parent. They probe each range of each.
         // With a much larger limit, a planner would sort the whole tenant.
-        let spare = parents * 5_usize.saturating_sub(2 * fan.seek.from.ranges.len()) / 2;
+        let probes = if may_sweep { 2 } else { fan.seek.from.ranges.len() };
+        let spare = parents * 5_usize.saturating_sub(2 * probes) / 2;
         let reach = ((4 * span.limit + spare) / fan.scans()).clamp(2 * span.limit, 32 * span.limit);
         if glance(executor, relation, &fan, place, [span.limit, reach], reader).await? {
             return Ok(true);
@@ -78,6 +83,13 @@ pub(super) async fn read<DB: Dialect>(
         reader.truncate(first);
     }
     fan.read_through(of_parents);
+    if may_sweep {
+        if sweep::read(executor, relation, &mut fan, parents, span.limit, reader).await? {
+            return Ok(true);
+        }
+        reader.truncate(first);
+        fan.seek = relation.seek(span.from, span.until)?;
+    }
     let is_merged = rounds(executor, relation, fan, parents, span.limit, reader).await?;
     if !is_merged {
         reader.truncate(first);

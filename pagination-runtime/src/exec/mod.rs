@@ -19,6 +19,7 @@ mod reader;
 mod run;
 mod setting;
 pub(crate) mod survey;
+mod sweep;
 mod trace;
 
 use std::any::Any;

@@ -129,6 +129,41 @@ impl<DB: Dialect> Fan<DB> {
         }
     }
 
+    /// The first `limit` rows of a pass over the parents' index, which ends after `cap` rows. Each has the
+    /// number of those after its columns.
+    ///
+    /// The pass goes by the first key alone. So each parent is one range, and the cap counts all that is read.
+    /// One that `is_exact` has only the seek's rows, so it was not cut short if the statement has none.
+    pub(crate) fn swept(
+        &self,
+        source: &Source<'_, DB>,
+        is_exact: bool,
+        cap: usize,
+        limit: usize,
+    ) -> Select<'_, DB> {
+        let Seek { from, until, .. } = &self.seek;
+        let edges = [from].into_iter().chain(until).filter(|edge| !edge.values.is_empty());
+        let mut conditions: Vec<_> = edges.clone().map(|edge| Condition::Reaches(edge, 0)).collect();
+        conditions.extend(edges.filter(|_| is_exact).map(|edge| Condition::Within(edge, &edge.ranges)));
+        let (manner, limit_of_pass) = (Manner::PLAIN, DB::bind_count(cap as i64));
+        let scan = Scan { seek: &self.seek, ranges: &[Range::ALL], limit: limit_of_pass, most: cap, manner };
+        let hint = DB::hint(source, &scan, 3, self.index.as_deref()).filter(|_| !source.has_subquery);
+        conditions.extend(hint.map(Condition::Written));
+
+        let descending = self.seek.reads_index_backwards(source);
+        let tenants = (0..source.tenants.len()).map(|tenant| Term::Tenant { tenant, descending });
+        let rest = [Term::Parent { descending }, Term::Key { key: 0, step: from.steps[0], has_nulls: false }];
+        let order = tenants.chain(rest).collect();
+        let pass = Select { conditions, order, limit: Some(scan.limit), ..Select::all(Rows::Query) };
+        Select {
+            conditions: [Condition::Within(from, &from.ranges)].into_iter().chain(self.checks()).collect(),
+            shows_spoiled: lower::may_spoil(source),
+            order: Term::all(&from.steps),
+            limit: Some(DB::bind_count(limit as i64)),
+            ..Select::all(Rows::Tallied(Box::new(pass)))
+        }
+    }
+
     /// The conditions of the outer query: the proviso and the far bound.
     fn checks(&self) -> Vec<Condition<'_, DB>> {
         let until = self.seek.until.iter().map(|until| Condition::Within(until, &until.ranges));

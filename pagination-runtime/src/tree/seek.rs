@@ -5,7 +5,7 @@ use std::sync::Arc;
 use diesel::backend::Backend;
 
 use super::{Bind, Focus, Fragment, Parents};
-use crate::plan::{Range, Step, Travel};
+use crate::plan::{Nulls, Range, Step, Travel};
 
 /// What every statement on one query has in common.
 pub(crate) struct Source<'a, DB: Backend> {
@@ -101,6 +101,11 @@ impl<DB: Backend> Edge<DB> {
             && ranges.iter().all(|range| range.is_null(0, &self.nulls) == Some(false))
     }
 
+    /// Whether the nearest rows may have NULL for their first key.
+    pub(crate) fn starts_in_nulls(&self) -> bool {
+        self.nulls.first().copied().unwrap_or(self.steps[0].nulls == Nulls::First)
+    }
+
     /// That of its least trusted value.
     pub(crate) fn trust(&self) -> Trust {
         self.doubts.iter().map(|&(_, trust)| trust).max().unwrap_or(Trust::Proven)
@@ -123,6 +128,17 @@ impl<DB: Backend> Seek<DB> {
             edge.doubts.extend((0..edge.values.len()).map(|key| (key, Trust::Doubtful)));
         }
         self
+    }
+
+    /// The index of an ordering with one direction is all ascending. That of a mixed ordering has the
+    /// directions that were declared.
+    pub(crate) fn reads_index_backwards(&self, source: &Source<'_, DB>) -> bool {
+        let steps = &self.from.steps;
+        if steps.iter().all(|step| step.descending == steps[0].descending) {
+            steps[0].descending
+        } else {
+            (self.travel == Travel::Backward) != source.reversed
+        }
     }
 
     pub(crate) fn trust(&self) -> Trust {

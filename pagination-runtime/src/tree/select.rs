@@ -74,6 +74,8 @@ pub(crate) enum Rows<'s, DB: Backend> {
     Derived(Box<Select<'s, DB>>),
     /// The same, with `COUNT(*)` for `*`.
     Counted(Box<Select<'s, DB>>),
+    /// The same, with the number of the table's rows in one more column.
+    Tallied(Box<Select<'s, DB>>),
     /// The same, with one row for each value that the first so many columns have more than once.
     Repeated(Box<Select<'s, DB>>, usize),
     /// The rows of the query whose rank by this key is not their rank in the second order.
@@ -170,6 +172,7 @@ impl<'s, DB: Backend> Select<'s, DB> {
         usize::from(self.shows_spoiled)
             + match &self.from {
                 Rows::Nested(_, more) => usize::from(more.is_some()),
+                Rows::Tallied(_) => 1,
                 Rows::Branches(_, ranked) => 1 + usize::from(*ranked),
                 _ => 0,
             }

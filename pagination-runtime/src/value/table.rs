@@ -97,10 +97,13 @@ impl KeyTable {
 
     /// Whether two rows agree in every key.
     pub(crate) fn same(&self, a: usize, b: usize) -> bool {
-        (0..self.width).all(|key| {
-            let ((a, a_bytes), (b, b_bytes)) = (self.cell(a, key), self.cell(b, key));
-            a.stored.is(b.stored) && a_bytes == b_bytes
-        })
+        (0..self.width).all(|key| self.ties(a, b, key))
+    }
+
+    /// Whether they agree in this key.
+    pub(crate) fn ties(&self, a: usize, b: usize, key: usize) -> bool {
+        let ((a, a_bytes), (b, b_bytes)) = (self.cell(a, key), self.cell(b, key));
+        a.stored.is(b.stored) && a_bytes == b_bytes
     }
 
     pub(crate) fn position(&self, row: usize) -> Result<Position> {

@@ -54,7 +54,8 @@ macro_rules! expression {
                         link.page(list.by_if(order.led, lead).by(sorted).select((id, grp, grp)))
                     }
                     Step::Merged(request) => {
-                        let list = query.paginate::<Model>(&PAGINATOR, &request).merge_over(grp, &[1, 7, 0]);
+                        let list =
+                            query.paginate::<Model>(&PAGINATOR, &request).merge_over(grp, &[1, 7, 0, 8]);
                         link.page(list.by_if(order.led, lead).by(sorted).select((id, grp, grp)))
                     }
                     Step::Per(request, parents) => {

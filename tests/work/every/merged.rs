@@ -140,6 +140,36 @@ fn rows_that_are_deleted_between_two_rounds_hide_no_others() {
 }
 
 #[test]
+fn hundreds_of_parents_take_a_few_statements_and_no_branch_each() {
+    let (_database, mut conn) = Database::with(&crate::posts::table(KIND, 20_000));
+    index_topics(&mut conn, &[PostSort::Default]);
+    forget_statistics(&mut conn);
+    let statements = crate::support::record(&mut conn);
+    let (quiet, absent) = (topics(QUIET, 600), topics(-600, 600));
+    // The sample has none of the bursts, and the pass from its bound is cut short.
+    let uneven = [topics(QUIET, 300), topics(BURSTS + 5, 5)].concat();
+    for parents in [&quiet, &absent, &uneven] {
+        let expected = posts_in(&mut conn, parents, PostSort::Default);
+        let mut load = |request: &PageRequest| {
+            statements.lock().unwrap().clear();
+            let listing = post_ids(request, PostSort::Default).merge_over(posts::topic, parents);
+            let page = listing.load::<i64, _>(&mut conn)?;
+            let statements = statements.lock().unwrap();
+            let branches = statements.concat().matches("UNION ALL").count();
+            assert!(statements.len() <= 7 && branches < 140, "{branches} in {}", statements.len());
+            Ok(page)
+        };
+        if expected.is_empty() {
+            assert_empty(load);
+            continue;
+        }
+        assert_walks(&expected, &[50], &mut load);
+        let newest = load(&PageRequest::default().limit(50)).unwrap().token(0).unwrap();
+        assert_eq!(load(&PageRequest::default().before(newest).limit(50)).unwrap().items, [0; 0]);
+    }
+}
+
+#[test]
 fn a_page_reads_four_rows_a_parent_and_600() {
     let (_database, mut conn) =
         Database::with(&format!("{}; {PLAIN_INDEX}", crate::posts::table(KIND, 120_000)));

@@ -14,7 +14,7 @@ use crate::dialect::parentheses::check_parentheses;
 use crate::dialect::syntax::by_first_null;
 use crate::dialect::{Lexicon, Printer, Setting, Spread, Syntax};
 use crate::error::Error;
-use crate::plan::{Nulls, Range, Step, Travel};
+use crate::plan::{Nulls, Range, Step};
 use crate::tree::{
     Bind, Digits, Edge, Focus, Fragment, KeySql, Rows, Scan, SecondOrder, Seek, Select, Source, Support, Term,
 };
@@ -35,6 +35,7 @@ macro_rules! syntax {
                 keeps_order: false,
                 hides_parent: true,
                 fence: "",
+                tally: "COUNT(*) OVER ()",
                 merges_in: None,
             };
 
@@ -58,7 +59,7 @@ macro_rules! syntax {
                 block: usize,
                 index: Option<&str>,
             ) -> Option<Fragment<'static, Self>> {
-                let backwards = reads_index_backwards(source, scan.seek);
+                let backwards = scan.seek.reads_index_backwards(source);
                 (!$is_mariadb).then(|| hint::hint(source, scan, block, index, backwards))?
             }
 
@@ -219,7 +220,7 @@ fn has_strings<DB: Syntax>(source: &Source<'_, DB>) -> bool {
 }
 
 fn shape<'s, DB: Syntax>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select<'s, DB> {
-    let descending = reads_index_backwards(source, scan.seek);
+    let descending = scan.seek.reads_index_backwards(source);
     let tenants = (0..source.tenants.len()).map(|tenant| Term::Tenant { tenant, descending });
     let parent = match (&source.parents, scan.manner.focus.unwrap_or(source.focus)) {
         (Some(parents), Focus::One(parent)) if source.heads_order && parents.values[parent].is_some() => {
@@ -229,15 +230,4 @@ fn shape<'s, DB: Syntax>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select
     };
     // Given `due IS NULL ORDER BY due, id`, the server sorts every row. So such a key is left out.
     scan.select(Rows::Query, tenants.chain(parent).chain(scan.terms(|_, all_null| !all_null)).collect())
-}
-
-/// The index of an ordering with one direction is all ascending. That of a mixed ordering has the
-/// directions that were declared.
-fn reads_index_backwards<DB: Syntax>(source: &Source<'_, DB>, seek: &Seek<DB>) -> bool {
-    let steps = &seek.from.steps;
-    if steps.iter().all(|step| step.descending == steps[0].descending) {
-        steps[0].descending
-    } else {
-        (seek.travel == Travel::Backward) != source.reversed
-    }
 }

@@ -20,11 +20,12 @@ impl Syntax for Sqlite {
         lateral: None,
         most_branches: 500,
         parents: 128,
-        cached: 32,
+        cached: 64,
         keeps_order: true,
         hides_parent: false,
         // Without it the outer query is copied into every branch, and with it all the branches.
         fence: " LIMIT -1 OFFSET 0",
+        tally: "(SELECT COUNT(*) FROM pagination_page)",
         // Under a limit, it leaves each value's part of an index at the first row that is too late.
         merges_in: Some(|plan, column| {
             let seek = format!("{column}=?");
