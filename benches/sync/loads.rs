@@ -129,11 +129,13 @@ pub fn large_table(first_sync: bool) {
     }
 }
 
-/// The walks take turns, a batch each, and write their rows as JSON. The plain one is also timed without that.
+/// A first sync, a walk in batches and a keyset loop by hand take turns, a batch each, and write their rows as JSON.
 fn compare_walks(conn: &mut Conn) {
     let (feeds, member) = (Registry::<Member, Conn>::new(&paginator()).feed::<Board>(), Member::owner(1));
-    let (mut sync, mut page) = (SyncRequest::default().limit(1_000), -1);
-    let (mut times, mut rows, mut json, mut memory) = ([Duration::ZERO; 3], [0; 2], Vec::new(), Vec::new());
+    let all = boards::table.select(Board::as_select());
+    let mut walk = all.in_batches::<Board>(1_000).scope(1).walk::<Board>().unwrap();
+    let (mut sync, mut last) = (SyncRequest::default().limit(1_000), -1);
+    let (mut times, mut rows, mut json, mut memory) = ([Duration::ZERO; 3], [0; 3], Vec::new(), Vec::new());
     loop {
         let start = Instant::now();
         let batch = feeds.pull_all(&member, &sync, conn).unwrap();
@@ -141,25 +143,28 @@ fn compare_walks(conn: &mut Conn) {
         times[0] += start.elapsed();
 
         let start = Instant::now();
-        let after = boards::id.gt(page);
-        let query = boards::table.filter(boards::org.eq(1)).filter(after).order(boards::id).limit(1_000);
-        let plain = query.select(Board::as_select()).load(conn).unwrap();
-        times[2] += start.elapsed();
-        serde_json::to_writer(&mut json, &plain).unwrap();
+        let walked = walk.next_batch(conn).unwrap().map_or_else(Vec::new, |batch| batch.items);
+        serde_json::to_writer(&mut json, &walked).unwrap();
         times[1] += start.elapsed();
 
+        let start = Instant::now();
+        let query = all.filter(boards::org.eq(1)).filter(boards::id.gt(last)).order(boards::id).limit(1_000);
+        let by_hand = query.load(conn).unwrap();
+        serde_json::to_writer(&mut json, &by_hand).unwrap();
+        times[2] += start.elapsed();
+
         json.clear();
-        rows = [rows[0] + batch.changes.len(), rows[1] + plain.len()];
+        rows = [rows[0] + batch.changes.len(), rows[1] + walked.len(), rows[2] + by_hand.len()];
         memory.push(resident_kilobytes());
         if batch.is_caught_up() {
             break;
         }
-        (sync, page) = (sync.cursor(batch.cursor), plain.last().map_or(page, |board| board.id));
+        (sync, last) = (sync.cursor(batch.cursor), by_hand.last().map_or(last, |board| board.id));
     }
-    assert_eq!(rows, [1_000_000; 2]);
-    let [with_json, without] = [1, 2].map(|plain| times[plain].div_duration_f64(times[0]));
+    assert_eq!(rows, [1_000_000; 3]);
+    let [of_batches, of_loop] = [1, 2].map(|other| times[other].div_duration_f64(times[0]));
     println!(
-        "  first sync: {:.1?}, {with_json:.2} of a plain walk's speed, or {without:.2} if that writes no JSON; \
+        "  first sync: {:.1?}, {of_batches:.2} of the speed of `in_batches` and {of_loop:.2} of a loop by hand; \
          {} kB resident after a tenth and {} kB at the end",
         times[0],
         memory[memory.len() / 10],

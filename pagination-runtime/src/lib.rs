@@ -135,7 +135,6 @@ pub mod __private {
     pub use crate::plan::Direction;
     pub use crate::sql::{
         AlwaysTrue, Asks, Confinable, Confinement, GroupsBy, HoldsOfFrom, HoldsOfGroups, InFromClause,
-        KeysAreIn, Like, Offers, OneSelect, ParentIsIn, ReadsFrom, Same, Selects, Single, Unconfined,
-        WithKeys,
+        KeysAreIn, Like, Offers, OneSelect, ParentIsIn, ReadsFrom, Selects, Unconfined, WithKeys,
     };
 }

@@ -33,7 +33,7 @@ use crate::inspect::{Contract, DryRun, IndexAdvice, Paging, SameBackend, Sql};
 use crate::model::{HasScope, IntoScope, Paginate, PaginateOn, Scoped, Sort, SortOrder, without_async};
 use crate::ordering::{Choice, Key, OrderBy, SortsQuery, ValueOf};
 use crate::plan::Travel;
-use crate::sql::{HasKeysOf, PageableQuery, Same, Selected, SortsLike};
+use crate::sql::{HasKeysOf, PageableQuery, Selected, SortsLike};
 use crate::value::Position;
 
 /// Turns a Diesel query into a [`Listing`].
@@ -47,7 +47,7 @@ pub trait PaginateDsl<DB: Backend>: Sized {
         self,
         paginator: &Paginator,
         request: &PageRequest,
-    ) -> Listing<'a, Same<Self>, M, DB, Cursors, M::Start>
+    ) -> Listing<'a, Self, M, DB, Cursors, M::Start>
     where
         Self: HasKeysOf<M>,
     {
@@ -58,7 +58,7 @@ pub trait PaginateDsl<DB: Backend>: Sized {
     fn paginate_numbered<'a, M: Paginate>(
         self,
         request: &NumberedRequest,
-    ) -> Listing<'a, Same<Self>, M, DB, Numbered, M::Start>
+    ) -> Listing<'a, Self, M, DB, Numbered, M::Start>
     where
         Self: HasKeysOf<M>,
     {
@@ -67,7 +67,7 @@ pub trait PaginateDsl<DB: Backend>: Sized {
 
     /// Walks the whole query, `size` rows at a time, for a job or an export. It needs no secret,
     /// and the model's maximum page size does not apply. A size of 0 is the model's default.
-    fn in_batches<'a, M: Paginate>(self, size: u32) -> Listing<'a, Same<Self>, M, DB, Batches, M::Start>
+    fn in_batches<'a, M: Paginate>(self, size: u32) -> Listing<'a, Self, M, DB, Batches, M::Start>
     where
         Self: HasKeysOf<M>,
     {
@@ -75,7 +75,7 @@ pub trait PaginateDsl<DB: Backend>: Sized {
     }
 
     /// Makes the query one source of a [`Timeline`](crate::Timeline).
-    fn in_timeline<'a, M: Paginate>(self) -> Listing<'a, Same<Self>, M, DB, InTimeline, M::Start>
+    fn in_timeline<'a, M: Paginate>(self) -> Listing<'a, Self, M, DB, InTimeline, M::Start>
     where
         Self: HasKeysOf<M>,
     {

@@ -17,29 +17,14 @@ use crate::ordering::OwnTable;
 
 /// A query whose `FROM` clause has the keys of the model `M`, and the model that `M` is `within`. It is
 /// implemented for you.
-pub trait HasKeysOf<M>: Single<Itself = Self> {}
+pub trait HasKeysOf<M> {}
 
 // No bound is on the query, as the compiler would give that one this trait's message.
-impl<M, Q> HasKeysOf<M> for Q
+impl<M, Q, Single> HasKeysOf<M> for Q
 where
-    (): OneSelect<Q, Itself = Q>,
-    M: KeysAreIn<Same<Q>> + ParentIsIn<Same<Q>>,
+    (): OneSelect<Q, Itself = Single>,
+    M: KeysAreIn<Single> + ParentIsIn<Single>,
 {
-}
-
-/// The query `Q` itself. A union has no such type, so its load adds no second error to the first.
-pub type Same<Q> = <Q as Single>::Itself;
-
-/// [`OneSelect`] in a form that a trait can require of its own type.
-pub trait Single {
-    type Itself;
-}
-
-impl<Q> Single for Q
-where
-    (): OneSelect<Q>,
-{
-    type Itself = <() as OneSelect<Q>>::Itself;
 }
 
 #[diagnostic::on_unimplemented(
