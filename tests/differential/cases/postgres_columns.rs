@@ -83,6 +83,7 @@ fn text() -> Vec<Case> {
         column(Text, "BPCHAR", PADDED),
         column(Bpchar, "CHAR(5)", PADDED),
         column(Text, "NAME", WORDS),
+        column(Text, "NAME COLLATE caseless", WORDS),
         column(Text, "\"char\"", "'a' | 'B' | 'b' | ''"),
         column(CChar, "\"char\"", r"'a' | 'B' | '' | '\377' | '\200'"),
         column(Citext, "CITEXT", WORDS),

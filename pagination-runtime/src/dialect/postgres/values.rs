@@ -12,6 +12,7 @@ use crate::dialect::{KeyType, Unsortable, Values};
 use crate::tree::{Bind, Trust, bind};
 use crate::value::{KeyTable, Stored, decode};
 
+const NAME: u32 = 19;
 const INT8: u32 = 20;
 const INT4: u32 = 23;
 const TEXT: u32 = 25;
@@ -139,6 +140,8 @@ impl Values for Pg {
     fn bind_stored(value: Stored<'_>, key: &KeyType<Self>) -> Option<Bind<Self>> {
         match value {
             Stored::Text(text) => Some(bind::<Text, _, _>(text.to_owned())),
+            // As a `name` it would bring the collation "C", which clashes with any other that the key has.
+            Stored::Wire(NAME, bytes) => Some(bind::<Text, _, _>(str::from_utf8(bytes).ok()?.to_owned())),
             Stored::Wire(AS_DECLARED, bytes) => (key.bind_wire)(bytes),
             Stored::Wire(oid, bytes) => bind_built_in(oid, bytes),
             _ => None,
