@@ -119,6 +119,18 @@ pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> V
     let plain = |&(surface, driver)| Way { order: Order::PLAIN, surface, size: 1, driver };
     let mut ways: Vec<_> = certain.iter().map(plain).collect();
 
+    if indexed && !is_model {
+        // The index has all that such a batch selects, so MySQL reads its ranges as a union.
+        let led = |descending| Order { led: true, descending, ..Order::PLAIN };
+        ways.extend([false, true].map(|descending| Way {
+            order: led(descending),
+            surface: Batches,
+            size: 1,
+            driver: Blocking,
+        }));
+        ways.push(Way { order: Order::PLAIN, surface: Numbered, size: 3, driver: Blocking });
+    }
+
     let mut random = settings.random(name);
     let mut orders = Vec::new();
     for (led, descending) in [(false, false), (false, true), (true, false), (true, true)] {

@@ -63,6 +63,11 @@ pub(crate) trait Syntax: Backend {
         false
     }
 
+    /// Whether such a union may have changed a key of the rows from `first` on.
+    fn doubts_stream(_keys: &KeyTable, _first: usize) -> bool {
+        false
+    }
+
     /// A condition that is true, and that steers the planner of the statement's `block`th `SELECT`.
     /// `index` is the quoted name of the one to read, if that is known.
     fn hint(

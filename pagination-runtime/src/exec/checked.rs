@@ -88,7 +88,7 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
 
     /// Whether the database sorts a key in another order than it compares it in. Such a key can pass
     /// the test of any one row, so its rows are always found by their places.
-    async fn has_two_orders(&mut self, begins: bool) -> Result<bool> {
+    pub(super) async fn has_two_orders(&mut self, begins: bool) -> Result<bool> {
         // No index serves a derived table.
         for key in 0..if self.relation.source.aggregated { 0 } else { self.relation.source.keys.len() } {
             let Some(order) = DB::second_order(&self.relation.source.keys[key]) else { continue };

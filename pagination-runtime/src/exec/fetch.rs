@@ -3,6 +3,7 @@
 //! A seek is right only if the cursor's values compare as they sorted. Where the dialect knows that
 //! they do, a page is its statements and nothing more. Otherwise it takes the [`checked`] way.
 
+use super::checked::Checks;
 use super::run;
 use super::survey::{Rider, Survey};
 use super::{Executor, Reader, checked, merge};
@@ -10,7 +11,7 @@ use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::plan::{Range, Travel};
 use crate::sql::{Relation, lower};
-use crate::tree::{Care, Condition, Manner, Seek, Select, Trust};
+use crate::tree::{Care, Condition, Manner, Seek, Select, Support, Trust};
 use crate::value::{Bookmark, Position};
 
 /// What to read: up to `limit` rows past `from`. `until` leads back from the far end of a range.
@@ -102,6 +103,11 @@ async fn proven<DB: Dialect>(
             read = run::ranges(executor, relation, seek, span.limit, manner, reader).await.or(read);
         }
         read?;
+        if support == Support::Ordered && DB::doubts_stream(&reader.table, first) {
+            reader.truncate(first);
+            run::ranges(executor, relation, seek, span.limit, Manner::new(lock, Care::Proviso), reader)
+                .await?;
+        }
     }
     if reader.len() > first {
         survey.close(relation);
@@ -158,8 +164,13 @@ pub(crate) async fn at_offset<DB: Dialect>(
         return Ok(());
     }
     let (restore, care) = checked::sort_whole(executor, relation).await?;
-    let select = page(relation, care);
-    let read = run::sorted(executor, relation, &select, reader).await;
+    let read = async {
+        // It refuses a key that one page could take from an index and the next from a sort.
+        Checks { executor, relation, care }.has_two_orders(true).await?;
+        let select = page(relation, care);
+        run::sorted(executor, relation, &select, reader).await
+    };
+    let read = read.await;
     restore.run(executor, read).await
 }
 

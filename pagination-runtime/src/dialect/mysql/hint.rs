@@ -15,15 +15,19 @@
 
 use super::proviso::Kind;
 use crate::dialect::{Dialect, index_name};
-use crate::tree::{Focus, Fragment, Pieces, Scan, Source};
+use crate::tree::{Focus, Fragment, KeySql, Pieces, Scan, Source};
 
 /// Whether the ordering's index may hold all that the query reads, and its first key may have few values.
-/// A union may spoil a date, so that stays in one `OR` chain.
+///
+/// A union may round an expression, and turns an `ENUM` into text, which would hide it from a walk
+/// that begins in its NULLs. Such keys stay in one `OR` chain.
 pub(super) fn may_be_covered<DB: Dialect>(source: &Source<'_, DB>) -> bool {
     let first = &source.keys[0];
     let may_tie =
         !first.identifies && !matches!(Kind::of(first.sql_type), Kind::Date | Kind::Instant | Kind::Other);
-    source.only_keys && source.parents.is_none() && may_tie
+    let is_kept =
+        |key: &KeySql<'_, DB>| key.is_column && !(key.nullable && Kind::of(key.sql_type).is_string());
+    source.only_keys && source.parents.is_none() && may_tie && source.keys.iter().all(is_kept)
 }
 
 /// `backwards` is whether the tenants are read in descending order.

@@ -9,7 +9,7 @@
 use diesel::QueryResult;
 
 use super::proviso::{self, Kind};
-use super::{for_both, hint, sorting};
+use super::{for_both, hint, sorting, values};
 use crate::dialect::parentheses::check_parentheses;
 use crate::dialect::syntax::by_first_null;
 use crate::dialect::{Lexicon, Printer, Setting, Spread, Syntax};
@@ -51,6 +51,11 @@ macro_rules! syntax {
 
             fn streams_ranges(scan: &Scan<'_, Self>) -> bool {
                 scan.manner.support == Support::Ordered && scan.ranges.len() > 1
+            }
+
+            /// A union gives zeros for a date that is not in the calendar.
+            fn doubts_stream(keys: &KeyTable, first: usize) -> bool {
+                keys.bytes_from(first).any(|value| value == values::ZERO_DATE)
             }
 
             fn hint(

@@ -172,6 +172,9 @@ fn read<DB: MysqlLikeBackend, T>(value: &MysqlValue<'_>, then: impl FnOnce(Store
 const TIME: u32 = 11;
 const DATETIME: u32 = 12;
 
+/// `0000-00-00 00:00:00`, packed.
+pub(super) const ZERO_DATE: [u8; 13] = [0; 13];
+
 /// `sign:1 year:2 month:1 day:1 hour:2 minute:1 second:1 microsecond:4`, big-endian. The two
 /// client libraries disagree on whether a long TIME has days, so its days go into its hours.
 fn pack(time: &MysqlTime, is_duration: bool) -> [u8; 13] {
