@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
+use pagination_runtime::IndexAdvice;
 use pagination_runtime::feed::Registry;
 use pagination_runtime::prelude::*;
 
@@ -129,13 +130,15 @@ pub fn large_table(first_sync: bool) {
     }
 }
 
-/// A first sync, a walk in batches and a keyset loop by hand take turns, a batch each, and write their rows as JSON.
+/// A first sync and a walk in batches take turns, a batch each, and write their rows as JSON.
 fn compare_walks(conn: &mut Conn) {
+    run(conn, &IndexAdvice::for_model::<Board, Db>().unwrap().statements.join(";"));
+    analyze(conn, "boards");
     let (feeds, member) = (Registry::<Member, Conn>::new(&paginator()).feed::<Board>(), Member::owner(1));
     let all = boards::table.select(Board::as_select());
     let mut walk = all.in_batches::<Board>(1_000).scope(1).walk::<Board>().unwrap();
-    let (mut sync, mut last) = (SyncRequest::default().limit(1_000), -1);
-    let (mut times, mut rows, mut json, mut memory) = ([Duration::ZERO; 3], [0; 3], Vec::new(), Vec::new());
+    let mut sync = SyncRequest::default().limit(1_000);
+    let (mut times, mut rows, mut json, mut memory) = ([Duration::ZERO; 2], [0; 2], Vec::new(), Vec::new());
     loop {
         let start = Instant::now();
         let batch = feeds.pull_all(&member, &sync, conn).unwrap();
@@ -147,26 +150,19 @@ fn compare_walks(conn: &mut Conn) {
         serde_json::to_writer(&mut json, &walked).unwrap();
         times[1] += start.elapsed();
 
-        let start = Instant::now();
-        let query = all.filter(boards::org.eq(1)).filter(boards::id.gt(last)).order(boards::id).limit(1_000);
-        let by_hand = query.load(conn).unwrap();
-        serde_json::to_writer(&mut json, &by_hand).unwrap();
-        times[2] += start.elapsed();
-
         json.clear();
-        rows = [rows[0] + batch.changes.len(), rows[1] + walked.len(), rows[2] + by_hand.len()];
+        rows = [rows[0] + batch.changes.len(), rows[1] + walked.len()];
         memory.push(resident_kilobytes());
         if batch.is_caught_up() {
             break;
         }
-        (sync, last) = (sync.cursor(batch.cursor), by_hand.last().map_or(last, |board| board.id));
+        sync = sync.cursor(batch.cursor);
     }
-    assert_eq!(rows, [1_000_000; 3]);
-    let [of_batches, of_loop] = [1, 2].map(|other| times[other].div_duration_f64(times[0]));
+    assert_eq!(rows, [1_000_000; 2]);
     println!(
-        "  first sync: {:.1?}, {of_batches:.2} of the speed of `in_batches` and {of_loop:.2} of a loop by hand; \
-         {} kB resident after a tenth and {} kB at the end",
+        "  first sync: {:.1?}, {:.2} of the speed of `in_batches`; {} kB resident after a tenth and {} kB at the end",
         times[0],
+        times[1].div_duration_f64(times[0]),
         memory[memory.len() / 10],
         memory[memory.len() - 1],
     );
