@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::memo;
 use crate::scan::Indexes;
 use crate::sql::Relation;
-use crate::sql::support::{self, Question, Subject};
+use crate::sql::support::{self, Situation, Subject};
 use crate::tree::{Pieces, Seek, Support};
 
 /// How long a survey is relied on.
@@ -33,7 +33,7 @@ const MOST_TABLES: usize = 1024;
 struct Known {
     indexes: Arc<Indexes>,
     /// What they do for the lists that come again and again. Only one thread has these.
-    answers: Arc<Mutex<Vec<(Question, Support)>>>,
+    answers: Arc<Mutex<Vec<(Situation, Support)>>>,
     /// `None` if it is never asked for again.
     since: Option<Instant>,
     is_due: bool,
@@ -42,13 +42,13 @@ struct Known {
 impl Known {
     fn support<DB: Dialect>(&self, relation: &Relation<'_, DB>, useful: Support) -> Support {
         let judge = || support::of_ordering(relation, &self.indexes, useful);
-        let Some(question) = Question::of(relation, useful) else { return judge() };
+        let Some(situation) = Situation::of(relation, useful) else { return judge() };
         let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&(_, support)) = answers.iter().find(|(asked, _)| *asked == question) {
+        if let Some(&(_, support)) = answers.iter().find(|(known, _)| *known == situation) {
             return support;
         }
         let support = judge();
-        answers.push((question, support));
+        answers.push((situation, support));
         support
     }
 }

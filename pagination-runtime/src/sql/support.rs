@@ -75,7 +75,7 @@ fn first_key<'r, DB: Dialect>(relation: &'r Relation<'_, DB>) -> impl Fn(&Indexe
 /// All that [`of_ordering`] goes by, for a declared ordering of plain columns on a bare table. A program
 /// has only so many of those, so their answers can be kept.
 #[derive(PartialEq, Eq)]
-pub(crate) struct Question {
+pub(crate) struct Situation {
     ordering: OrderingId,
     confined_columns: usize,
     has_parents: bool,
@@ -83,7 +83,7 @@ pub(crate) struct Question {
     useful: Support,
 }
 
-impl Question {
+impl Situation {
     pub(crate) fn of<DB: Dialect>(relation: &Relation<'_, DB>, useful: Support) -> Option<Self> {
         let Relation { source, ordering, confined, .. } = relation;
         let is_fixed = ordering.id.declared.is_some() && source.keys.iter().all(|key| key.is_column);
