@@ -151,13 +151,14 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
             DB::print_pin(self, edge, range, key)?;
             self.sql(" AND ");
         }
+        let hides = DB::hides_start(self.keys, edge, range);
         match test {
             Test::Any => self.sql("1 = 1"),
             Test::IsNull | Test::NotNull => {
                 self.key(pinned)?;
                 self.sql(DB::null_test(test == Test::IsNull));
             }
-            Test::Beyond { keys: 1, inclusive } => {
+            Test::Beyond { keys: 1, inclusive } if !hides => {
                 self.compare(pinned, beyond(edge.steps[pinned], inclusive), edge)?;
             }
             Test::Beyond { keys, inclusive } => {
@@ -168,7 +169,11 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
                 self.sql(")");
                 self.sql(beyond(edge.steps[pinned], inclusive));
                 for key in pinned..pinned + keys {
-                    self.sql(if key == pinned { "(" } else { ", " });
+                    self.sql(match (key == pinned, hides) {
+                        (true, true) => "(SELECT ",
+                        (true, false) => "(",
+                        (false, _) => ", ",
+                    });
                     edge.values[key].walk_ast(self.out.reborrow())?;
                 }
                 self.sql(")");

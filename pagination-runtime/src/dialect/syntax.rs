@@ -179,6 +179,11 @@ pub(crate) trait Syntax: Backend {
         printer.compare(key, " = ", edge)
     }
 
+    /// Whether the value that the range lies beyond is hidden from the planner: `id > (SELECT ?)`.
+    fn hides_start(_keys: &[KeySql<'_, Self>], _edge: &Edge<Self>, _range: Range) -> bool {
+        false
+    }
+
     /// Writes an `ORDER BY` term whose NULLs go to the other end than they do by default.
     fn print_moved_nulls(printer: &mut Printer<'_, '_, Self>, key: usize, step: Step) -> QueryResult<()> {
         printer.sort_by(key, step)?;

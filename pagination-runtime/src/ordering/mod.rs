@@ -143,7 +143,12 @@ impl<'a, DB: Dialect> Ordering<'a, DB> {
         let values = self.bind(position, &mut doubts)?;
         let nulls: Vec<bool> = values.iter().map(Option::is_none).collect();
         let ranges = DB::merge(&steps, plan::ranges(&steps, &nulls, inclusive));
-        Ok(Edge { steps, values, nulls, doubts, ranges })
+        let has_typed_id = self
+            .keys
+            .iter()
+            .zip(&position.values)
+            .all(|(key, value)| !key.identifies || value.stored.is_none());
+        Ok(Edge { steps, values, nulls, doubts, has_typed_id, ranges })
     }
 
     /// The keys for SQL that has no select list of ours.

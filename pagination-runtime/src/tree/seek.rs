@@ -84,13 +84,16 @@ pub(crate) struct Edge<DB: Backend> {
     pub nulls: Vec<bool>,
     /// The keys whose values are not [`Trust::Proven`].
     pub doubts: Vec<(usize, Trust)>,
+    /// Whether the keys that identify a row are bound from their Rust values, as the types declared.
+    pub has_typed_id: bool,
     pub ranges: Vec<Range>,
 }
 
 impl<DB: Backend> Edge<DB> {
     /// Every row.
     pub(crate) fn open(steps: Vec<Step>) -> Self {
-        Self { steps, values: Vec::new(), nulls: Vec::new(), doubts: Vec::new(), ranges: vec![Range::ALL] }
+        let (values, nulls, doubts) = Default::default();
+        Self { steps, values, nulls, doubts, has_typed_id: false, ranges: vec![Range::ALL] }
     }
 
     /// Whether there are several ranges, and `first key >= ?` holds in all of them. That says nothing

@@ -116,13 +116,15 @@ fn heavy_ties_in_a_large_tenant_are_sought_on_every_page() {
     };
     run(&mut conn, &listing(&PageRequest::default()).index_advice::<Db>().unwrap().statements.join(";"));
     analyze(&mut conn, "posts");
-    hide_no_rows(&mut conn);
     // Rows at the start, the middle and the end of their ties.
     let places =
         [1, rows / 2, rows - 300].into_iter().flat_map(|first| first..first + 60).filter(|id| id % 5 != 0);
-    let read = most_read(&mut conn, places.map(i64::from), &loader!(|request| listing(request)));
-    println!("{KIND:?}: heavy ties read {read}");
-    assert!(read <= 250, "{read}");
+    for mode in Conn::PLAN_MODES {
+        run(&mut conn, mode);
+        let read = most_read(&mut conn, places.clone().map(i64::from), &loader!(|request| listing(request)));
+        println!("{KIND:?}: heavy ties read {read} after {mode}");
+        assert!(read <= 250, "{read} after {mode}");
+    }
 }
 
 #[test]

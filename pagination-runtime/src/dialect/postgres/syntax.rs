@@ -112,6 +112,13 @@ impl Syntax for Pg {
         printer.sql(" AND ");
         printer.compare(key, " <= ", edge)
     }
+
+    /// If the planner sees that `status = $1 AND id > $2` is near the end of the table, it reads all of
+    /// the rest through the primary key, and sorts it. A stored form stays in sight, since it may be
+    /// bound without a type, and a subquery would make it text.
+    fn hides_start(keys: &[KeySql<'_, Self>], edge: &Edge<Self>, range: Range) -> bool {
+        edge.has_typed_id && range.pinned.checked_sub(1).is_some_and(|key| pins_by_range(keys, range, key))
+    }
 }
 
 /// Whether `key` is the last that the range pins, and only ids follow it.
