@@ -110,7 +110,7 @@ async fn proven<DB: Dialect>(
         }
     }
     if reader.len() > first {
-        survey.close(relation);
+        survey.close();
     }
     Ok(())
 }

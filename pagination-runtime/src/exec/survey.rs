@@ -8,6 +8,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -29,14 +30,13 @@ const SLOW_WITHOUT_INDEX: Duration = Duration::from_millis(2);
 /// Raw SQL could name any number of tables.
 const MOST_TABLES: usize = 1024;
 
-#[derive(Clone)]
 struct Known {
     indexes: Arc<Indexes>,
     /// What they do for the lists that come again and again. Only one thread has these.
-    answers: Arc<Mutex<Vec<(Situation, Support)>>>,
+    answers: Mutex<Vec<(Situation, Support)>>,
     /// `None` if it is never asked for again.
     since: Option<Instant>,
-    is_due: bool,
+    is_due: AtomicBool,
 }
 
 impl Known {
@@ -53,7 +53,7 @@ impl Known {
     }
 }
 
-type Tables = BTreeMap<Box<str>, Known>;
+type Tables = BTreeMap<Box<str>, Arc<Known>>;
 
 fn with_tables<DB: 'static, T>(act: impl FnOnce(&mut Tables) -> T) -> T {
     act(&mut memo::of::<DB, Rc<RefCell<Tables>>>(Rc::default).borrow_mut())
@@ -80,8 +80,9 @@ pub(super) async fn ask<DB: Dialect>(executor: &mut dyn Executor<DB>, table: &st
     Ok(Indexes::parse(rows.iter().filter_map(|row| row.text(0)), DB::LEXICON))
 }
 
-fn remember<DB: Dialect>(table: &str, indexes: Indexes, since: Option<Instant>) -> Known {
-    let known = Known { indexes: Arc::new(indexes), answers: Arc::default(), since, is_due: false };
+fn remember<DB: Dialect>(table: &str, indexes: Indexes, since: Option<Instant>) -> Arc<Known> {
+    let (answers, is_due) = Default::default();
+    let known = Arc::new(Known { indexes: Arc::new(indexes), answers, since, is_due });
     with_tables::<DB, _>(|tables| {
         if tables.len() >= MOST_TABLES {
             tables.clear();
@@ -102,7 +103,7 @@ pub(super) enum Rider {
 /// What one read knows of its table.
 #[derive(Default)]
 pub(crate) struct Survey {
-    known: Option<Known>,
+    known: Option<Arc<Known>>,
     started: Option<Instant>,
     pub(super) lacks_index: bool,
 }
@@ -113,7 +114,7 @@ impl Survey {
             self.known = with_tables::<DB, _>(|tables| tables.get(table).cloned());
         }
         self.started = now();
-        self.known.as_ref().is_some_and(|known| !known.is_due)
+        self.known.as_ref().is_some_and(|known| !known.is_due.load(Relaxed))
     }
 
     /// The table's indexes, from a statement of their own unless they are known.
@@ -186,24 +187,20 @@ impl Survey {
             return Rider::Refused;
         }
         if let Some(answer) = reader.labels(first).next() {
-            remember::<DB>(table, Indexes::parse([answer].into_iter(), DB::LEXICON), now());
+            let known = remember::<DB>(table, Indexes::parse([answer].into_iter(), DB::LEXICON), now());
             // The survey itself made this page slow.
-            self.known = self.known.take().filter(|_| self.lacks_index);
+            self.known = self.lacks_index.then_some(known);
         }
         Rider::Fine
     }
 
     /// Decides whether the next read looks again. Doing so here, and not at its start, lets a dry run
     /// show the statements that it will take.
-    pub(super) fn close<DB: Dialect>(self, relation: &Relation<'_, DB>) {
-        let (Some(Known { since: Some(since), .. }), Some(started)) = (self.known, self.started) else {
-            return;
-        };
+    pub(crate) fn close(self) {
+        let Some((known, started)) = self.known.zip(self.started) else { return };
         let (end, slow) = (Instant::now(), if self.lacks_index { SLOW_WITHOUT_INDEX } else { SLOW });
-        if (end - since > LIFETIME || end - started > slow)
-            && let Subject::Table(table) = support::subject(relation)
-        {
-            with_tables::<DB, _>(|tables| tables.get_mut(table).map(|known| known.is_due = true));
+        if known.since.is_some_and(|since| end - since > LIFETIME || end - started > slow) {
+            known.is_due.store(true, Relaxed);
         }
     }
 }

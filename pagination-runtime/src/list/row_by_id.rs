@@ -95,8 +95,7 @@ fn own_table<'a, DB: Dialect>(
         }
     }
     let select = Pieces::new(format!("SELECT {} FROM {}", columns.join(", "), table.text()));
-    let mut query = Scanned::own(select, Pieces::new("").shared())?;
-    query.selects_keys = false;
+    let query = Scanned::own(select, Pieces::new("").shared())?;
     Relation::new(query, list.ordering.clone(), granted, false).map(Some)
 }
 

@@ -28,7 +28,9 @@ pub(crate) fn page<'s, DB: Dialect>(
     };
     let outside = until().filter(|_| !is_inside);
     let first_block = 1 + usize::from(outside.is_some());
-    let hint = |branch: usize| DB::hint(source, &scan, first_block + branch, None).map(Condition::Written);
+    let hint = |branch: usize| {
+        DB::hint(source, &scan, first_block + branch, source.index.as_deref()).map(Condition::Written)
+    };
     let select = if DB::streams_ranges(&scan) {
         let mut branches: Vec<_> = ranges.chunks(1).map(branch).collect();
         // A hint can name only the blocks that come before it.

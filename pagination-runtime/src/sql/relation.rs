@@ -127,6 +127,7 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
             bare,
             parents,
             heads_order,
+            index: None,
         };
         let distinct_on_fewer = distinct_on_fewer(&query, &ordering);
         Ok(Self {

@@ -36,6 +36,8 @@ pub(crate) struct Source<'a, DB: Backend> {
     pub focus: Focus,
     /// Whether the query's own columns may head the `ORDER BY`, as [`tenants`](Self::tenants) do.
     pub heads_order: bool,
+    /// The quoted name of the index that serves it best, if that is known.
+    pub index: Option<String>,
 }
 
 /// A key, as a statement refers to it.

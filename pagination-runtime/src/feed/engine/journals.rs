@@ -62,10 +62,10 @@ pub(in crate::feed) trait Journals {
         false
     }
 
-    /// A query that has a row if an index starts with the tenant and the id, where a walk has to be
+    /// Whether a walk needs to know if an index starts with the tenant and the id, as it has to be
     /// written in another way without one.
-    fn find_walk_index(&self, _layout: &Layout) -> Option<String> {
-        None
+    fn walks_by_index(&self) -> bool {
+        false
     }
 
     fn probe(&self) -> TransactionTest;

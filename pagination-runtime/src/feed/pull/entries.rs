@@ -1,10 +1,11 @@
 //! Reads the rows or the removals past a place, as a relation like any list's.
 //!
-//! A statement selects the model's columns, a verdict, the update time, a note, and then the keys:
+//! A statement selects the model's columns, a verdict, the update time, a note, and any key that is
+//! not among those:
 //!
 //! ```sql
 //! SELECT id, total, CASE WHEN stamp >= ? THEN 2 WHEN deleted_at IS NULL THEN 0 ELSE 1 END,
-//!     updated_at, NULL, stamp, id FROM orders WHERE org = ? AND (stamp, id) > (?, ?) ORDER BY stamp, id
+//!     updated_at, NULL, stamp FROM orders WHERE org = ? AND (stamp, id) > (?, ?) ORDER BY stamp, id
 //! ```
 //!
 //! The removals have NULL for the model's columns, so that one executor reads both tables.
@@ -88,11 +89,29 @@ impl<DB: Dialect> Wanted<DB> {
 pub(super) async fn read<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     view: &View<DB>,
-    wanted: Wanted<DB>,
+    Wanted { reading, confine, held, note, filter, onset }: Wanted<DB>,
     limit: usize,
 ) -> Result<Vec<Entry>> {
+    let soft_delete = view.feed.model.info.soft_delete.map(|field| &view.feed.model.fields[field]);
+    let is_live = match (reading, soft_delete) {
+        (Reading::Rows, None) => Pieces::new("1 = 1"),
+        (Reading::Rows, Some(column)) => {
+            Pieces::new("(").then(&column.expression).text(")").text(column.live_test())
+        }
+        _ => Pieces::new("1 = 0"),
+    };
+    let time_column = match reading {
+        Reading::Removals => "removed_at",
+        _ => view.layout.updated_at.as_deref().unwrap_or("NULL"),
+    };
+    let columns = (Pieces::new(", CASE WHEN ").then(&held).text(format!(" THEN {HELD} WHEN ")))
+        .then(&is_live.shared())
+        .text(format!(" THEN {LIVE} ELSE {GONE} END, {time_column}, "))
+        .then(&note);
+    let (relation, verdict) = relation(view, reading, columns, confine, filter)?;
+
     let mut is_first = true;
-    let entry = |row: &mut dyn RawRow<DB>, verdict: usize| {
+    let entry = |row: &mut dyn RawRow<DB>| {
         let said = number(row, verdict)?;
         Ok(Entry {
             position: Position { values: Vec::new(), typed_only: false },
@@ -102,7 +121,7 @@ pub(super) async fn read<DB: Dialect>(
             row: (said == Some(LIVE)).then(|| (view.keep)(row)).transpose()?,
         })
     };
-    let (entries, keys) = read_as(executor, view, wanted, limit, entry).await?;
+    let (entries, keys) = read_as(executor, relation, reading, onset, limit, entry).await?;
     entries
         .into_iter()
         .enumerate()
@@ -110,21 +129,18 @@ pub(super) async fn read<DB: Dialect>(
         .collect()
 }
 
-/// What `take` makes of up to `limit` rows, and their keys. It is told the place of the verdict.
+/// What `take` makes of up to `limit` rows, and their keys.
 pub(super) async fn read_as<DB: Dialect, T: Send>(
     executor: &mut dyn Executor<DB>,
-    view: &View<DB>,
-    mut wanted: Wanted<DB>,
+    mut relation: Relation<'static, DB>,
+    reading: Reading,
+    onset: Onset,
     limit: usize,
-    mut take: impl FnMut(&mut dyn RawRow<DB>, usize) -> Result<T> + Send,
+    mut take: impl FnMut(&mut dyn RawRow<DB>) -> Result<T> + Send,
 ) -> Result<(Vec<T>, KeyTable)> {
-    let (reading, onset) = (wanted.reading, std::mem::replace(&mut wanted.onset, Onset::Beginning));
-    let mut relation = relation(view, wanted)?;
-    let verdict = relation.source.width - relation.source.keys.len() - 3;
-
     let mut seen = Vec::new();
     let keep = |row: &mut dyn RawRow<DB>| {
-        seen.push(Some(take(row, verdict)?));
+        seen.push(Some(take(row)?));
         Ok(seen.len() - 1)
     };
     let mut reader = Reader::keeping(&relation.ordering, limit, Box::new(keep));
@@ -166,36 +182,38 @@ fn ordering<DB: Dialect>(view: &View<DB>, fields: Vec<Column<'static, DB>>) -> R
     Ordering::new(&Model { fields: fields.into(), ..view.feed.model }, Choice::Composed(keys.collect()))
 }
 
-fn relation<DB: Dialect>(view: &View<DB>, wanted: Wanted<DB>) -> Result<Relation<'static, DB>> {
+/// The relation, and the place of the first of `columns`, which follow the model's. Each of them starts
+/// with a comma, and each condition of `filter` with ` AND `.
+pub(super) fn relation<DB: Dialect>(
+    view: &View<DB>,
+    reading: Reading,
+    columns: Pieces<DB>,
+    confine: Confine<DB>,
+    filter: Fragment<'static, DB>,
+) -> Result<(Relation<'static, DB>, usize)> {
     let View { feed, layout, .. } = view;
     let (mut fields, mut table) = (feed.model.fields.to_vec(), layout.table.clone());
-    let mut time = layout.updated_at.as_deref().unwrap_or("NULL");
-    if wanted.reading == Reading::Removals {
+    if reading == Reading::Removals {
         let copy = view.copies("removals");
         for column in layout.keys() {
             fields[column.field] =
                 Column { expression: copy(column), name: None, ..fields[column.field].clone() };
         }
-        (table, time) = (layout.object("removals"), "removed_at");
+        table = layout.object("removals");
     }
-    let (select, is_live) = match (wanted.reading, feed.model.info.soft_delete.map(|field| &fields[field])) {
-        (Reading::Rows, column) => (
-            Pieces::new("SELECT ").then(&feed.selection).text(", "),
-            column.map_or(Pieces::new("1 = 1"), |column| {
-                Pieces::new("(").then(&column.expression).text(")").text(column.live_test())
-            }),
-        ),
-        _ => (view.select_nothing()?, Pieces::new("1 = 0")),
+    let (ordering, selection) = (ordering(view, fields)?, view.outline()?);
+    let select = match reading {
+        Reading::Rows => Pieces::new("SELECT ").then(&feed.selection),
+        _ => Pieces::new(format!("SELECT {}", vec!["NULL"; selection.width()].join(", "))),
     };
-    let mut select = (select.text("CASE WHEN ").then(&wanted.held).text(format!(" THEN {HELD} WHEN ")))
-        .then(&is_live.shared())
-        .text(format!(" THEN {LIVE} ELSE {GONE} END, {time}, "))
-        .then(&wanted.note);
-    for key in layout.keys() {
-        select = select.text(", ").then(&fields[key.field].expression);
-    }
-    let query = Scanned::own(select.text(" FROM ").text(table), wanted.filter)?;
-    Relation::new(query, ordering(view, fields)?, wanted.confine, false)
+    let absent = ordering
+        .keys
+        .iter()
+        .filter(|key| reading != Reading::Rows || selection.column_of(&key.sql).is_none());
+    let select = absent
+        .fold(select.then(&columns.shared()), |select, key| select.text(", ").then(&key.column.expression));
+    let query = Scanned::own(select.text(" FROM ").text(table), filter)?;
+    Ok((Relation::new(query, ordering, confine, false)?, selection.width()))
 }
 
 fn text<DB: Dialect>(row: &dyn RawRow<DB>, column: usize) -> Result<Option<String>> {

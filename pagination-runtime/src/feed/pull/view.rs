@@ -27,6 +27,8 @@ pub(in crate::feed) struct View<DB: Dialect> {
     pub tenant: Vec<Option<Bind<DB>>>,
     pub narrowing: Option<Narrowing<DB>>,
     pub keep: fn(&mut dyn RawRow<DB>) -> Result<Content>,
+    /// Whether its statements share a snapshot with the one that read the feed's state.
+    pub is_one_snapshot: bool,
 }
 
 impl<DB: Dialect> View<DB> {
@@ -41,6 +43,7 @@ impl<DB: Dialect> View<DB> {
             tenant,
             narrowing,
             keep: |row| row.load().map(Content::Loaded),
+            is_one_snapshot: false,
         }
     }
 
@@ -101,7 +104,8 @@ impl<DB: Dialect> View<DB> {
     /// ` AND ..`, which fails the statement on a server that lacks stamps below `end`. A proxy may send
     /// each statement to another replica, and an empty answer would look like no changes.
     pub(super) fn has_reached(&self, end: i64) -> Fragment<'static, DB> {
-        let test = self.layout.engine.has_reached().map(|test| format!(" AND {test}"));
+        let test = self.layout.engine.has_reached().filter(|_| !self.is_one_snapshot);
+        let test = test.map(|test| format!(" AND {test}"));
         fill(&test.unwrap_or_default(), &[self.horizon(), DB::bind_count(end)])
     }
 
@@ -134,7 +138,12 @@ impl<DB: Dialect> View<DB> {
 
     /// How many columns the model selects.
     pub(in crate::feed) fn width(&self) -> Result<usize> {
-        Ok(Outline::of(&Pieces::new("SELECT ").then(&self.feed.selection).text(" FROM t"))?.width())
+        Ok(self.outline()?.width())
+    }
+
+    /// That of a statement that selects the model's columns.
+    pub(super) fn outline(&self) -> Result<Outline> {
+        Outline::of(&Pieces::new("SELECT ").then(&self.feed.selection).text(" FROM t"))
     }
 
     /// `SELECT NULL, NULL, `, for a statement that has no row but is read by the model's executor.

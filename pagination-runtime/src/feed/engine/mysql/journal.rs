@@ -1,9 +1,9 @@
 //! A journal whose entries are written without a stamp. A reader gives one to those that have been
 //! committed, so stamps are in commit order and no writer touches the counter.
 
-use super::{Mysql, create_counters, create_state, drop_all, literal, schema};
+use super::{Mysql, create_counters, create_state, drop_all};
 use crate::feed::engine::{Journals, TransactionTest, as_copies};
-use crate::feed::layout::{Layout, copies, join};
+use crate::feed::layout::{Layout, copies};
 use crate::feed::statement::HOLE;
 
 impl Journals for Mysql {
@@ -84,21 +84,9 @@ UNLOCK TABLES;
         ))
     }
 
-    /// InnoDB ends every index in the primary key, so one of the tenant alone serves too.
-    fn find_walk_index(&self, layout: &Layout) -> Option<String> {
-        let tenants = join(&layout.tenants, "", |column| format!("{},", column.name));
-        let whole = tenants.clone() + &join(&layout.ids, "", |column| format!("{},", column.name));
-        (!tenants.is_empty()).then(|| {
-            format!(
-                "SELECT 1 FROM (SELECT CONCAT(GROUP_CONCAT(column_name ORDER BY seq_in_index), ',') AS parts \
-                 FROM information_schema.statistics WHERE table_schema = {} AND table_name = {} \
-                 GROUP BY index_name) listed WHERE parts = {} OR LOCATE({}, parts) = 1",
-                schema(layout),
-                literal(&layout.name),
-                literal(&tenants),
-                literal(&whole),
-            )
-        })
+    /// The tenant heads a statement's order here.
+    fn walks_by_index(&self) -> bool {
+        true
     }
 
     fn probe(&self) -> TransactionTest {

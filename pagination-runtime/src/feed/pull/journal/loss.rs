@@ -29,7 +29,8 @@ pub(super) async fn read<DB: Dialect>(
 ) -> Result<bool> {
     if let LossStage::Rows(mut after) = loss.stage.clone() {
         let filter = stayers(view, loss, held)?;
-        let is_done = walk::live(executor, (table, view), Reading::Ids, filter, &mut after, basket).await?;
+        let is_done =
+            walk::live(executor, (table, view), Reading::Ids, filter, false, &mut after, basket).await?;
         loss.stage = if is_done { LossStage::Departures(0) } else { LossStage::Rows(after) };
     }
     let LossStage::Departures(after) = loss.stage else { return Ok(false) };

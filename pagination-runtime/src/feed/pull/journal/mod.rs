@@ -183,6 +183,7 @@ impl<DB: Dialect> Journey<DB> {
     /// Fills the batch, after a [`survey`](Self::survey). `is_one_snapshot` says that the survey and
     /// every statement here see the same database.
     pub(crate) async fn read(&mut self, desk: &mut dyn Desk<DB>, is_one_snapshot: bool) -> Result<()> {
+        self.parts.iter_mut().for_each(|part| part.view.is_one_snapshot = is_one_snapshot);
         let has_unstamped = self.states.iter().any(|state| state.unstamped.is_some());
         let was_under_way = self.is_under_way();
         let mut is_done = !was_under_way || self.end_round(desk).await?;
