@@ -32,8 +32,6 @@ pub(crate) struct Spread {
     pub hides_parent: bool,
     /// What follows the union.
     pub fence: &'static str,
-    /// The number of rows of the derived table `pagination_page`, in a form that reads it once.
-    pub tally: &'static str,
     /// Set where the planner may merge the values of an `IN` by itself. It tells whether a plan does
     /// so for this column.
     pub merges_in: Option<fn(&[TextRow], &str) -> bool>,

@@ -51,7 +51,7 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
                 printer.open_with("pagination_page", self.source.width);
                 self.print(inner, printer)?;
                 printer.sql(") SELECT *, ");
-                printer.sql(DB::SPREAD.tally);
+                printer.sql(DB::TALLY);
                 printer.sql(" FROM pagination_page");
                 close_derived("*", select, printer)?
             }

@@ -22,6 +22,9 @@ pub(crate) trait Syntax: Backend {
     /// The most values that a statement can bind.
     const MAX_BINDS: usize;
 
+    /// The number of rows of the derived table `pagination_page`, in a form that reads it once.
+    const TALLY: &'static str = "COUNT(*) OVER ()";
+
     const SPREAD: Spread;
 
     /// See [`parentheses`](super::parentheses).

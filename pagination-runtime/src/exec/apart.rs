@@ -58,7 +58,7 @@ pub(crate) async fn counts<DB: Dialect>(
     cap: Option<i64>,
 ) -> Result<Vec<u64>> {
     let (parents, mut counts) = (parents(relation), Vec::new());
-    let binds = (relation.source.binds + 5).saturating_sub(parents.len()).max(8);
+    let binds = Fan::branch_binds(&relation.source);
     for parents in parents.chunks((DB::MAX_BINDS / binds).clamp(1, COUNTS)) {
         let rows = executor.text_rows(&mut relation.statement(&Fan::counts(parents, cap)).0).await?;
         for column in 0..parents.len() {

@@ -13,11 +13,11 @@ use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::plan::Travel;
 use crate::sql::{Relation, lower};
-use crate::tree::{Care, Condition, Manner, Trust};
+use crate::tree::{Care, Condition, Manner, Seek, Trust};
 use crate::value::{Bookmark, Position};
 
 /// Sets the session up so that no sort cuts a value short.
-pub(super) async fn sort_whole<DB: Dialect>(
+async fn sort_whole<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
 ) -> Result<(Restore, Care)> {
@@ -36,6 +36,26 @@ pub(super) async fn read<DB: Dialect>(
 ) -> Result<()> {
     let (restore, care) = sort_whole(executor, relation).await?;
     let read = Checks { executor, relation, care }.read(span, lock, reader).await;
+    restore.run(executor, read).await
+}
+
+/// Adds up to `limit` rows to `reader`, after skipping the first `offset` of a seek that has them all.
+pub(super) async fn at_offset<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    seek: &Seek<DB>,
+    offset: i64,
+    limit: usize,
+    reader: &mut Reader<'_, DB>,
+) -> Result<()> {
+    let (restore, care) = sort_whole(executor, relation).await?;
+    let read = async {
+        // It refuses a key that one page could take from an index and the next from a sort.
+        Checks { executor, relation, care }.has_two_orders(true).await?;
+        let select = lower::at_offset(&relation.source, seek, offset, limit, care);
+        run::sorted(executor, relation, &select, reader).await
+    };
+    let read = read.await;
     restore.run(executor, read).await
 }
 
@@ -88,7 +108,7 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
 
     /// Whether the database sorts a key in another order than it compares it in. Such a key can pass
     /// the test of any one row, so its rows are always found by their places.
-    pub(super) async fn has_two_orders(&mut self, begins: bool) -> Result<bool> {
+    async fn has_two_orders(&mut self, begins: bool) -> Result<bool> {
         // No index serves a derived table.
         for key in 0..if self.relation.source.aggregated { 0 } else { self.relation.source.keys.len() } {
             let Some(order) = DB::second_order(&self.relation.source.keys[key]) else { continue };

@@ -3,15 +3,14 @@
 //! A seek is right only if the cursor's values compare as they sorted. Where the dialect knows that
 //! they do, a page is its statements and nothing more. Otherwise it takes the [`checked`] way.
 
-use super::checked::Checks;
 use super::run;
 use super::survey::{Rider, Survey};
 use super::{Executor, Reader, checked, merge};
 use crate::dialect::Dialect;
 use crate::error::Result;
-use crate::plan::{Range, Travel};
+use crate::plan::Travel;
 use crate::sql::{Relation, lower};
-use crate::tree::{Care, Condition, Manner, Seek, Select, Support, Trust};
+use crate::tree::{Care, Condition, Manner, Seek, Support, Trust};
 use crate::value::{Bookmark, Position};
 
 /// What to read: up to `limit` rows past `from`. `until` leads back from the far end of a range.
@@ -148,30 +147,12 @@ pub(crate) async fn at_offset<DB: Dialect>(
     reader: &mut Reader<'_, DB>,
 ) -> Result<()> {
     let (seek, first) = (relation.seek(&Bookmark::whole(Travel::Forward), None)?, reader.len());
-    let page = |relation: &Relation<'_, DB>, care| {
-        let page = lower::page(
-            &relation.source,
-            &seek,
-            &[Range::ALL],
-            limit,
-            Manner::new(relation.source.lock, care),
-        );
-        Select { offset: Some(DB::bind_count(offset)), ..page }
-    };
-    let select = page(relation, Care::Proviso);
+    let select = lower::at_offset(&relation.source, &seek, offset, limit, Care::Proviso);
     run::sorted(executor, relation, &select, reader).await?;
     if reader.len() > first || holds(executor, relation, &seek).await? {
         return Ok(());
     }
-    let (restore, care) = checked::sort_whole(executor, relation).await?;
-    let read = async {
-        // It refuses a key that one page could take from an index and the next from a sort.
-        Checks { executor, relation, care }.has_two_orders(true).await?;
-        let select = page(relation, care);
-        run::sorted(executor, relation, &select, reader).await
-    };
-    let read = read.await;
-    restore.run(executor, read).await
+    checked::at_offset(executor, relation, &seek, offset, limit, reader).await
 }
 
 /// The position of any one row that meets the conditions.

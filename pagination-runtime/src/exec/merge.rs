@@ -208,8 +208,7 @@ async fn rounds<DB: Dialect>(
         if tags.len() == limit {
             // The parents that dropped out have no row up to here. Should rows be deleted meanwhile,
             // the next round must not go past it, or it would skip theirs.
-            let (last, back) = (reader.position(reader.len() - 1)?, fan.seek.travel.reverse());
-            fan.seek.until = Some(relation.ordering.edge(&last, back, true)?);
+            fan.end_at(relation, &reader.position(reader.len() - 1)?)?;
             is_bounded = true;
             if fan.seek.trust() >= Trust::Doubtful {
                 return Ok(false);

@@ -65,8 +65,7 @@ pub(super) async fn read<DB: Dialect>(
             if limit > 1 && reader.table.ties(first + (limit - 1) / 2, first + limit - 1, 0) {
                 break;
             }
-            let (last, back) = (reader.position(reader.len() - 1)?, fan.seek.travel.reverse());
-            fan.seek.until = Some(relation.ordering.edge(&last, back, true)?);
+            fan.end_at(relation, &reader.position(reader.len() - 1)?)?;
             is_bounded = true;
         }
         // A comparison would leave out the NULLs that follow the values.

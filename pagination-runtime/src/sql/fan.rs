@@ -4,11 +4,13 @@
 
 use super::{Relation, lower, one_of};
 use crate::dialect::{Dialect, LATERAL_LIMIT, Spread};
+use crate::error::Result;
 use crate::plan::Range;
 use crate::scan::TableIndex;
 use crate::tree::{
     Bind, Branch, Condition, Focus, Manner, Pieces, Quota, Rows, Scan, Seek, Select, Source, Support, Term,
 };
+use crate::value::Position;
 
 /// The ranges of a seek, as each parent's branches read them.
 pub(crate) struct Fan<DB: Dialect> {
@@ -35,13 +37,16 @@ impl<DB: Dialect> Fan<DB> {
         if DB::SPREAD.lateral.is_some() { self.seek.from.ranges.len() } else { self.turns.len() }.max(1)
     }
 
+    /// The most values that the query binds for one parent: up to five, where the whole query binds every parent.
+    pub(crate) fn branch_binds(source: &Source<'_, DB>) -> usize {
+        source.binds + 5
+            - source.parents.as_ref().map_or(0, |parents| parents.values.iter().flatten().count())
+    }
+
     /// The most parents that one statement can read.
     pub(crate) fn capacity(&self, source: &Source<'_, DB>) -> usize {
-        let values = source.parents.as_ref().map_or(0, |parents| parents.values.iter().flatten().count());
-        // A branch binds up to five values for its parent, where the whole query binds every parent. The keys'
-        // values are bound again for the far bound and the proviso.
-        let ranges = self.seek.from.ranges.len().max(source.keys.len());
-        let binds = (source.binds + 5 - values) * ranges;
+        // The keys' values are bound again for the far bound and the proviso.
+        let binds = Self::branch_binds(source) * self.seek.from.ranges.len().max(source.keys.len());
         let (room, turns) = (DB::MAX_BINDS.saturating_sub(3 * binds), self.turns.len().max(1));
         match DB::SPREAD {
             Spread { lateral: Some(_), .. } => room / (2 * turns),
@@ -51,13 +56,7 @@ impl<DB: Dialect> Fan<DB> {
 
     /// The first `limit` rows of those that the quotas allow.
     pub(crate) fn merged(&self, source: &Source<'_, DB>, quotas: &[Quota], limit: usize) -> Select<'_, DB> {
-        Select {
-            conditions: self.checks(),
-            shows_spoiled: lower::may_spoil(source),
-            order: Term::all(&self.seek.from.steps),
-            limit: Some(DB::bind_count(limit as i64)),
-            ..Select::all(Rows::Branches(self.branches(source, quotas, limit), false))
-        }
+        self.first(source, Select::all(Rows::Branches(self.branches(source, quotas, limit), false)), limit)
     }
 
     /// The rows of each quota in turn. A quota may get more, if it has several scans.
@@ -115,18 +114,14 @@ impl<DB: Dialect> Fan<DB> {
         place: usize,
         limit: usize,
     ) -> Select<'s, DB> {
-        let (mut conditions, column) = (self.checks(), Pieces::new(format!("c{place}")).shared());
-        conditions.extend(
-            source.parents.iter().map(|parents| Condition::Written(one_of(&column, &parents.values))),
-        );
-        let (order, limit) = (Term::all(&self.seek.from.steps), Some(DB::bind_count(limit as i64)));
-        Select {
-            conditions,
-            order,
+        let column = Pieces::new(format!("c{place}")).shared();
+        let is_wanted =
+            source.parents.iter().map(|parents| Condition::Written(one_of(&column, &parents.values)));
+        self.first(
+            source,
+            Select { conditions: is_wanted.collect(), ..Select::all(anyones.derived()) },
             limit,
-            shows_spoiled: lower::may_spoil(source),
-            ..Select::all(anyones.derived())
-        }
+        )
     }
 
     /// The first `limit` rows of a pass over the parents' index, which ends after `cap` rows. Each has the
@@ -155,12 +150,29 @@ impl<DB: Dialect> Fan<DB> {
         let rest = [Term::Parent { descending }, Term::Key { key: 0, step: from.steps[0], has_nulls: false }];
         let order = tenants.chain(rest).collect();
         let pass = Select { conditions, order, limit: Some(scan.limit), ..Select::all(Rows::Query) };
+        let conditions = vec![Condition::Within(from, &from.ranges)];
+        self.first(source, Select { conditions, ..Select::all(Rows::Tallied(Box::new(pass))) }, limit)
+    }
+
+    /// Makes `last` the last row that later statements may have.
+    pub(crate) fn end_at(&mut self, relation: &Relation<'_, DB>, last: &Position) -> Result<()> {
+        self.seek.until = Some(relation.ordering.edge(last, self.seek.travel.reverse(), true)?);
+        Ok(())
+    }
+
+    /// Gives an outer query its checks, the seek's order and a limit.
+    fn first<'s>(
+        &'s self,
+        source: &Source<'_, DB>,
+        mut outer: Select<'s, DB>,
+        limit: usize,
+    ) -> Select<'s, DB> {
+        outer.conditions.extend(self.checks());
         Select {
-            conditions: [Condition::Within(from, &from.ranges)].into_iter().chain(self.checks()).collect(),
             shows_spoiled: lower::may_spoil(source),
-            order: Term::all(&from.steps),
+            order: Term::all(&self.seek.from.steps),
             limit: Some(DB::bind_count(limit as i64)),
-            ..Select::all(Rows::Tallied(Box::new(pass)))
+            ..outer
         }
     }
 

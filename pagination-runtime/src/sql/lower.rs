@@ -53,6 +53,18 @@ pub(crate) fn page<'s, DB: Dialect>(
     }
 }
 
+/// The `limit` rows that follow the first `offset` of a seek that has them all.
+pub(crate) fn at_offset<'s, DB: Dialect>(
+    source: &Source<'_, DB>,
+    seek: &'s Seek<DB>,
+    offset: i64,
+    limit: usize,
+    care: Care,
+) -> Select<'s, DB> {
+    let page = page(source, seek, &[Range::ALL], limit, Manner::new(source.lock, care));
+    Select { offset: Some(DB::bind_count(offset)), ..page }
+}
+
 /// Whether a derived table may hold another value of a key than the query gave it.
 pub(super) fn may_spoil<DB: Dialect>(source: &Source<'_, DB>) -> bool {
     source.keys.iter().any(|key| DB::spoiled(key).is_some())

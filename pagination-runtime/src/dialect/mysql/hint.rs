@@ -18,6 +18,7 @@ use crate::dialect::{Dialect, index_name};
 use crate::tree::{Focus, Fragment, KeySql, Pieces, Scan, Source};
 
 /// Whether the ordering's index may hold all that the query reads, and its first key may have few values.
+/// Dates seldom tie that heavily, and a union can spoil them.
 ///
 /// A union may round an expression, and turns an `ENUM` into text, which would hide it from a walk
 /// that begins in its NULLs. Such keys stay in one `OR` chain.

@@ -35,7 +35,6 @@ macro_rules! syntax {
                 keeps_order: false,
                 hides_parent: true,
                 fence: "",
-                tally: "COUNT(*) OVER ()",
                 merges_in: None,
             };
 

@@ -32,7 +32,6 @@ impl Syntax for Pg {
         keeps_order: true,
         hides_parent: false,
         fence: "",
-        tally: "COUNT(*) OVER ()",
         merges_in: None,
     };
 

@@ -16,6 +16,7 @@ impl Syntax for Sqlite {
     const LEXICON: &'static Lexicon = &Lexicon::SQLITE;
     const TRUE: &'static str = "1";
     const MAX_BINDS: usize = 32_766;
+    const TALLY: &'static str = "(SELECT COUNT(*) FROM pagination_page)";
     const SPREAD: Spread = Spread {
         lateral: None,
         most_branches: 500,
@@ -25,7 +26,6 @@ impl Syntax for Sqlite {
         hides_parent: false,
         // Without it the outer query is copied into every branch, and with it all the branches.
         fence: " LIMIT -1 OFFSET 0",
-        tally: "(SELECT COUNT(*) FROM pagination_page)",
         // Under a limit, it leaves each value's part of an index at the first row that is too late.
         merges_in: Some(|plan, column| {
             let seek = format!("{column}=?");
