@@ -13,6 +13,7 @@ mod boards;
 mod meter;
 mod orders;
 mod requests;
+mod thirty;
 
 #[path = "."]
 mod sqlite {

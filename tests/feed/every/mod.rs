@@ -10,6 +10,7 @@ mod release;
 mod removals;
 mod restarts;
 mod schemas;
+mod thirty;
 mod tokens;
 pub mod waiting;
 mod walks;
