@@ -119,6 +119,14 @@ fn two_spellings_of_one_parent_give_its_rows_once() {
 
 #[test]
 fn rows_that_are_deleted_between_two_rounds_hide_no_others() {
+    // The best two rows go, and then all but one of those within a sweep's bound.
+    for (deleted, newest) in [([899, 900], 898), ([881, 899], 900)] {
+        afresh(|| assert_eq!(newest_while_deleting(deleted), [newest]));
+    }
+}
+
+/// A page of one row, whose second statement finds the posts between these ids gone.
+fn newest_while_deleting([from, to]: [i64; 2]) -> Vec<i64> {
     let (database, mut conn) = Database::with(&crate::posts::table(KIND, 1_000));
     index_topics(&mut conn, &[PostSort::Default]);
     // The newest post of these topics has an old one in its own, and only the best two topics survive a round.
@@ -130,13 +138,15 @@ fn rows_that_are_deleted_between_two_rounds_hide_no_others() {
         if let diesel::connection::InstrumentationEvent::StartQuery { query, .. } = event {
             rounds += usize::from(query.to_string().contains("pagination_page"));
             if rounds == 2 {
-                run(&mut writer, "DELETE FROM posts WHERE id BETWEEN 899 AND 900");
+                run(&mut writer, &format!("DELETE FROM posts WHERE id BETWEEN {from} AND {to}"));
             }
         }
     });
     let listing =
         post_ids(&PageRequest::default().limit(1), PostSort::Default).merge_over(posts::topic, &parents);
-    assert_eq!(listing.load::<i64, _>(&mut conn).unwrap().items, [898]);
+    let page = listing.load(&mut conn).unwrap();
+    assert!(page.next_cursor.is_some(), "the list ends early");
+    page.items
 }
 
 #[test]
