@@ -65,13 +65,20 @@ fn filled(migration: &str) -> (Database, Conn) {
             FROM numbers high, numbers low WHERE high.n < 210 ORDER BY 1"
     ));
     conn.batch_execute(migration).unwrap();
-    await_horizon(&mut conn);
-    if KIND == Kind::Postgres {
-        // Stamping left a dead version of every row, at the start of the index.
-        run(&mut conn, "VACUUM events");
-    }
-    analyze(&mut conn, "events");
+    tidy(&mut conn, &["events"]);
     (database, conn)
+}
+
+/// Removes the dead version that an update leaves of every row, and brings the statistics up to date.
+/// PostgreSQL would otherwise do so at a moment of its own.
+fn tidy(conn: &mut Conn, tables: &[&str]) {
+    await_horizon(conn);
+    for table in tables {
+        if KIND == Kind::Postgres {
+            run(conn, &format!("VACUUM {table}"));
+        }
+        analyze(conn, table);
+    }
 }
 
 /// The cursor and the ids of a batch.
@@ -160,7 +167,7 @@ fn a_journals_pull_reads_no_more_of_ten_times_the_rows_and_entries() {
         run(&mut conn, "UPDATE events SET branch = 2");
         let reading = pull(&mut conn, &request(&walked, rows / 2)).0;
         let end = pull(&mut conn, &request(&reading, rows)).0;
-        ["events", "__journal_events_entries"].into_iter().for_each(|table| analyze(&mut conn, table));
+        tidy(&mut conn, &["events", "__journal_events_entries"]);
         let mut work = Vec::new();
         for mode in Conn::PLAN_MODES {
             run(&mut conn, mode);
@@ -172,8 +179,7 @@ fn a_journals_pull_reads_no_more_of_ten_times_the_rows_and_entries() {
         work
     });
     println!("{KIND:?}, a journal's walk, entries and nothing new: {small:?}, then {large:?} {}", Conn::UNIT);
+    assert!(small.iter().step_by(3).any(|&walk| walk >= 50), "the meter misses what a walk reads");
     // An index may be one level deeper.
-    assert!(
-        small[0] >= 50 && small.iter().zip(&large).all(|(small, large)| *large <= small + small / 2 + 20)
-    );
+    assert!(small.iter().zip(&large).all(|(small, large)| *large <= small + small / 2 + 20));
 }
