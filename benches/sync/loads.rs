@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 use pagination_runtime::IndexAdvice;
-use pagination_runtime::feed::Registry;
+use pagination_runtime::feed::{AppBatch, Registry};
 use pagination_runtime::prelude::*;
 
 use super::db::{Conn, Database, Db, KIND, analyze, run};
+use crate::articles::*;
 use crate::boards::*;
 use crate::support::{Kind, paginator};
 
@@ -126,41 +127,60 @@ pub fn large_table(first_sync: bool) {
         "  install: {took:.0?}; the longest write took {longest:.0?}, and {before:.0?} before; {errors} errors"
     );
     if first_sync {
-        compare_walks(&mut conn);
+        macro_rules! compare {
+            ($model:ident, $table:ident) => {
+                run(&mut conn, &IndexAdvice::for_model::<$model, Db>().unwrap().statements.join(";"));
+                analyze(&mut conn, stringify!($table));
+                let all = $table::table.select($model::as_select()).in_batches::<$model>(1_000).scope(1);
+                let mut walk = all.walk::<$model>().unwrap();
+                let feeds = Registry::new(&paginator()).feed::<$model>();
+                compare_walks(&mut conn, stringify!($table), &feeds, |conn, json| {
+                    let rows = walk.next_batch(conn).unwrap().map_or_else(Vec::new, |batch| batch.items);
+                    serde_json::to_writer(json, &rows).unwrap();
+                    rows.len()
+                });
+            };
+        }
+        compare!(Board, boards);
+        run(&mut conn, &articles_of_boards());
+        conn.batch_execute(&Article::sync_migration::<Db>().up).unwrap();
+        compare!(Article, articles);
     }
 }
 
 /// A first sync and a walk in batches take turns, a batch each, and write their rows as JSON.
-fn compare_walks(conn: &mut Conn) {
-    run(conn, &IndexAdvice::for_model::<Board, Db>().unwrap().statements.join(";"));
-    analyze(conn, "boards");
-    let (feeds, member) = (Registry::<Member, Conn>::new(&paginator()).feed::<Board>(), Member::owner(1));
-    let all = boards::table.select(Board::as_select());
-    let mut walk = all.in_batches::<Board>(1_000).scope(1).walk::<Board>().unwrap();
+fn compare_walks(
+    conn: &mut Conn,
+    table: &str,
+    feeds: &Registry<Member, Conn>,
+    mut walk: impl FnMut(&mut Conn, &mut Vec<u8>) -> usize,
+) {
+    let member = Member::owner(1);
     let mut sync = SyncRequest::default().limit(1_000);
     let (mut times, mut rows, mut json, mut memory) = ([Duration::ZERO; 2], [0; 2], Vec::new(), Vec::new());
     loop {
         let start = Instant::now();
         let batch = feeds.pull_all(&member, &sync, conn).unwrap();
         serde_json::to_writer(&mut json, &batch).unwrap();
+        let AppBatch { changes, cursor, has_more, .. } = batch;
+        rows[0] += changes.len();
+        drop(changes);
         times[0] += start.elapsed();
 
         let start = Instant::now();
-        let walked = walk.next_batch(conn).unwrap().map_or_else(Vec::new, |batch| batch.items);
-        serde_json::to_writer(&mut json, &walked).unwrap();
+        rows[1] += walk(conn, &mut json);
         times[1] += start.elapsed();
 
         json.clear();
-        rows = [rows[0] + batch.changes.len(), rows[1] + walked.len()];
         memory.push(resident_kilobytes());
-        if batch.is_caught_up() {
+        if !has_more {
             break;
         }
-        sync = sync.cursor(batch.cursor);
+        sync = sync.cursor(cursor);
     }
     assert_eq!(rows, [1_000_000; 2]);
     println!(
-        "  first sync: {:.1?}, {:.2} of the speed of `in_batches`; {} kB resident after a tenth and {} kB at the end",
+        "  first sync of {table}: {:.1?}, {:.2} of the speed of `in_batches`; {} kB resident after a tenth and {} kB at the end",
         times[0],
         times[1].div_duration_f64(times[0]),
         memory[memory.len() / 10],

@@ -7,6 +7,7 @@
 
 #![allow(clippy::duplicate_mod, reason = "the parts are written once, and compiled for each database")]
 
+mod articles;
 #[allow(dead_code)]
 #[path = "../../tests/feed/boards.rs"]
 mod boards;
