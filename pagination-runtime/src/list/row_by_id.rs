@@ -95,7 +95,8 @@ fn own_table<'a, DB: Dialect>(
         }
     }
     let select = Pieces::new(format!("SELECT {} FROM {}", columns.join(", "), table.text()));
-    let query = Scanned::own(select, Pieces::new("").shared())?;
+    let mut query = Scanned::own(select, Pieces::new("").shared())?;
+    query.selects_keys = false;
     Relation::new(query, list.ordering.clone(), granted, false).map(Some)
 }
 

@@ -92,11 +92,11 @@ impl<'a, DB: Dialect> Scanned<'a, DB> {
         )))
     }
 
-    /// A statement of our own, which selects every key. `filter` is more conditions, each of which
-    /// starts with ` AND `.
+    /// A statement of our own, which selects the keys last. `filter` is more conditions, each of
+    /// which starts with ` AND `.
     pub(crate) fn own(select: Pieces<DB>, filter: Fragment<'static, DB>) -> Result<Self> {
         let outline = Rc::new(Outline::of(&select)?);
-        Ok(Self { outline, selects_keys: false, form: Form::Own(select, filter) })
+        Ok(Self { outline, selects_keys: true, form: Form::Own(select, filter) })
     }
 
     pub(super) fn is_own(&self) -> bool {

@@ -1,11 +1,10 @@
 //! Reads the rows or the removals past a place, as a relation like any list's.
 //!
-//! A statement selects the model's columns, a verdict, the update time, a note, and any key that is
-//! not among those:
+//! A statement selects the model's columns, a verdict, the update time, a note, and then the keys:
 //!
 //! ```sql
 //! SELECT id, total, CASE WHEN stamp >= ? THEN 2 WHEN deleted_at IS NULL THEN 0 ELSE 1 END,
-//!     updated_at, NULL, stamp FROM orders WHERE org = ? AND (stamp, id) > (?, ?) ORDER BY stamp, id
+//!     updated_at, NULL, stamp, id FROM orders WHERE org = ? AND (stamp, id) > (?, ?) ORDER BY stamp, id
 //! ```
 //!
 //! The removals have NULL for the model's columns, so that one executor reads both tables.
@@ -201,19 +200,18 @@ pub(super) fn relation<DB: Dialect>(
         }
         table = layout.object("removals");
     }
-    let (ordering, selection) = (ordering(view, fields)?, view.outline()?);
-    let select = match reading {
+    let (ordering, width) = (ordering(view, fields)?, view.width()?);
+    let mut select = match reading {
         Reading::Rows => Pieces::new("SELECT ").then(&feed.selection),
-        _ => Pieces::new(format!("SELECT {}", vec!["NULL"; selection.width()].join(", "))),
-    };
-    let absent = ordering
-        .keys
-        .iter()
-        .filter(|key| reading != Reading::Rows || selection.column_of(&key.sql).is_none());
-    let select = absent
-        .fold(select.then(&columns.shared()), |select, key| select.text(", ").then(&key.column.expression));
+        _ => Pieces::new(format!("SELECT {}", vec!["NULL"; width].join(", "))),
+    }
+    .then(&columns.shared());
+    // MySQL's client converts the model's columns to their declared types. These come as they are stored.
+    for key in &ordering.keys {
+        select = select.text(", ").then(&key.column.expression);
+    }
     let query = Scanned::own(select.text(" FROM ").text(table), filter)?;
-    Ok((Relation::new(query, ordering, confine, false)?, selection.width()))
+    Ok((Relation::new(query, ordering, confine, false)?, width))
 }
 
 fn text<DB: Dialect>(row: &dyn RawRow<DB>, column: usize) -> Result<Option<String>> {

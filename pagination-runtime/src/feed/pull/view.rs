@@ -138,12 +138,7 @@ impl<DB: Dialect> View<DB> {
 
     /// How many columns the model selects.
     pub(in crate::feed) fn width(&self) -> Result<usize> {
-        Ok(self.outline()?.width())
-    }
-
-    /// That of a statement that selects the model's columns.
-    pub(super) fn outline(&self) -> Result<Outline> {
-        Outline::of(&Pieces::new("SELECT ").then(&self.feed.selection).text(" FROM t"))
+        Ok(Outline::of(&Pieces::new("SELECT ").then(&self.feed.selection).text(" FROM t"))?.width())
     }
 
     /// `SELECT NULL, NULL, `, for a statement that has no row but is read by the model's executor.
