@@ -39,6 +39,20 @@ macro_rules! tests {
                 assert_walks(&[2, 3, 1], &[1], |request| list(request).by(Key::asc(position())).load::<i64, _>(&mut conn));
             }
 
+            #[test]
+            fn an_id_that_is_declared_an_integer_and_stored_as_text_loses_no_row() {
+                let schema = SCHEMA.replacen("id BIGINT", "id VARCHAR(9)", 1);
+                let rows = "('1'), ('10'), ('11'), ('2'), ('3')";
+                let (_database, mut conn) = Database::with(&format!("{schema} INSERT INTO items (id) VALUES {rows}"));
+                for first in [ItemSortKey::Id, ItemSortKey::Label] {
+                    assert_walks(&[1, 10, 11, 2, 3], &[1, 2, 3], |request| {
+                        // The client converts the model's own columns to their declared types.
+                        let list = items::table.select(Item::as_select()).paginate::<Item>(&paginator(), request);
+                        Ok(list.scope(1).by(first.asc()).load(&mut conn)?.map(|item: Item| item.id))
+                    });
+                }
+            }
+
             /// Labels that differ only after `shared` characters. They sort as the ids 5, 4, 3, 2, 1.
             fn long_labels(column: &str, shared: usize) -> (Database, Conn) {
                 let schema = SCHEMA.replace("label STRING", &format!("label {column}"));

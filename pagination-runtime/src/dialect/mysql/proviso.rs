@@ -139,11 +139,10 @@ pub(super) fn suspicions<'s, DB: Syntax>(
         all.push(Suspicion(SORT_FAULTS, 0, None));
         all.extend(is_compared.then_some(Suspicion(SESSION_FAULTS, 0, None)));
     }
-    for (key, KeySql { sql_type, identifies, is_column, .. }) in keys.iter().enumerate() {
+    for (key, KeySql { sql_type, .. }) in keys.iter().enumerate() {
         let kind = Kind::of(sql_type);
         all.extend((is_mariadb && kind.is_string()).then_some(Suspicion(MARIADB_SORT_FAULTS, key, None)));
-        // An integer id is taken at its word, so that the plainest list has no proviso at all.
-        if !is_compared || (kind == Kind::Integer && *identifies && *is_column) {
+        if !is_compared {
             continue;
         }
         for fault in kind.faults() {
