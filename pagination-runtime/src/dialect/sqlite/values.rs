@@ -1,7 +1,6 @@
 //! SQLite compares values as they are stored, whatever the column's declared type, so a token
 //! always carries the stored form.
 
-use diesel::deserialize::FromSqlRef;
 use diesel::sql_types::{BigInt, Binary, Double, Text};
 use diesel::sqlite::{Sqlite, SqliteType, SqliteValue};
 
@@ -14,7 +13,7 @@ impl Values for Sqlite {
 
     #[inline]
     fn store(
-        value: &mut Self::RawValue<'_>,
+        value: &mut SqliteValue<'_, '_, '_>,
         _: &KeyType<Self>,
         out: &mut KeyTable,
     ) -> Result<(), Unsortable> {
@@ -22,11 +21,17 @@ impl Values for Sqlite {
             None => Stored::Null,
             Some(SqliteType::Double | SqliteType::Float) => Stored::Double(value.read_double()),
             Some(SqliteType::Binary) => Stored::Bytes(value.read_blob()),
-            // Not `read_text`, which replaces what is not UTF-8. The replacement would sort elsewhere.
             Some(SqliteType::Text) => {
-                Stored::Text(FromSqlRef::<Text, Self>::from_sql(value).map_err(|_| {
-                    Unsortable("holds text that is not UTF-8; repair it, or sort by `CAST(.. AS BLOB)`")
-                })?)
+                let text = value.read_text();
+                out.push(Stored::Text(text), false);
+                // Diesel replaces what is not UTF-8, and the replacement sorts elsewhere.
+                if !text.is_ascii() && text.contains('\u{fffd}') && str::from_utf8(value.read_blob()).is_err()
+                {
+                    return Err(Unsortable(
+                        "holds text that is not UTF-8; repair it, or sort by `CAST(.. AS BLOB)`",
+                    ));
+                }
+                return Ok(());
             }
             Some(_) => Stored::Int(value.read_long()),
         };
