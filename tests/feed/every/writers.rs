@@ -119,7 +119,9 @@ pub fn wrong_rows(
     mut load: impl FnMut(&mut Conn, &Client) -> Result<Totals>,
 ) -> usize {
     let mut conn = connect(url);
-    write(&mut conn, &insert((0..IDS).filter(|id| id % 4 != 0)));
+    // This commit waits for the disk, so that a crash cannot leave the writers with an empty table.
+    let durably = if KIND == Kind::Postgres { "SET LOCAL synchronous_commit = local;" } else { "" };
+    write(&mut conn, &format!("BEGIN; {durably} {} COMMIT", insert((0..IDS).filter(|id| id % 4 != 0))));
     let sizes = [200, 40, 75, 13].into_iter().cycle();
     let mut clients: Vec<_> =
         callers.iter().zip(sizes).map(|(caller, size)| Client::new(caller.clone(), size)).collect();
@@ -159,7 +161,8 @@ pub fn wrong_rows(
     let wrong = |client: &mut Client| {
         while !step(&mut load, &mut conn, client) {}
         let truth = oracle(&mut conn, &client.caller);
-        assert!(truth.len() > 10 && client.resets <= resets, "{} resets", client.resets);
+        assert!(truth.len() > 10, "only {} rows are left", truth.len());
+        assert!(client.resets <= resets, "{} resets", client.resets);
         (0..IDS).filter(|id| truth.get(id) != client.copy.get(id)).count()
     };
     clients.iter_mut().map(wrong).sum()
