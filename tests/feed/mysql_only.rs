@@ -120,3 +120,28 @@ fn a_writer_that_has_read_is_not_failed_by_another_ones_stamp() {
     assert_eq!(follow(&mut conn, &mut client), [(2, Some(2))]);
     assert_eq!(sync(&mut conn, &mut Client::owner(10)), [(1, Some(1)), (2, Some(2))]);
 }
+
+/// Through its adaptive hash index, which `scripts/with-databases` turns on, MySQL can return a row that
+/// another transaction is writing. Without a guard, about one of these pulls in a thousand has such a row.
+#[test]
+fn a_write_that_is_rolled_back_is_never_delivered() {
+    let (database, mut conn, mut client) = journaled([0]);
+    run(&mut conn, &insert(1..=90));
+    client.size = 100;
+    let expected = client.clone().apply(&logged_batch(&mut conn, &client).unwrap());
+    assert_eq!(expected, fresh(1..=90));
+
+    let read = || {
+        let mut conn = database.connect();
+        let is_wrong = |_: &u32| client.clone().apply(&logged_batch(&mut conn, &client).unwrap()) != expected;
+        (0..500).filter(is_wrong).count()
+    };
+    let wrong: usize = std::thread::scope(|scope| {
+        let readers = [(); 4].map(|()| scope.spawn(read));
+        while !readers.iter().all(|reader| reader.is_finished()) {
+            run(&mut conn, "BEGIN; UPDATE orders SET total = -1; ROLLBACK");
+        }
+        readers.into_iter().map(|reader| reader.join().unwrap()).sum()
+    });
+    assert_eq!(wrong, 0);
+}

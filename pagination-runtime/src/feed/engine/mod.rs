@@ -102,6 +102,11 @@ pub(super) trait Engine: Installs + Journals + Inspects + Sync {
     /// below the second hole. The first is the horizon. `None` if there are no replicas.
     fn has_reached(&self) -> Option<String>;
 
+    /// What a `WHERE` needs, if anything, so that no part of its statement can read an uncommitted write.
+    fn only_committed(&self, _layout: &Layout) -> String {
+        String::new()
+    }
+
     /// The four columns that `Durability::parse` reads. A hole is the position of the cursor's witness.
     fn durability(&self, layout: &Layout) -> String;
 

@@ -210,6 +210,7 @@ pub(super) fn relation<DB: Dialect>(
     for key in &ordering.keys {
         select = select.text(", ").then(&key.column.expression);
     }
+    let filter = Pieces::new(view.only_committed()).then(&filter).shared();
     let query = Scanned::own(select.text(" FROM ").text(table), filter)?;
     Ok((Relation::new(query, ordering, confine, false)?, width))
 }

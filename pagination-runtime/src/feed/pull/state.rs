@@ -62,7 +62,8 @@ impl State {
             // Without the key, PostgreSQL expects hundreds of rows, and takes the time to compile the query.
             sql =
                 columns(sql.text(if table == 0 { "" } else { " UNION ALL " }).text(health.select()), inquiry)
-                    .text(format!(", {table} FROM {} s WHERE s.slot = 0", layout.object("state")));
+                    .text(format!(", {table} FROM {} s WHERE s.slot = 0", layout.object("state")))
+                    .text(inquiry.view.only_committed());
             healths.push((health, layout));
         }
         let rows = executor.text_rows(&mut sql).await?;

@@ -109,6 +109,12 @@ impl<DB: Dialect> View<DB> {
         fill(&test.unwrap_or_default(), &[self.horizon(), DB::bind_count(end)])
     }
 
+    /// ` AND ..` or nothing, for each statement of a pull. A feed by update time has no table to name in it.
+    pub(super) fn only_committed(&self) -> String {
+        let has_state = self.layout.is_journal() || self.feed.info.is_commit_ordered();
+        if has_state { self.layout.engine.only_committed(&self.layout) } else { String::new() }
+    }
+
     /// The stamps as one bound text, so that their number makes no new statement.
     pub(super) fn list(&self, stamps: impl IntoIterator<Item = i64>) -> Bind<DB> {
         let text = stamps.into_iter().map(|stamp| stamp.to_string()).collect::<Vec<_>>().join(",");

@@ -125,6 +125,16 @@ DEALLOCATE PREPARE sync_drop_index;
         Some(format!("{LAG_MARK} + 3 * ({HOLE} < {HOLE}) > 0"))
     }
 
+    /// A lookup by primary key takes a shortcut through MySQL's adaptive hash index, and can then return
+    /// what another transaction is writing (MySQL bug 101667). No statement with a locking read takes it,
+    /// and this one reads no row, so it locks none.
+    ///
+    /// MariaDB, which does not show the fault, skips the comment. So does a MySQL that would ask for the
+    /// privilege to lock.
+    fn only_committed(&self, layout: &Layout) -> String {
+        format!(" AND (SELECT 1 FROM {} WHERE FALSE /*!80022 FOR SHARE */) IS NULL", layout.object("state"))
+    }
+
     /// The end of a UUID is drawn when the server starts. The cursors of a stamp column keep the
     /// bytes that they always had, so only a journal has a witness.
     fn durability(&self, layout: &Layout) -> String {

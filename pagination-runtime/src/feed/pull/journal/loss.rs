@@ -133,5 +133,5 @@ fn departures<DB: Dialect>(view: &View<DB>, loss: &Loss, held: &ValueSet, after:
         .then(&presence(&loss.values)?)
         .text(") AND ")
         .then(&presence(held)?)
-        .text(" = 0 ORDER BY __entry LIMIT "))
+        .text(format!(" = 0{} ORDER BY __entry LIMIT ", view.only_committed())))
 }

@@ -146,7 +146,7 @@ impl<DB: Dialect> Window<'_, DB> {
             .then(&DB::bind_count(self.pass as i64))
             .text(" OR __place = ")
             .then(&DB::bind_count(reach))
-            .text(") ORDER BY __place LIMIT ")
+            .text(format!("){} ORDER BY __place LIMIT ", view.only_committed()))
             .then(&DB::bind_count(limit)))
     }
 
