@@ -130,6 +130,11 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
                 }
                 self.sql(")");
             }
+            Condition::WithinTie(edge, range) => {
+                self.sql("(");
+                self.range(range, edge)?;
+                self.template(" OR # < NULL)", 0, None)?;
+            }
             Condition::Equal(edge, key) => self.compare(key, " = ", edge)?,
             Condition::Reaches(edge, key) => self.compare(key, beyond(edge.steps[key], true), edge)?,
             Condition::NotNull(key) => {

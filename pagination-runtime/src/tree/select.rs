@@ -113,6 +113,9 @@ pub(crate) struct SecondOrder {
 pub(crate) enum Condition<'s, DB: Backend> {
     /// The row lies in any of these ranges of the edge.
     Within(&'s Edge<DB>, &'s [Range]),
+    /// The row lies in this range, which only an index that has the first key may seek:
+    /// `(n = ? AND id < ? OR n < NULL)`.
+    WithinTie(&'s Edge<DB>, Range),
     /// The key has the edge's value.
     Equal(&'s Edge<DB>, usize),
     /// The key lies at the edge's value or past it.

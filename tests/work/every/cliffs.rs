@@ -47,6 +47,18 @@ fn a_key_in_a_joined_table_is_sought_in_that_tables_index() {
     assert!(read <= 300, "{read}");
     assert_eq!(check_plan(|request| listing(request).load::<i64, _>(&mut conn)), Ok(()));
 
+    if matches!(KIND, Kind::Mysql | Kind::Mariadb) {
+        // InnoDB estimates a table's size from a sample. A low estimate makes `crates` look the better start.
+        run(
+            &mut conn,
+            "ALTER TABLE crates STATS_AUTO_RECALC = 0;
+             UPDATE mysql.innodb_table_stats SET n_rows = 40000 WHERE database_name = DATABASE() AND table_name = 'crates';
+             FLUSH TABLE crates",
+        );
+        let read = most_read(&mut conn, [40_032, 58_998], &loader!(|request| listing(request)));
+        assert!(read <= 300, "{read}");
+    }
+
     run(&mut conn, "DELETE FROM crates WHERE id > 100");
     let query = crates::table.inner_join(downloads::table).order((downloads::n.desc(), crates::id.desc()));
     let expected: Vec<i64> = query.select(crates::id).load(&mut conn).unwrap();

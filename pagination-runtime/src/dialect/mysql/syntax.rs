@@ -14,9 +14,10 @@ use crate::dialect::parentheses::check_parentheses;
 use crate::dialect::syntax::by_first_null;
 use crate::dialect::{Lexicon, Printer, Setting, Spread, Syntax};
 use crate::error::Error;
-use crate::plan::{Nulls, Range, Step};
+use crate::plan::{Nulls, Range, Step, Test};
 use crate::tree::{
-    Bind, Digits, Edge, Focus, Fragment, KeySql, Rows, Scan, SecondOrder, Seek, Select, Source, Support, Term,
+    Bind, Condition, Digits, Edge, Focus, Fragment, KeySql, Rows, Scan, SecondOrder, Seek, Select, Source,
+    Support, Term,
 };
 use crate::value::KeyTable;
 
@@ -233,5 +234,16 @@ fn shape<'s, DB: Syntax>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select
         _ => None,
     };
     // Given `due IS NULL ORDER BY due, id`, the server sorts every row. So such a key is left out.
-    scan.select(Rows::Query, tenants.chain(parent).chain(scan.terms(|_, all_null| !all_null)).collect())
+    let order = tenants.chain(parent).chain(scan.terms(|_, all_null| !all_null)).collect();
+    let (mut select, from) = (scan.select(Rows::Query, order), &scan.seek.from);
+    // A join carries a tie's `id < ?` to the other table. The server may then start there, and sort the tie.
+    if let [tie @ Range { pinned: 1.., .. }] = *scan.ranges
+        && source.joined
+        && scan.manner.support == Support::Ordered
+        && !from.nulls[..tie.pinned].contains(&true)
+        && matches!(tie.test, Test::Beyond { .. })
+    {
+        select.conditions = vec![Condition::WithinTie(from, tie)];
+    }
+    select
 }
