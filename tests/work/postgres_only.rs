@@ -47,7 +47,9 @@ fn most_read(conn: &mut Conn, org: i32, pages: usize, load: Load<'_>) -> i64 {
     for _ in 0..pages {
         let Some(asked) = request.take() else { break };
         most = most.max(conn.rows_read(|conn| {
-            request = load(conn, &asked, org).unwrap().next_cursor.map(|next| asked.cursor(next))
+            let page = load(conn, &asked, org).unwrap();
+            assert!(!page.items.is_empty());
+            request = page.next_cursor.map(|next| asked.cursor(next))
         }));
     }
     most
@@ -136,7 +138,9 @@ fn row_security_allows_a_seek_on_leakproof_keys_and_the_plan_names_the_others() 
             .load::<i64, _>(conn)
             .unwrap();
         let request = PageRequest::default().after(middle.token(0).unwrap()).limit(50);
-        conn.rows_read(|conn| drop(by_price(first, &request).load::<i64, _>(conn).unwrap()))
+        conn.rows_read(|conn| {
+            assert_eq!(by_price(first, &request).load::<i64, _>(conn).unwrap().items.len(), 50)
+        })
     };
     // For the owner, what is added for row security does not get in the way of the whole comparison.
     assert!(deep(&mut conn, Some(OrderSortKey::State)) <= 60);

@@ -40,14 +40,21 @@ type Loader<'l> = &'l dyn Fn(&mut Conn, &PageRequest, Option<i64>) -> Result<Pag
 
 /// The most rows that a page of 50 reads, at both ends and on both sides of each of these rows.
 fn most_read(conn: &mut Conn, ids: impl IntoIterator<Item = i64>, load: Loader<'_>) -> i64 {
-    let mut requests = vec![PageRequest::first(), PageRequest::last()];
+    let mut pairs = vec![[PageRequest::first(), PageRequest::last()]];
     for id in ids {
         let token = load(conn, &PageRequest::default().limit(1), Some(id)).unwrap().token(0).unwrap();
-        requests.extend([PageRequest::default().after(&token), PageRequest::default().before(&token)]);
+        pairs.push([PageRequest::default().after(&token), PageRequest::default().before(&token)]);
     }
-    let read =
-        |request: PageRequest| conn.rows_read(|conn| drop(load(conn, &request.limit(50), None).unwrap()));
-    requests.into_iter().map(read).max().unwrap()
+    let mut most = 0;
+    for pair in pairs {
+        let mut shown = 0;
+        for request in pair.map(|request| request.limit(50)) {
+            most = most.max(conn.rows_read(|conn| shown += load(conn, &request, None).unwrap().items.len()));
+        }
+        // An empty page meets any bound. Only a row at an end of the list has one, and on one side only.
+        assert!(shown > 0, "both pages are empty");
+    }
+    most
 }
 
 /// A [`Loader`] of this listing.

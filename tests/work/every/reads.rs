@@ -30,8 +30,9 @@ fn worst(
         tokens.iter().map(|token| PageRequest::default().after(token)).chain([PageRequest::first()]);
     let backwards =
         tokens.iter().map(|token| PageRequest::default().before(token)).chain([PageRequest::last()]);
-    let mut work =
-        |request: PageRequest| conn.measure(|conn| drop(load(conn, &request.limit(50), None).unwrap()));
+    let mut work = |request: PageRequest| {
+        conn.measure(|conn| assert!(!load(conn, &request.limit(50), None).unwrap().items.is_empty()))
+    };
     [forwards.map(&mut work).max().unwrap(), backwards.map(&mut work).max().unwrap()]
 }
 
@@ -62,7 +63,9 @@ fn every_page_of_every_ordering_reads_about_one_page() {
     assert!(is_one_page(reversed), "a reversed ordering takes {reversed:?}");
 
     let capped = conn.measure(|conn| {
-        drop(list(1, &PageRequest::default()).total(CountMode::Capped(50)).load(conn).unwrap())
+        assert!(
+            list(1, &PageRequest::default()).total(CountMode::Capped(50)).load(conn).unwrap().total.is_some()
+        )
     });
     assert!(capped <= 2 * Conn::LIMIT, "a capped total takes {capped}");
     let exact = conn
