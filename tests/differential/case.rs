@@ -56,6 +56,8 @@ pub struct Case {
     /// so for a selected column, and not for one that a listing adds.
     pub is_converted: bool,
     pub refusal: Option<&'static str>,
+    /// Whether two of its values come back alike, so that it is refused as an id.
+    pub has_twins: bool,
     note: Option<&'static str>,
 }
 
@@ -74,6 +76,7 @@ pub fn column(declared: Declared, column: impl Into<String>, values: &'static st
         indexable: true,
         is_converted: false,
         refusal: None,
+        has_twins: false,
         note: None,
     }
 }
@@ -126,6 +129,10 @@ impl Case {
 
     pub fn converted(self) -> Self {
         Self { is_converted: true, ..self }
+    }
+
+    pub fn with_twins(self) -> Self {
+        Self { has_twins: true, ..self }
     }
 
     pub fn unindexed(self) -> Self {

@@ -1,8 +1,8 @@
 //! Judges walks by one plain `ORDER BY`, for every kind of key, on real databases.
 //!
 //! A *case* is a column, its values and a session, and is plain data. A *reader* is one way to
-//! declare its key to the library: as a bare expression, or as a model's field of some Rust type.
-//! A *way* is an ordering, a surface, a page size and a driver. Each combination gets a verdict.
+//! declare its key to the library: as a bare expression, as a model's field of some Rust type, or as
+//! its id. A *way* is an ordering, a surface, a page size and a driver. Each combination gets a verdict.
 //!
 //! | Variable | Effect |
 //! |---|---|
@@ -18,6 +18,7 @@ mod support;
 
 mod case;
 mod cases;
+mod ids;
 mod key_table;
 mod models;
 mod oracle;

@@ -3,6 +3,7 @@
 use chrono::NaiveDateTime;
 use diesel::backend::Backend;
 use diesel::deserialize::{self, FromSql, FromSqlRow, Queryable};
+use diesel::expression::AsExpression;
 use diesel::serialize::{self, Output, ToSql};
 use diesel::sql_types::{Double, SingleValue, Text, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -32,12 +33,14 @@ macro_rules! converts {
 }
 
 /// Rounds as it is read.
-#[derive(Debug, Clone, Serialize, Deserialize, FromSqlRow)]
+#[derive(Debug, Clone, Serialize, Deserialize, FromSqlRow, AsExpression)]
+#[diesel(sql_type = Double)]
 pub struct Rounded(f64);
 converts!(Rounded, Double, f64, f64::round, f64, |value| value);
 
 /// Folds its case as it is read.
-#[derive(Debug, Clone, Serialize, Deserialize, FromSqlRow)]
+#[derive(Debug, Clone, Serialize, Deserialize, FromSqlRow, AsExpression)]
+#[diesel(sql_type = Text)]
 pub struct Folded(String);
 converts!(Folded, Text, String, |text| text.to_lowercase(), str, |text| text);
 
@@ -47,7 +50,8 @@ pub struct Trimmed(String);
 converts!(Trimmed, Text, String, |text| text, str, |text| text.trim());
 
 /// Drops its fraction of a second as it is serialized.
-#[derive(Debug, Clone, Serialize, Deserialize, FromSqlRow)]
+#[derive(Debug, Clone, Serialize, Deserialize, FromSqlRow, AsExpression)]
+#[diesel(sql_type = Timestamp)]
 pub struct Seconds(#[serde(with = "chrono::naive::serde::ts_seconds")] NaiveDateTime);
 converts!(Seconds, Timestamp, NaiveDateTime, |time| time, NaiveDateTime, |time| time);
 
@@ -105,7 +109,8 @@ pub mod postgres {
     pub struct Tsvector;
 
     /// A label of the enum `level`.
-    #[derive(Debug, Clone, Serialize, Deserialize, FromSqlRow)]
+    #[derive(Debug, Clone, Serialize, Deserialize, FromSqlRow, AsExpression)]
+    #[diesel(sql_type = Level)]
     pub struct Label(String);
 
     impl FromSql<Level, Pg> for Label {

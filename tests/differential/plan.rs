@@ -101,13 +101,27 @@ impl fmt::Display for Way {
     }
 }
 
+/// What the table has while it is walked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Setup {
+    Plain,
+    Indexed,
+    /// The indexes, and each value once, so that the key can be the id.
+    Unique,
+}
+
 /// The ways to walk one case with one reader. A quick run's are among those of a full run.
 ///
 /// The whole product would take hours. An ordering's SQL does not depend on the key's Rust type,
 /// so a bare expression gets every ordering and a model gets a few. Another seed picks other ways.
-pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> Vec<Way> {
+pub fn ways(settings: &Settings, name: &str, is_model: bool, setup: Setup) -> Vec<Way> {
     use Driver::{Async, Blocking};
     use Surface::{Backwards, Batches, Bounded, Cursors, Forwards, Merged, Numbered, Per};
+
+    let (mut random, indexed) = (settings.random(name), setup != Setup::Plain);
+    if setup == Setup::Unique {
+        return ways_of_id().into_iter().filter(|_| settings.all || random.u8(..25) == 0).collect();
+    }
 
     // At size 1 every value is a page's edge, so what these ways find does not depend on chance.
     let certain: &[_] = match (is_model, indexed) {
@@ -131,7 +145,6 @@ pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> V
         ways.push(Way { order: Order::PLAIN, surface: Numbered, size: 3, driver: Blocking });
     }
 
-    let mut random = settings.random(name);
     let mut orders = Vec::new();
     for (led, descending) in [(false, false), (false, true), (true, false), (true, true)] {
         orders.extend([Nulls::Native, Nulls::First, Nulls::Last].map(|nulls| Order {
@@ -177,4 +190,29 @@ pub fn ways(settings: &Settings, name: &str, is_model: bool, indexed: bool) -> V
     let first = ways[0];
     ways.retain(|&way| settings.all || (way == first && !indexed) || random.u8(..25) == 0);
     ways
+}
+
+/// An id is never NULL, so it has few orderings.
+fn ways_of_id() -> Vec<Way> {
+    use Driver::{Async, Blocking};
+    use Surface::{Backwards, Batches, Bounded, Cursors, Forwards};
+
+    let ways = [
+        (false, false, Forwards, 1, Blocking),
+        (false, true, Forwards, 1, Async),
+        (false, true, Batches, 1, Blocking),
+        (false, false, Cursors, 2, Blocking),
+        (false, true, Cursors, 2, Async),
+        (false, false, Bounded, 100, Blocking),
+        (true, false, Backwards, 1, Async),
+        (true, true, Forwards, 1, Blocking),
+        (true, false, Batches, 2, Blocking),
+    ];
+    let way = |(led, descending, surface, size, driver)| Way {
+        order: Order { led, descending, ..Order::PLAIN },
+        surface,
+        size,
+        driver,
+    };
+    ways.map(way).into()
 }

@@ -42,19 +42,20 @@ impl Report {
             self.lines.push(format!("{name}\t{setting}\t{way}\t{verdict}\n"));
             *match verdict {
                 Verdict::Right => &mut self.right,
-                Verdict::Refused(_) => &mut self.refused,
+                Verdict::Refused(_) | Verdict::Twins(_) => &mut self.refused,
                 Verdict::Unreadable(_) => &mut self.unreadable,
                 Verdict::Wrong(_) => &mut self.wrong,
                 Verdict::Fault(_) => &mut self.faults,
             } += 1;
         }
         let failed: Vec<_> = verdicts.iter().filter(|(.., verdict)| !verdict.is_acceptable(case)).collect();
-        let any_refused = verdicts.iter().any(|(.., verdict)| matches!(verdict, Verdict::Refused(_)));
+        let any_refused =
+            verdicts.iter().any(|(.., verdict)| matches!(verdict, Verdict::Refused(_) | Verdict::Twins(_)));
         if let Some((setting, way, verdict)) = failed.first() {
             let (failed, tried) = (failed.len(), verdicts.len());
             self.failures
                 .push(format!("{name}\n    {failed} of {tried}, such as {setting}\t{way}\n    {verdict}"));
-        } else if settings.all && case.refusal.is_some() && !any_refused {
+        } else if settings.all && (case.refusal.is_some() || case.has_twins) && !any_refused {
             self.failures.push(format!("{name}\n    it is declared as refused, but no walk was"));
         }
     }

@@ -56,6 +56,35 @@ fn a_tenant_that_is_filled_in_late_needs_a_journal() {
 }
 
 #[test]
+fn a_tenant_that_is_a_number_stored_as_text_is_followed_or_named() {
+    let with_default = |org| {
+        SCHEMA.replace("org INTEGER NOT NULL DEFAULT 1", &format!("org VARCHAR(9) NOT NULL DEFAULT '{org}'"))
+    };
+    let (_database, mut conn, mut client) = journaled_in(&with_default("1"), [1, 2]);
+    run(&mut conn, &insert([3]));
+    assert_eq!(follow(&mut conn, &mut client), fresh([3]));
+    install::<Order>(&mut conn);
+    assert_eq!(sync(&mut conn, &mut Client::owner(2)), fresh(1..=3));
+
+    run(&mut conn, "INSERT INTO orders (id, org) VALUES (4, '001')");
+    assert_eq!(sync_by(timed_batch, &mut conn, &mut Client::owner(2)), fresh(1..=4));
+    // Once the row is gone, its removal still has the spelling.
+    for _ in 0..2 {
+        assert_unavailable(logged_batch(&mut conn, &client), "holds text");
+        assert_unavailable(batch(&mut conn, &Client::owner(2)), "holds text");
+        run(&mut conn, "DELETE FROM orders WHERE id = 4");
+    }
+
+    let (_database, mut conn) = Database::with(&with_default("01"));
+    install::<Order>(&mut conn);
+    run(&mut conn, &insert(1..=3));
+    match KIND {
+        Kind::Mariadb => assert_unavailable(batch(&mut conn, &Client::owner(2)), "holds text"),
+        _ => assert_eq!(sync(&mut conn, &mut Client::owner(2)), fresh(1..=3)),
+    }
+}
+
+#[test]
 fn check_names_what_would_lose_changes() {
     for (change, cause) in [
         ("ALTER TABLE orders ENGINE = MyISAM", "InnoDB"),

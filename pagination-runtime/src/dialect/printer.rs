@@ -142,9 +142,12 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
                 self.sql(DB::null_test(false));
             }
             // These need the whole statement, which prints them.
-            Condition::Proviso(_) | Condition::NoneOf(_) | Condition::Unmoved | Condition::Written(_) => {
-                self.sql(DB::TRUE)
-            }
+            Condition::Proviso(_)
+            | Condition::ProvisoOfIds(_)
+            | Condition::NotText(_)
+            | Condition::NoneOf(_)
+            | Condition::Unmoved
+            | Condition::Written(_) => self.sql(DB::TRUE),
         }
         Ok(())
     }

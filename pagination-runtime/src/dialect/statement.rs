@@ -7,7 +7,7 @@ use diesel::query_builder::{AstPass, QueryFragment};
 use super::printer::Naming;
 use super::{Printer, Syntax, branches};
 use crate::plan::{Nulls, Range};
-use crate::tree::{Condition, KeySql, Rows, SecondOrder, Select, Source, Term};
+use crate::tree::{Condition, Head, KeySql, Rows, SecondOrder, Select, Source, Term};
 
 /// A tree together with the query that it reads, ready to run.
 ///
@@ -121,6 +121,13 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
                     printer.sql(")");
                 }
                 Condition::Proviso(seek) => DB::print_proviso(printer, seek)?,
+                Condition::ProvisoOfIds(seek) => DB::print_proviso_of_ids(printer, seek)?,
+                &Condition::NotText(head) => {
+                    printer.sql(" AND ");
+                    printer.sql(DB::NOT_TEXT[0]);
+                    self.print_head(head, printer)?;
+                    printer.sql(DB::NOT_TEXT[1]);
+                }
                 Condition::NoneOf(inner) => {
                     let naming = printer.naming;
                     printer.sql(" AND NOT EXISTS (");
@@ -152,15 +159,8 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
                     printer.key(0)?;
                     printer.sql(DB::null_test(step.nulls == Nulls::Last));
                 }
-                Term::Parent { descending } => {
-                    self.source
-                        .parents
-                        .iter()
-                        .try_for_each(|parents| parents.column.walk_ast(printer.out.reborrow()))?;
-                    printer.sql(if descending { " DESC" } else { " ASC" });
-                }
-                Term::Tenant { tenant, descending } => {
-                    self.source.tenants[tenant].walk_ast(printer.out.reborrow())?;
+                Term::Head { head, descending } => {
+                    self.print_head(head, printer)?;
                     printer.sql(if descending { " DESC" } else { " ASC" });
                 }
             }
@@ -168,6 +168,10 @@ impl<DB: Syntax> Statement<'_, '_, DB> {
         DB::print_limit(printer, select)?;
         printer.sql(if select.lock { " FOR UPDATE" } else { "" });
         Ok(())
+    }
+
+    fn print_head<'b>(&'b self, head: Head, printer: &mut Printer<'_, 'b, DB>) -> QueryResult<()> {
+        self.source.head(head).map_or(Ok(()), |column| column.sql.walk_ast(printer.out.reborrow()))
     }
 
     /// The inner query reads the statement's snapshot, while the outer row is as it is now:

@@ -27,6 +27,9 @@ pub(crate) trait Syntax: Backend {
 
     const SPREAD: Spread;
 
+    /// What goes around a column to say that it is not text, where [`KeyType::converts_text`] can be true.
+    const NOT_TEXT: [&'static str; 2] = ["", ""];
+
     /// See [`parentheses`](super::parentheses).
     fn keeps_parentheses() -> bool;
 
@@ -90,6 +93,14 @@ pub(crate) trait Syntax: Backend {
 
     /// Writes [`Condition::Proviso`](crate::tree::Condition::Proviso), with its ` AND `.
     fn print_proviso<'b>(_printer: &mut Printer<'_, 'b, Self>, _seek: &'b Seek<Self>) -> QueryResult<()> {
+        Ok(())
+    }
+
+    /// The same for [`Condition::ProvisoOfIds`](crate::tree::Condition::ProvisoOfIds).
+    fn print_proviso_of_ids<'b>(
+        _printer: &mut Printer<'_, 'b, Self>,
+        _seek: &'b Seek<Self>,
+    ) -> QueryResult<()> {
         Ok(())
     }
 

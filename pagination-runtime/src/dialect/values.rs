@@ -41,6 +41,15 @@ pub(crate) trait Values: Backend {
         None
     }
 
+    /// Whether a column of text is converted to `ST` to be compared with it, so that several texts
+    /// equal one value.
+    fn converts_text<ST>() -> bool
+    where
+        Self: HasSqlType<ST>,
+    {
+        false
+    }
+
     /// Binds bytes in the wire format as `ST`.
     fn bind_wire<ST: 'static>(_bytes: &[u8]) -> Option<Bind<Self>>
     where
@@ -73,6 +82,8 @@ pub(crate) struct KeyType<DB: Backend> {
     pub bind_wire: fn(&[u8]) -> Option<Bind<DB>>,
     /// See [`Values::type_number`].
     pub number: Option<u32>,
+    /// See [`Values::converts_text`].
+    pub converts_text: bool,
 }
 
 impl<DB: Backend> Clone for KeyType<DB> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Executor, Reader, count, fetch, run};
+use super::{Executor, Reader, count, proviso, run};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::plan::Travel;
@@ -47,7 +47,7 @@ pub(crate) async fn read<DB: Dialect>(
         found.extend((0..quotas.len()).map(|tag| start(tag)..start(tag + 1)));
     }
     let is_right =
-        reader.len() > 0 || found.is_empty() || fetch::holds(executor, relation, &fan.seek).await?;
+        reader.len() > 0 || found.is_empty() || proviso::holds(executor, relation, &fan.seek).await?;
     Ok(is_right.then_some(found))
 }
 

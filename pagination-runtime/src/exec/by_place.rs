@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::plan::Range;
 use crate::sql::lower;
 use crate::tree::{Condition, Manner, Seek, Select, Source, Trust};
-use crate::value::{Bookmark, Position};
+use crate::value::{Bookmark, Position, Stored, Value, decode};
 
 /// How far from where the comparison puts it a row is looked for: near, and then far. The client
 /// holds twice as many rows while it looks.
@@ -18,6 +18,8 @@ const REACHES: [usize; 3] = [128, 4_096, 65_536];
 
 /// How often other writers may move the row between finding it and reading on from it.
 const TRIES: usize = 8;
+
+pub(super) const GONE: &str = "the cursor's row, which would show its place, is gone or has changed";
 
 pub(super) struct Boundary {
     pub bookmark: Bookmark,
@@ -75,12 +77,49 @@ pub(super) async fn read<DB: Dialect>(
     Err(checks.refusal("writes keep moving the cursor's row in the list"))
 }
 
+enum Search {
+    /// So many rows sort before it.
+    Found(usize),
+    Gone,
+    TooFar,
+}
+
+/// Whether a row within reach is at a position whose id may have lost something. It fails if two are.
+pub(super) async fn is_in_list<DB: Dialect>(
+    checks: &mut Checks<'_, '_, DB>,
+    bookmark: &Bookmark,
+    position: &Position,
+) -> Result<bool> {
+    // A character that was lost comes back as a question mark, or as another that is not ASCII.
+    let is_plain = |value: &Value| match value.stored.as_deref().and_then(decode) {
+        Some(Stored::Text(text)) => text.is_ascii() && !text.contains('?'),
+        _ => false,
+    };
+    let mut keys = checks.relation.ordering.keys.iter().zip(&position.values);
+    let may_have_twin = keys.any(|(key, value)| key.identifies && !is_plain(value));
+    let reaches = if may_have_twin { &REACHES[REACHES.len() - 1..] } else { &REACHES };
+    Ok(matches!(search(checks, bookmark, position, reaches).await?, Search::Found(_)))
+}
+
 /// The number of rows that sort before the position's own, in the bookmark's direction.
 async fn place<DB: Dialect>(
     checks: &mut Checks<'_, '_, DB>,
     bookmark: &Bookmark,
     position: &Position,
 ) -> Result<usize> {
+    match search(checks, bookmark, position, &REACHES).await? {
+        Search::Found(place) => Ok(place),
+        Search::Gone => Err(checks.refusal(GONE)),
+        Search::TooFar => Err(checks.refusal("the list is too long to search for the cursor's row")),
+    }
+}
+
+async fn search<DB: Dialect>(
+    checks: &mut Checks<'_, '_, DB>,
+    bookmark: &Bookmark,
+    position: &Position,
+    reaches: &[usize],
+) -> Result<Search> {
     let whole = checks.relation.seek(&Bookmark::whole(bookmark.travel), None)?;
     let guess = match checks.relation.seek(bookmark, None)?.trust() {
         Trust::Incomparable => 0,
@@ -89,21 +128,22 @@ async fn place<DB: Dialect>(
             count => count?,
         },
     };
-    for reach in REACHES {
+    for &reach in reaches {
         let (offset, manner) = (guess.saturating_sub(reach), Manner::new(false, checks.care));
         let select = window(&checks.relation.source, &whole, offset, 2 * reach, manner);
         let mut reader = Reader::of_keys(&checks.relation.ordering, 2 * reach);
         run::sorted(checks.executor, checks.relation, &select, &mut reader).await?;
         if let Some(row) = reader.find(position, 0) {
-            return Ok(offset + row);
+            if checks.doubts_id && reader.find(position, row + 1).is_some() {
+                return Err(checks.refusal("two rows come back with the cursor's values"));
+            }
+            return Ok(Search::Found(offset + row));
         }
         if offset == 0 && reader.len() < 2 * reach {
-            return Err(
-                checks.refusal("the cursor's row, which would show its place, is gone or has changed")
-            );
+            return Ok(Search::Gone);
         }
     }
-    Err(checks.refusal("the list is too long to search for the cursor's row"))
+    Ok(Search::TooFar)
 }
 
 /// The number of rows that compare as behind the bookmark.

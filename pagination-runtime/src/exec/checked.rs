@@ -8,7 +8,7 @@
 use super::by_place::{self, Boundary};
 use super::fetch::{Span, find};
 use super::run;
-use super::{Executor, Reader, Restore, survey};
+use super::{Executor, Reader, Restore, proviso, survey};
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::plan::Travel;
@@ -16,11 +16,12 @@ use crate::sql::{Relation, lower};
 use crate::tree::{Care, Condition, Manner, Seek, Trust};
 use crate::value::{Bookmark, Position};
 
-/// Sets the session up so that no sort cuts a value short.
-async fn sort_whole<DB: Dialect>(
+/// Sees to it that nothing but the keys decides the order, and that no sort cuts one short.
+async fn prepare<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
 ) -> Result<(Restore, Care)> {
+    proviso::drop_text_heads(executor, relation).await?;
     let setting = DB::sort_whole(&relation.source);
     let care = if setting.is_some() { Care::WholeSort } else { Care::Plain };
     Ok((Restore::after(executor, setting).await?, care))
@@ -34,8 +35,8 @@ pub(super) async fn read<DB: Dialect>(
     lock: bool,
     reader: &mut Reader<'_, DB>,
 ) -> Result<()> {
-    let (restore, care) = sort_whole(executor, relation).await?;
-    let read = Checks { executor, relation, care }.read(span, lock, reader).await;
+    let (restore, care) = prepare(executor, relation).await?;
+    let read = Checks { executor, relation, care, doubts_id: false }.read(span, lock, reader).await;
     restore.run(executor, read).await
 }
 
@@ -48,10 +49,10 @@ pub(super) async fn at_offset<DB: Dialect>(
     limit: usize,
     reader: &mut Reader<'_, DB>,
 ) -> Result<()> {
-    let (restore, care) = sort_whole(executor, relation).await?;
+    let (restore, care) = prepare(executor, relation).await?;
     let read = async {
         // It refuses a key that one page could take from an index and the next from a sort.
-        Checks { executor, relation, care }.has_two_orders(true).await?;
+        Checks { executor, relation, care, doubts_id: false }.has_two_orders(true).await?;
         let select = lower::at_offset(&relation.source, seek, offset, limit, care);
         run::sorted(executor, relation, &select, reader).await
     };
@@ -64,6 +65,8 @@ pub(super) struct Checks<'c, 'a, DB: Dialect> {
     pub executor: &'c mut dyn Executor<DB>,
     pub relation: &'c mut Relation<'a, DB>,
     pub care: Care,
+    /// Whether an id is not known to compare as it sorts.
+    pub doubts_id: bool,
 }
 
 impl<DB: Dialect> Checks<'_, '_, DB> {
@@ -141,8 +144,15 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
     /// Whether a seek from the bookmark is right. If not, its row is there to be found.
     async fn can_seek(&mut self, bookmark: &Bookmark) -> Result<bool> {
         let Some(position) = &bookmark.position else { return Ok(true) };
-        let edge = self.relation.ordering.edge(position, Travel::Forward, false)?;
-        if edge.trust() == Trust::Incomparable {
+        let seek = self.relation.seek(bookmark, None)?;
+        if seek.trust() == Trust::Incomparable {
+            return Ok(false);
+        }
+        // An id that has lost something finds no row, or finds another that would pass the test for it.
+        let is_id_lossy = !proviso::holds_of_ids(self.executor, self.relation, &seek).await?;
+        let keys = &self.relation.ordering.keys;
+        self.doubts_id |= is_id_lossy || seek.from.doubts.iter().any(|&(key, _)| keys[key].identifies);
+        if is_id_lossy && by_place::is_in_list(self, bookmark, position).await? {
             return Ok(false);
         }
         let neighbours = match self.neighbours(position).await {
@@ -156,19 +166,30 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
             return Ok(false);
         }
 
+        for sample in &self.samples(neighbours).await? {
+            if are_at(&self.neighbours(sample).await?, sample) {
+                continue;
+            }
+            // A sample that was deleted meanwhile proves nothing either way.
+            if self.doubts_id {
+                let again = self.neighbours(position).await?;
+                if self.samples(again).await?.contains(sample) {
+                    return Ok(false);
+                }
+            } else if self.still_has(sample).await? {
+                return Err(self.refusal(by_place::GONE));
+            }
+        }
+        Ok(true)
+    }
+
+    /// The rows that take the test for one that is gone: its neighbours, or else any row.
+    async fn samples(&mut self, neighbours: [Option<Position>; 2]) -> Result<Vec<Position>> {
         let mut samples: Vec<_> = neighbours.into_iter().flatten().collect();
         if samples.is_empty() {
             samples.extend(find(self.executor, self.relation, Vec::new()).await?);
         }
-        for sample in &samples {
-            // A sample that was deleted meanwhile proves nothing either way.
-            if !are_at(&self.neighbours(sample).await?, sample) && self.still_has(sample).await? {
-                return Err(
-                    self.refusal("the cursor's row, which would show its place, is gone or has changed")
-                );
-            }
-        }
-        Ok(true)
+        Ok(samples)
     }
 
     /// Whether the row with the position's ids is at the position.
@@ -197,11 +218,11 @@ impl<DB: Dialect> Checks<'_, '_, DB> {
         Ok(found)
     }
 
-    /// Names the keys that can be at fault: those that sort, or the ids if there are no others.
+    /// Names the keys that can be at fault: those that sort, and the ids if they are in doubt or alone.
     pub(super) fn refusal(&self, symptom: &str) -> Error {
         let ordering = &self.relation.ordering;
-        let only_ids = ordering.keys.iter().all(|key| key.identifies);
-        let suspects = ordering.keys.iter().filter(|key| only_ids || !key.identifies);
+        let with_ids = self.doubts_id || ordering.keys.iter().all(|key| key.identifies);
+        let suspects = ordering.keys.iter().filter(|key| with_ids || !key.identifies);
         let names: Vec<_> = suspects.map(|key| format!("`{}`", key.name(ordering.info))).collect();
         Error::unsupported(format!(
             "the key {} does not compare as it sorts, and {symptom}; {}",

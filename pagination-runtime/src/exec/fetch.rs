@@ -5,7 +5,7 @@
 
 use super::run;
 use super::survey::{Rider, Survey};
-use super::{Executor, Reader, checked, merge};
+use super::{Executor, Reader, checked, merge, proviso};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::plan::Travel;
@@ -68,7 +68,7 @@ async fn read<DB: Dialect>(
         let is_right = match proven(executor, relation, span, &seek, lock, reader).await {
             Err(error) if DB::rejects_value(&error) && DB::has_proviso(&relation.source, &seek) => false,
             Err(error) => return Err(error),
-            Ok(()) if reader.len() == first => holds(executor, relation, &seek).await?,
+            Ok(()) if reader.len() == first => proviso::holds(executor, relation, &seek).await?,
             Ok(()) => reader.passes(span.from, first),
         };
         if is_right {
@@ -114,19 +114,6 @@ async fn proven<DB: Dialect>(
     Ok(())
 }
 
-/// Whether the seek's proviso holds, so that a statement with no rows really had none.
-pub(super) async fn holds<DB: Dialect>(
-    executor: &mut dyn Executor<DB>,
-    relation: &mut Relation<'_, DB>,
-    seek: &Seek<DB>,
-) -> Result<bool> {
-    if !DB::has_proviso(&relation.source, seek) {
-        return Ok(true);
-    }
-    let select = lower::broken_proviso(&relation.source, seek);
-    Ok(executor.text_rows(&mut relation.statement(&select).0).await?.is_empty())
-}
-
 /// Adds up to `limit` rows to `reader`, from a seek whose values are numbers of our own.
 pub(crate) async fn seek<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
@@ -135,7 +122,12 @@ pub(crate) async fn seek<DB: Dialect>(
     limit: usize,
     reader: &mut Reader<'_, DB>,
 ) -> Result<()> {
-    run::ranges(executor, relation, seek, limit, Manner::PLAIN, reader).await
+    let first = reader.len();
+    run::ranges(executor, relation, seek, limit, Manner::PLAIN, reader).await?;
+    if reader.len() == first && proviso::drop_text_heads(executor, relation).await? {
+        run::ranges(executor, relation, seek, limit, Manner::PLAIN, reader).await?;
+    }
+    Ok(())
 }
 
 /// Adds up to `limit` rows to `reader`, after skipping the relation's first `offset`.
@@ -149,7 +141,7 @@ pub(crate) async fn at_offset<DB: Dialect>(
     let (seek, first) = (relation.seek(&Bookmark::whole(Travel::Forward), None)?, reader.len());
     let select = lower::at_offset(&relation.source, &seek, offset, limit, Care::Proviso);
     run::sorted(executor, relation, &select, reader).await?;
-    if reader.len() > first || holds(executor, relation, &seek).await? {
+    if reader.len() > first || proviso::holds(executor, relation, &seek).await? {
         return Ok(());
     }
     checked::at_offset(executor, relation, &seek, offset, limit, reader).await

@@ -15,6 +15,7 @@ mod keys;
 #[cfg(feature = "async")]
 mod loading;
 mod merge;
+mod proviso;
 mod reader;
 mod run;
 mod setting;

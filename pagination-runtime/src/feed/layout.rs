@@ -66,6 +66,10 @@ impl Tracked {
     pub(crate) fn is_text(&self) -> bool {
         matches!(self.sql_type, "Text" | "Citext")
     }
+
+    pub(crate) fn is_integer(&self) -> bool {
+        matches!(self.sql_type, "TinyInt" | "SmallInt" | "Integer" | "BigInt")
+    }
 }
 
 impl Layout {

@@ -28,6 +28,6 @@ pub(super) fn of<DB: Dialect>(
         let narrowing = Some(of(&parent(), tenant, narrowing, deleted).condition(false));
         return Confine { narrowing, tenants: Vec::new(), soft_delete };
     }
-    let tenants = info.tenants.iter().map(|&field| fields[field].expression.clone()).zip(tenant).collect();
+    let tenants = info.tenants.iter().map(|&field| (&fields[field]).into()).zip(tenant).collect();
     Confine { narrowing, tenants, soft_delete }
 }

@@ -607,7 +607,7 @@ impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> List
         IndexAdvice::new(
             &model,
             &ordering,
-            parents.as_ref().map(|parents| &parents.column),
+            parents.as_ref().map(|parents| &parents.column.sql),
             query.outline.is_aggregated(),
         )
     }

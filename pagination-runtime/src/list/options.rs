@@ -58,12 +58,12 @@ impl<DB: Backend> Options<'_, DB> {
         let (column, values) = match (&self.parents, &self.narrowing) {
             (Some(Err(fault)), _) => return Err(fault.clone().into()),
             (Some(Ok(given)), _) => {
-                (&given.column, given.values.iter().map(|(_, value)| value.clone()).collect())
+                (given.column.clone(), given.values.iter().map(|(_, value)| value.clone()).collect())
             }
-            (None, Some(narrowing)) => (&model.fields[narrowing.field].expression, narrowing.values.clone()),
+            (None, Some(narrowing)) => ((&model.fields[narrowing.field]).into(), narrowing.values.clone()),
             (None, None) => return Ok(None),
         };
-        Ok(Some(Arc::new(Parents::new(column.clone(), values))))
+        Ok(Some(Arc::new(Parents::new(column, values))))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::scan::Rendered;
 use crate::sql::{Asks, InFromClause};
-use crate::tree::{Bind, Fragment, bind};
+use crate::tree::{Bind, ScopeColumn, bind};
 use crate::value::{NIL, pack};
 
 const MAX_PARENTS: usize = 10_000;
@@ -50,13 +50,14 @@ where
             let value = (packed != NIL).then(|| bind::<ST, P, DB>(parent.clone()));
             Ok((packed, value))
         });
-        Ok(ParentSet { column: Arc::new(self), values: values.collect::<Result<_>>()?, is_merged: false })
+        let column = ScopeColumn { sql: Arc::new(self), converts_text: DB::converts_text::<ST>() };
+        Ok(ParentSet { column, values: values.collect::<Result<_>>()?, is_merged: false })
     }
 }
 
 /// Parents with their types erased.
 pub struct ParentSet<DB: Backend> {
-    pub(super) column: Fragment<'static, DB>,
+    pub(super) column: ScopeColumn<DB>,
     /// Each value as MessagePack, and as a bind unless it is NULL.
     pub(super) values: Vec<(Vec<u8>, Option<Bind<DB>>)>,
     /// Whether they make one list, and not one each.
@@ -75,7 +76,7 @@ impl<DB: Dialect> ParentSet<DB> {
     pub(super) fn describe(&self, out: &mut Vec<u8>) -> Result<()> {
         // Writing to a `Vec` cannot fail.
         let _ = rmp::encode::write_array_len(out, 2);
-        let _ = rmp::encode::write_str(out, Rendered::of(&*self.column)?.with_binds());
+        let _ = rmp::encode::write_str(out, Rendered::of(&*self.column.sql)?.with_binds());
         if self.is_merged {
             let _ = rmp::encode::write_array_len(out, self.values.len() as u32);
             self.values.iter().for_each(|(packed, _)| out.extend(packed));

@@ -83,7 +83,7 @@ impl Armed {
     pub(super) fn new<DB: Dialect>(request: &PageRequest, list: &List<'_, DB>) -> Result<Option<Self>> {
         let Some(probe) = request.probe.clone() else { return Ok(None) };
         let Relation { ordering, source, .. } = &list.relation;
-        let parent = source.parents.as_ref().map(|parents| &parents.column);
+        let parent = source.parents.as_ref().map(|parents| &parents.column.sql);
         let advice = IndexAdvice::new(&list.model, ordering, parent, source.aggregated)?;
         Ok(Some(Self { probe, max_size: list.sizes.max, advice }))
     }

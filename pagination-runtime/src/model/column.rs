@@ -9,7 +9,7 @@ use diesel::sql_types::HasSqlType;
 use super::{Codec, Nullability, sql_type_name};
 use crate::dialect::{Dialect, KeyType};
 use crate::scan::Rendered;
-use crate::tree::{Fragment, Pieces};
+use crate::tree::{Fragment, Pieces, ScopeColumn};
 
 /// A column or other expression that is sorted or filtered on.
 pub struct Column<'a, DB: Backend> {
@@ -45,6 +45,7 @@ impl<'a, DB: Dialect> Column<'a, DB> {
             trusted: false,
             bind_wire,
             number: DB::type_number::<ST>(),
+            converts_text: DB::converts_text::<ST>(),
         };
         Self { expression: Arc::new(expression), sql_type, codec: None, name: None }
     }
@@ -67,5 +68,11 @@ impl<'a, DB: Dialect> Column<'a, DB> {
             ("Bool", false) => " = FALSE",
             _ => " IS NULL",
         }
+    }
+}
+
+impl<DB: Backend> From<&Column<'static, DB>> for ScopeColumn<DB> {
+    fn from(column: &Column<'static, DB>) -> Self {
+        Self { sql: column.expression.clone(), converts_text: column.sql_type.converts_text }
     }
 }

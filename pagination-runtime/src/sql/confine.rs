@@ -9,7 +9,7 @@ use diesel::sql_types::Bool;
 
 use crate::dialect::Dialect;
 use crate::model::Column;
-use crate::tree::{Bind, Fragment, expression_node};
+use crate::tree::{Bind, Fragment, ScopeColumn, expression_node};
 
 /// A filter that is always true, added just before the [`Confinement`].
 ///
@@ -47,7 +47,7 @@ pub(crate) struct Confine<DB: Backend> {
     /// A condition in parentheses, for a caller who sees part of the tenant.
     pub narrowing: Option<Fragment<'static, DB>>,
     /// Each tenant column with its value, `None` being NULL.
-    pub tenants: Vec<(Fragment<'static, DB>, Option<Bind<DB>>)>,
+    pub tenants: Vec<(ScopeColumn<DB>, Option<Bind<DB>>)>,
     pub soft_delete: Option<Column<'static, DB>>,
 }
 
@@ -104,7 +104,7 @@ impl<DB: Dialect> QueryFragment<DB> for Confined<DB> {
             out.push_sql(operator);
             value.map_or(Ok(()), |value| DB::print_value(value, &mut out))
         };
-        for (column, value) in tenants {
+        for (ScopeColumn { sql: column, .. }, value) in tenants {
             match value {
                 None => test(column, " IS NULL", None)?,
                 Some(value) => {

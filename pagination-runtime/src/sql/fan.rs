@@ -146,9 +146,8 @@ impl<DB: Dialect> Fan<DB> {
         conditions.extend(hint.map(Condition::Written));
 
         let descending = self.seek.reads_index_backwards(source);
-        let tenants = (0..source.tenants.len()).map(|tenant| Term::Tenant { tenant, descending });
-        let rest = [Term::Parent { descending }, Term::Key { key: 0, step: from.steps[0], has_nulls: false }];
-        let order = tenants.chain(rest).collect();
+        let heads = source.heads(true).map(|head| Term::Head { head, descending });
+        let order = heads.chain([Term::Key { key: 0, step: from.steps[0], has_nulls: false }]).collect();
         let pass = Select { conditions, order, limit: Some(scan.limit), ..Select::all(Rows::Query) };
         let conditions = vec![Condition::Within(from, &from.ranges)];
         self.first(source, Select { conditions, ..Select::all(Rows::Tallied(Box::new(pass))) }, limit)

@@ -120,10 +120,14 @@ pub(crate) fn count_where<'s, DB: Dialect>(
     }
 }
 
-/// One row if the seek's proviso does not hold: the query has a row, and none under the proviso.
-pub(crate) fn broken_proviso<'s, DB: Dialect>(source: &Source<'_, DB>, seek: &'s Seek<DB>) -> Select<'s, DB> {
+/// One row if conditions that are true of every row or of none do not hold: the query has a row, and
+/// none under them.
+pub(crate) fn broken_proviso<'s, DB: Dialect>(
+    source: &Source<'_, DB>,
+    conditions: Vec<Condition<'s, DB>>,
+) -> Select<'s, DB> {
     let any_row = Select { limit: Some(DB::bind_count(1)), ..Select::all(Rows::Query) };
-    let under_proviso = Select { conditions: vec![Condition::Proviso(seek)], ..Select::all(rows(source)) };
+    let under_proviso = Select { conditions, ..Select::all(rows(source)) };
     Select { conditions: vec![Condition::NoneOf(Box::new(under_proviso))], ..Select::all(any_row.derived()) }
 }
 

@@ -29,9 +29,9 @@ pub(super) fn parent_condition<DB: Dialect>(
     let tenant = confine.tenants.first().filter(|_| DB::SPREAD.hides_parent && heads_order);
     Arc::new(ParentCondition {
         parents: parents.clone(),
-        any: one_of(&parents.column, &parents.values),
+        any: one_of(&parents.column.sql, &parents.values),
         operators: DB::tenant_operators(heads_order),
-        tenant: tenant.and_then(|(column, value)| Some((column.clone(), value.clone()?))),
+        tenant: tenant.and_then(|(column, value)| Some((column.sql.clone(), value.clone()?))),
     })
 }
 
@@ -46,7 +46,7 @@ struct ParentCondition<DB: Backend> {
 
 impl<DB: Dialect> QueryFragment<DB> for ParentCondition<DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        let Parents { column, values, .. } = &*self.parents;
+        let (column, values) = (&self.parents.column.sql, &self.parents.values);
         let out = &mut out;
         let value = match self.parents.focus() {
             Focus::All => return self.any.walk_ast(out.reborrow()),
@@ -98,7 +98,7 @@ struct ParentSelection<DB: Backend>(Arc<Parents<DB>>);
 impl<DB: Backend> QueryFragment<DB> for ParentSelection<DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         if self.0.focus() == Focus::Unfiltered {
-            return self.0.column.walk_ast(out);
+            return self.0.column.sql.walk_ast(out);
         }
         out.push_sql("0");
         Ok(())

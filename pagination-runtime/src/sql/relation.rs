@@ -86,16 +86,15 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
         };
         let heads_order = is_plain
             && (!joined
-                || confine
-                    .tenants
-                    .iter()
-                    .all(|(column, _)| Rendered::of(&**column).is_ok_and(|column| is_beside_keys(&column))));
+                || confine.tenants.iter().all(|(column, _)| {
+                    Rendered::of(&*column.sql).is_ok_and(|column| is_beside_keys(&column))
+                }));
         let tenants = confine.tenants.iter().filter(|(_, value)| heads_order && value.is_some());
         let tenants = tenants.map(|(column, _)| column.clone()).collect();
 
         let mut parent = None;
         if let Some((parents, is_asked_for)) = parents.as_ref().filter(|_| is_plain && !lock) {
-            let sql = Rendered::of(&*parents.column)?;
+            let sql = Rendered::of(&*parents.column.sql)?;
             let place = if query.selects_keys {
                 width.checked_sub(keys.len() + 1)
             } else {

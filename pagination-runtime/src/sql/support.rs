@@ -200,7 +200,7 @@ fn name<DB: Dialect>(column: &Rendered) -> Option<String> {
 }
 
 fn tenants<DB: Dialect>(relation: &Relation<'_, DB>) -> Vec<String> {
-    let columns = relation.confined.confine.tenants.iter().map(|(column, _)| Rendered::of(&**column).ok());
+    let columns = relation.confined.confine.tenants.iter().map(|(column, _)| Rendered::of(&*column.sql).ok());
     columns.map(|column| column.and_then(|column| name::<DB>(&column)).unwrap_or_default()).collect()
 }
 

@@ -5,12 +5,14 @@
 //! [`Rows::Query`], and to the keys by their index in the [`Source`].
 
 mod fragment;
+mod head;
 mod index;
 mod parents;
 mod seek;
 mod select;
 
 pub(crate) use fragment::{Bind, Fragment, Out, Pieces, bind, expression_node};
+pub(crate) use head::{Head, ScopeColumn};
 pub(crate) use index::{Index, IndexPart};
 pub(crate) use parents::{Focus, Parents, Quota};
 pub(crate) use seek::{Digits, Edge, KeySql, Seek, Source, Trust};

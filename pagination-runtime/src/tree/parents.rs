@@ -8,10 +8,10 @@ use std::sync::{Mutex, PoisonError};
 
 use diesel::backend::Backend;
 
-use super::{Bind, Fragment};
+use super::{Bind, ScopeColumn};
 
 pub(crate) struct Parents<DB: Backend> {
-    pub column: Fragment<'static, DB>,
+    pub column: ScopeColumn<DB>,
     /// `None` is NULL.
     pub values: Vec<Option<Bind<DB>>>,
     focus: Mutex<Focus>,
@@ -31,7 +31,7 @@ pub(crate) enum Focus {
 }
 
 impl<DB: Backend> Parents<DB> {
-    pub(crate) fn new(column: Fragment<'static, DB>, values: Vec<Option<Bind<DB>>>) -> Self {
+    pub(crate) fn new(column: ScopeColumn<DB>, values: Vec<Option<Bind<DB>>>) -> Self {
         Self { column, values, focus: Mutex::new(Focus::All) }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use diesel::backend::Backend;
 
-use super::{Bind, Focus, Fragment, Parents};
+use super::{Bind, Focus, Fragment, Head, Parents, ScopeColumn};
 use crate::plan::{Nulls, Range, Step, Travel};
 
 /// What every statement on one query has in common.
@@ -15,9 +15,8 @@ pub(crate) struct Source<'a, DB: Backend> {
     /// Whether the query has groups or windows. It is then read as a derived table, because a seek
     /// in its own `WHERE` would hide rows from `sum(..)` or `rank() OVER (..)`.
     pub aggregated: bool,
-    /// The tenant columns that may head the `ORDER BY`, for a planner that needs them there to use
-    /// the index: `WHERE org >= ? AND org <= ? .. ORDER BY org, score, id`.
-    pub tenants: Vec<Fragment<'static, DB>>,
+    /// The tenant columns that may [`Head`] the `ORDER BY`.
+    pub tenants: Vec<ScopeColumn<DB>>,
     /// Whether the keys have been flipped from how they were declared, and so from their index.
     pub reversed: bool,
     /// Whether a page locks its rows.
@@ -38,6 +37,26 @@ pub(crate) struct Source<'a, DB: Backend> {
     pub heads_order: bool,
     /// The quoted name of the index that serves it best, if that is known.
     pub index: Option<String>,
+}
+
+impl<DB: Backend> Source<'_, DB> {
+    pub(crate) fn head(&self, head: Head) -> Option<&ScopeColumn<DB>> {
+        match head {
+            Head::Tenant(tenant) => self.tenants.get(tenant),
+            Head::Parent => self.parents.as_ref().map(|parents| &parents.column),
+        }
+    }
+
+    /// The tenants, and then the parent if it is wanted.
+    pub(crate) fn heads(&self, with_parent: bool) -> impl Iterator<Item = Head> + use<DB> {
+        let parent = (with_parent && self.heads_order).then_some(Head::Parent);
+        (0..self.tenants.len()).map(Head::Tenant).chain(parent)
+    }
+
+    /// Those of them that have to be something other than text.
+    pub(crate) fn heads_to_confirm(&self, with_parent: bool) -> impl Iterator<Item = Head> {
+        self.heads(with_parent).filter(|&head| self.head(head).is_some_and(|column| column.converts_text))
+    }
 }
 
 /// A key, as a statement refers to it.

@@ -2,7 +2,7 @@
 
 use diesel::backend::Backend;
 
-use super::{Bind, Edge, Focus, Fragment, Seek};
+use super::{Bind, Edge, Focus, Fragment, Head, Seek};
 use crate::plan::{Range, Step};
 
 /// `from AND conditions ORDER BY order LIMIT limit OFFSET offset FOR UPDATE`.
@@ -123,6 +123,10 @@ pub(crate) enum Condition<'s, DB: Backend> {
     NotNull(usize),
     /// The database can tell that the seek's keys are ordinary. It is true of every row or of none.
     Proviso(&'s Seek<DB>),
+    /// The part of that which says that the ids lose nothing on their way to the client and back.
+    ProvisoOfIds(&'s Seek<DB>),
+    /// The column's type is not one of text. This too is true of every row or of none.
+    NotText(Head),
     /// That statement has no rows.
     NoneOf(Box<Select<'s, DB>>),
     /// The query had this row, with these keys, when the statement began.
@@ -134,17 +138,21 @@ pub(crate) enum Condition<'s, DB: Backend> {
 /// One entry of an `ORDER BY`.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Term {
-    /// One of [`Source::tenants`](super::Source::tenants).
-    Tenant { tenant: usize, descending: bool },
-    /// The column of the parents, which follows the tenants in an index.
-    Parent { descending: bool },
+    Head {
+        head: Head,
+        descending: bool,
+    },
     /// Whether the first key is NULL, which puts its NULLs where this step wants them.
     Nulls(Step),
     /// A column of a derived table.
     Column(usize),
     /// `has_nulls` is false where the rows are known to have none, so that their place need not be
     /// stated: `due ASC` can use an index where `due ASC NULLS LAST` cannot.
-    Key { key: usize, step: Step, has_nulls: bool },
+    Key {
+        key: usize,
+        step: Step,
+        has_nulls: bool,
+    },
 }
 
 impl Term {

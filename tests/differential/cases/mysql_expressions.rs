@@ -19,7 +19,14 @@ fn numbers() -> Vec<Case> {
     let decimals = column(Numeric, "DECIMAL(10, 2)", FRACTIONS);
     let floats = column(Float, "FLOAT", FRACTIONS);
     let fixed = column(Double, "DOUBLE(10, 2)", FRACTIONS);
+    let points = column(
+        Binary,
+        "GEOMETRY",
+        "POINT(0, 0) | POINT(0.1, 0.2) | POINT(-3, 4) | POINT(4, 3) | POINT(1e-9, 7)",
+    );
     vec![
+        points.by(Double, "ST_Distance(val, POINT(0.3, 0))"),
+        points.by(Binary, "ST_AsBinary(val)"),
         stars.by(BigInt, "val * 2 - grp"),
         stars.by(Numeric, "val / 3"),
         stars.by(Double, "val / 3"),

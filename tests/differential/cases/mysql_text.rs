@@ -69,12 +69,19 @@ fn collations(is_mariadb: bool) -> Vec<Case> {
             Text,
             "VARCHAR(10) CHARACTER SET cp932",
             "_cp932 x'81e0' | _cp932 x'8790' | _cp932 x'82a0' | _cp932 x'ed40' | _cp932 x'fa5c' | 'a'",
-        ),
+        )
+        .with_twins(),
         column(
             Text,
             "VARCHAR(10) CHARACTER SET cp1250",
             "_cp1250 x'81' | _cp1250 x'83' | _cp1250 x'8a' | 'a' | '!'",
-        ),
+        )
+        .with_twins(),
+        column(Text, "VARCHAR(10) CHARACTER SET cp1250", "_cp1250 x'81' | '?' | 'a' | 'b' | '!'")
+            .note("a real question mark")
+            .with_twins(),
+        column(Text, "VARCHAR(10) CHARACTER SET cp1250", "_cp1250 x'81' | 'a' | 'b' | '!'")
+            .note("one character lost"),
         column(Text, "VARCHAR(10)", r"'a' | 'a\0' | 'a\0b' | '\0' | 'a\\' | 'a''' | 'b'").note("NUL"),
         column(NotNullText, "VARCHAR(100) NOT NULL", WORDS),
         column(Binary, "VARCHAR(100)", WORDS),
@@ -129,7 +136,8 @@ fn sessions(is_mariadb: bool) -> Vec<Case> {
         column(Integer, "INTEGER", STARS).session("SET sql_auto_is_null = 1, sql_select_limit = 1000"),
         column(Text, "VARCHAR(10)", LATIN).session("SET NAMES latin1"),
         column(Text, "VARCHAR(10) CHARACTER SET latin1", LATIN).session("SET NAMES latin1"),
-        column(Text, "VARCHAR(10)", UNICODE).session("SET NAMES utf8mb3"),
+        // To MariaDB's default collation, the characters that are lost are equal anyway.
+        Case { has_twins: !is_mariadb, ..column(Text, "VARCHAR(10)", UNICODE).session("SET NAMES utf8mb3") },
         column(Text, "VARCHAR(10)", WORDS).session("SET NAMES binary"),
         column(Text, "VARCHAR(10)", WORDS).session("SET collation_connection = utf8mb4_bin"),
         column(Text, "VARCHAR(10) CHARACTER SET latin1", LATIN).session("SET character_set_results = NULL"),

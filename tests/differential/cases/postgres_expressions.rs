@@ -59,6 +59,8 @@ pub fn cases() -> Vec<Case> {
         instants.by(Double, "extract(epoch FROM val)"),
         instants.by(Interval, "age(val, '2024-01-31')"),
         documents.by(Jsonb, "val -> 'n'"),
+        column(Json, "JSON", DOCUMENTS).by(Text, "val ->> 's'"),
+        column(Json, "JSON", JSON_VALUES).by(Jsonb, "val::jsonb"),
         documents.by(Text, "val ->> ?").binding(Bound::Text("s")),
         documents.by(Numeric, "(val ->> 'n')::numeric"),
         documents.by(Jsonb, "jsonb_path_query_first(val, '$.n')"),

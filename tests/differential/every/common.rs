@@ -39,3 +39,22 @@ pub fn of_aggregate(declared: Declared) -> Vec<Reader> {
         _ => Vec::new(),
     }
 }
+
+pub fn of_id(declared: Declared) -> Vec<Reader> {
+    match declared {
+        Declared::Integer => id!(integer),
+        Declared::BigInt => id!(big_int),
+        Declared::Float => id!(float),
+        Declared::Double => id!(double),
+        Declared::OwnDouble => id!(rounded),
+        Declared::Numeric => id!(numeric),
+        Declared::Text => id!(text),
+        Declared::OwnText => id!(folded),
+        Declared::Binary => id!(binary),
+        Declared::Date => id!(date),
+        Declared::Time => id!(clock),
+        Declared::Timestamp => id!(timestamp),
+        Declared::OwnTimestamp => id!(seconds),
+        _ => Vec::new(),
+    }
+}

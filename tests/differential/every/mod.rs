@@ -10,6 +10,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use diesel::connection::{DefaultLoadingMode, LoadConnection, SimpleConnection};
 use diesel::deserialize::FromSqlRow;
+use diesel::result::DatabaseErrorKind::UniqueViolation;
+use diesel::result::Error::{DatabaseError, DeserializationError};
 use diesel::sql_types::Integer;
 use tokio::runtime::Runtime;
 
@@ -17,12 +19,15 @@ use self::link::Link;
 use self::reader::Reader;
 use super::db::{self, Conn, Database, KIND};
 use crate::case::{Case, Source};
-use crate::plan::{self, Driver, Order, Settings, Surface, Way};
+use crate::plan::{self, Driver, Order, Settings, Setup, Surface, Way};
 use crate::report::{Report, Verdicts};
 use crate::support::Kind;
 use crate::verdict::Verdict;
 use crate::walk::{self, Stop};
 use crate::{cases, oracle};
+
+/// An oracle with fewer rows shows that a case is broken.
+const FEWEST_ROWS: usize = 3;
 
 pub fn run(settings: &Settings) -> Report {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
@@ -55,14 +60,17 @@ impl<'t> Trial<'t> {
         for statement in self.case.create(&mut self.settings.random(self.name)) {
             execute(owner, &statement)?;
         }
-        let mut verdicts = self.walk_all(false)?;
+        let mut verdicts = self.walk_all(Setup::Plain)?;
         if self.case.indexable {
             // They cover the queries, so that a planner takes them even for so few rows.
             execute(
                 owner,
                 "CREATE INDEX alone ON samples (val, id, grp); CREATE INDEX led ON samples (grp, val, id)",
             )?;
-            verdicts.extend(self.walk_all(true)?);
+            verdicts.extend(self.walk_all(Setup::Indexed)?);
+            if !self.readers(Setup::Unique).is_empty() && self.make_unique(owner)? {
+                verdicts.extend(self.walk_all(Setup::Unique)?);
+            }
         }
         if verdicts.is_empty() {
             return Err("no reader has its SQL type".into());
@@ -70,9 +78,32 @@ impl<'t> Trial<'t> {
         Ok(verdicts)
     }
 
-    fn readers(&self) -> Vec<Reader> {
+    /// Leaves one row of each value that a unique index tells apart, and returns whether a walk has enough.
+    fn make_unique(&self, owner: &mut Conn) -> Result<bool, String> {
+        execute(owner, "DELETE FROM samples; CREATE UNIQUE INDEX once ON samples (val)")?;
+        let (mut random, mut values, mut rows) =
+            (self.settings.random(self.name), self.case.values.clone(), 0);
+        random.shuffle(&mut values);
+        for (id, value) in (1..).zip(values) {
+            let insert = format!("INSERT INTO samples VALUES ({id}, {}, {value})", random.u8(..2));
+            match owner.batch_execute(&insert) {
+                Ok(()) => rows += 1,
+                // MySQL's driver gives a batch's errors no kind.
+                Err(DatabaseError(kind, cause))
+                    if kind == UniqueViolation || cause.message().starts_with("Duplicate entry") => {}
+                Err(error) => return Err(format!("{error}: {insert:.200}")),
+            }
+        }
+        execute(owner, "DELETE FROM samples WHERE val IS NULL AND (val = val) IS NULL")?;
+        Ok(rows >= FEWEST_ROWS)
+    }
+
+    fn readers(&self, setup: Setup) -> Vec<Reader> {
         let declared = self.case.declared;
         let mut readers = match self.case.source {
+            _ if setup == Setup::Unique => {
+                [common::of_id(declared), super::readers::of_id(declared)].concat()
+            }
             Source::Aggregate(_) => common::of_aggregate(declared),
             _ => [common::of(declared), super::readers::of(declared)].concat(),
         };
@@ -82,21 +113,22 @@ impl<'t> Trial<'t> {
 
     /// The thread and the connections are new, so that no session, no prepared statement and nothing
     /// that the library knows of indexes outlives its table.
-    fn walk_all(&self, indexed: bool) -> Result<Verdicts, String> {
-        std::thread::scope(|scope| scope.spawn(|| self.walk_all_here(indexed)).join().unwrap())
+    fn walk_all(&self, setup: Setup) -> Result<Verdicts, String> {
+        std::thread::scope(|scope| scope.spawn(|| self.walk_all_here(setup)).join().unwrap())
     }
 
-    fn walk_all_here(&self, indexed: bool) -> Result<Verdicts, String> {
+    fn walk_all_here(&self, setup: Setup) -> Result<Verdicts, String> {
         // An async connection has to be dropped inside its runtime.
         let _inside = self.runtime.enter();
         let mut judge = None;
         let mut links: HashMap<Driver, Link<'_>> = HashMap::new();
         let mut orders = HashMap::new();
         let mut verdicts = Vec::new();
-        for reader in self.readers() {
-            let setting = format!("{}\t{}", reader.name, if indexed { "index" } else { "no index" });
+        for reader in self.readers(setup) {
+            let setting =
+                format!("{}\t{}", reader.name, if setup == Setup::Plain { "no index" } else { "index" });
             let seed = format!("{}{setting}", self.name);
-            for way in plan::ways(self.settings, &seed, reader.cursors.is_some(), indexed) {
+            for way in plan::ways(self.settings, &seed, reader.cursors.is_some(), setup) {
                 // A window over one parent's rows has other values than one over all rows.
                 if way.surface == Surface::Per && self.case.key().contains("OVER") {
                     continue;
@@ -105,14 +137,13 @@ impl<'t> Trial<'t> {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(self.expected(&mut judge, way.order)?),
                 };
-                let mut link =
-                    links.remove(&way.driver).map_or_else(|| self.link(way.driver, indexed), Ok)?;
-                let verdict = match unless_it_panics(|| self.walk(&mut link, reader, way, expected)) {
+                let mut link = links.remove(&way.driver).map_or_else(|| self.link(way.driver, setup), Ok)?;
+                let verdict = match unless_it_panics(|| self.walk(&mut link, reader, setup, way, expected)) {
                     Ok(verdict) => {
                         links.insert(way.driver, link);
                         verdict
                     }
-                    Err(panic) if is_readable(&mut self.link(way.driver, indexed)?, reader) => {
+                    Err(panic) if is_readable(&mut self.link(way.driver, setup)?, reader) => {
                         Verdict::Fault(panic)
                     }
                     Err(panic) => Verdict::Unreadable(panic),
@@ -123,9 +154,9 @@ impl<'t> Trial<'t> {
         Ok(verdicts)
     }
 
-    fn link(&self, driver: Driver, indexed: bool) -> Result<Link<'t>, String> {
+    fn link(&self, driver: Driver, setup: Setup) -> Result<Link<'t>, String> {
         let mut link = Link::open(self.database, driver, self.runtime);
-        if indexed && KIND == Kind::Postgres {
+        if setup != Setup::Plain && KIND == Kind::Postgres {
             link.execute("SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off")?;
         }
         self.case.session.map_or(Ok(()), |session| link.execute(session))?;
@@ -155,13 +186,13 @@ impl<'t> Trial<'t> {
                 <i32 as FromSqlRow<Integer, db::Db>>::build_from_row(&row).map_err(|error| failed(&error))?,
             );
         }
-        if ids.len() < 4 {
+        if ids.len() < FEWEST_ROWS {
             return Err(format!("the oracle has only {} rows", ids.len()));
         }
         Ok(ids)
     }
 
-    fn walk(&self, link: &mut Link<'_>, reader: Reader, way: Way, expected: &[i32]) -> Verdict {
+    fn walk(&self, link: &mut Link<'_>, reader: Reader, setup: Setup, way: Way, expected: &[i32]) -> Verdict {
         let cursors = match reader.cursors.filter(|_| way.surface == Surface::Cursors).map(|load| load(link))
         {
             Some(Err(error)) => {
@@ -180,7 +211,9 @@ impl<'t> Trial<'t> {
         match outcome {
             Ok(()) => Verdict::Right,
             Err(Stop::Wrong(how)) => Verdict::Wrong(how),
-            Err(Stop::Failed(error)) => Verdict::of_error(&error, self.case, is_readable(link, reader)),
+            Err(Stop::Failed(error)) => {
+                Verdict::of_error(&error, self.case, setup, is_readable(link, reader))
+            }
         }
     }
 }
@@ -191,7 +224,9 @@ fn execute(conn: &mut Conn, sql: &str) -> Result<(), String> {
 
 /// Whether plain Diesel loads every row as the reader's model. An expression has no Rust type to fail.
 fn is_readable(link: &mut Link<'_>, reader: Reader) -> bool {
-    reader.cursors.is_none_or(|load| matches!(unless_it_panics(|| load(link)), Ok(Ok(_))))
+    reader.cursors.is_none_or(|load| {
+        !matches!(unless_it_panics(|| load(link)), Err(_) | Ok(Err(DeserializationError(_))))
+    })
 }
 
 /// Some of Diesel's conversions panic on a value that is out of their range.

@@ -29,6 +29,16 @@ pub struct Reader {
     pub cursors: Option<LoadCursors>,
 }
 
+/// Runs a query through plain Diesel.
+macro_rules! load {
+    ($link:expr, $query:expr) => {
+        match &mut *$link {
+            Link::Blocking(conn) => diesel::RunQueryDsl::load($query, conn),
+            Link::Async(conn, runtime) => runtime.block_on(diesel_async::RunQueryDsl::load($query, conn)),
+        }
+    };
+}
+
 /// A reader of a bare expression. `$query` gives the query for a case.
 macro_rules! expression {
     ($sql_type:ty, $query:expr) => {{
@@ -128,16 +138,55 @@ macro_rules! model {
                 }
             },
             cursors: Some(|link| {
-                let query = table.select((id, val));
-                let models: Vec<Model> = match link {
-                    Link::Blocking(conn) => diesel::RunQueryDsl::load(query, conn),
-                    Link::Async(conn, runtime) => {
-                        runtime.block_on(diesel_async::RunQueryDsl::load(query, conn))
-                    }
-                }?;
+                let models: Vec<Model> = load!(link, table.select((id, val)))?;
                 Ok(models.iter().map(|model| (model.id, Anchor::from(&ModelCursor::from(model)))).collect())
             }),
         }
+    }};
+}
+
+/// A reader of a model whose id is the key.
+macro_rules! id {
+    ($table:ident) => {{
+        use diesel::QueryDsl;
+        use pagination_runtime::{Anchor, Key, PaginateDsl};
+        use $crate::ids::$table::samples::{grp, id, table, val};
+        use $crate::ids::$table::{Model, ModelCursor, ModelSortKey};
+        use $crate::walk::Step;
+
+        vec![Reader {
+            name: concat!("id ", stringify!($table)),
+            load: |link, _, order, step| {
+                let (lead, sorted) = (Key::asc(grp), ModelSortKey::Val.asc().reverse_if(order.descending));
+                match step {
+                    Step::Page(request) => {
+                        let list = table.select((id, grp, val)).paginate::<Model>(&PAGINATOR, &request);
+                        link.page(if order.led {
+                            list.by(lead).by(sorted)
+                        } else {
+                            list.reverse_if(order.descending)
+                        })
+                    }
+                    Step::Batch(size, checkpoint) => {
+                        let list = table.in_batches::<Model>(size).by_if(order.led, lead).by(sorted);
+                        link.batch(list.resume(checkpoint.as_ref()).select((id, grp, grp)))
+                    }
+                    _ => unreachable!("an id is walked by pages and by batches"),
+                }
+            },
+            // A typed cursor has only the Rust value, as serde writes it. That has to be an id to Diesel.
+            cursors: Some(|link| {
+                let rows: Vec<(i32, Model)> = load!(link, table.select((id, (val,))))?;
+                let cursor = |(row, model): (i32, Model)| {
+                    let cursor = Anchor::from(&ModelCursor::from(&model));
+                    let packed = rmp_serde::to_vec(&model.val).map_err(|_| diesel::NotFound)?;
+                    let model = Model { val: rmp_serde::from_slice(&packed).map_err(|_| diesel::NotFound)? };
+                    let found: Vec<i32> = load!(link, table.find(model.val).select(id))?;
+                    (found == [row]).then_some((row, cursor)).ok_or(diesel::NotFound)
+                };
+                rows.into_iter().map(cursor).collect()
+            }),
+        }]
     }};
 }
 
@@ -148,7 +197,7 @@ macro_rules! nullable {
     };
 }
 
-pub(crate) use {bare, expression, grouped, model, nullable};
+pub(crate) use {bare, expression, grouped, id, load, model, nullable};
 
 /// What a list of readers needs in scope.
 pub mod prelude {
@@ -156,7 +205,7 @@ pub mod prelude {
 
     pub use super::super::link::Link;
     pub use super::{PAGINATOR, Reader, filtered};
-    pub(crate) use super::{bare, expression, grouped, model, nullable};
+    pub(crate) use super::{bare, expression, grouped, id, load, model, nullable};
     pub use crate::case::Declared;
     pub use crate::models::common::*;
 }

@@ -9,3 +9,10 @@ pub fn of(declared: Declared) -> Vec<Reader> {
         _ => super::shared_readers::of(declared),
     }
 }
+
+pub fn of_id(declared: Declared) -> Vec<Reader> {
+    match declared {
+        Declared::Uuid => id!(uuids),
+        _ => super::shared_readers::of_id(declared),
+    }
+}

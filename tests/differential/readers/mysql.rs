@@ -24,3 +24,11 @@ pub fn of(declared: Declared) -> Vec<Reader> {
         _ => Vec::new(),
     }
 }
+
+pub fn of_id(declared: Declared) -> Vec<Reader> {
+    match declared {
+        Declared::UnsignedBigInt => id!(unsigned_big_int),
+        Declared::Datetime => id!(datetime),
+        _ => Vec::new(),
+    }
+}

@@ -64,3 +64,16 @@ pub fn of(declared: Declared) -> Vec<Reader> {
         _ => Vec::new(),
     }
 }
+
+pub fn of_id(declared: Declared) -> Vec<Reader> {
+    match declared {
+        Declared::Timestamptz => id!(timestamptz),
+        Declared::Interval => id!(interval),
+        Declared::Uuid => id!(uuids),
+        Declared::Inet => id!(inet),
+        Declared::Citext => id!(citext),
+        Declared::Level => id!(level),
+        Declared::IntegerArray => id!(integer_array),
+        _ => Vec::new(),
+    }
+}

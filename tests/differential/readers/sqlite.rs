@@ -23,3 +23,7 @@ pub fn of(declared: Declared) -> Vec<Reader> {
         _ => Vec::new(),
     }
 }
+
+pub fn of_id(_: Declared) -> Vec<Reader> {
+    Vec::new()
+}

@@ -53,6 +53,69 @@ macro_rules! tests {
                 }
             }
 
+            /// As text, `007` and `07` sort before `7`. As numbers, all three are one tenant or one parent.
+            #[test]
+            fn a_tenant_or_a_parent_that_is_a_number_spelled_in_several_ways_loses_no_row() {
+                let spelled = |id: i64| ["'7'", "'07'", "'007'"][id as usize % 3];
+                let of_parent = |parent: i64| (1..=24).filter(move |id| id % 2 == parent);
+                for (org, due) in [("VARCHAR(9)", "INTEGER"), ("INTEGER", "VARCHAR(9)"), ("VARBINARY(9)", "CHAR(9)")] {
+                    let schema = SCHEMA.replace("org INTEGER", &format!("org {org}")).replace("due INTEGER", &format!("due {due}"));
+                    let row = |id| format!("({id}, {}, {id}, CONCAT({}, {}))", spelled(id), spelled(id / 2), id % 2);
+                    let rows = (1..=24).map(row).collect::<Vec<_>>().join(", ");
+                    let (_database, mut conn) = Database::with(&format!(
+                        "{schema} CREATE INDEX by_parent ON items (org, due, priority, id);
+                        INSERT INTO items (id, org, priority, due) VALUES {rows}, (25, 8, 0, 70), (26, 7, 26, NULL)"
+                    ));
+                    let list = |request: &PageRequest| items::table.paginate::<Item>(&paginator(), request).scope(7).select(items::id);
+                    let all: Vec<i64> = (1..=24).chain([26]).collect();
+                    for sort in [ItemSort::Default, ItemSort::ById] {
+                        assert_walks(&all, &[1, 5, 30], |request| list(request).sort(sort).load::<i64, _>(&mut conn));
+                    }
+                    // A key that is checked.
+                    assert_walks(&all, &[5], |request| {
+                        list(request).by(Key::asc(sql::<BigInt>("priority + 0e0"))).load::<i64, _>(&mut conn)
+                    });
+                    let parents = [Some(70), Some(71), None];
+                    assert_walks(&all, &[1, 5], |request| list(request).merge_over(items::due, &parents).load::<i64, _>(&mut conn));
+                    let odd: Vec<_> = of_parent(1).collect();
+                    assert_walks(&odd, &[5], |request| {
+                        Ok(list(request).per(items::due, &parents[1..2]).load::<i64, _>(&mut conn)?.remove(0).1)
+                    });
+                    let firsts = list(&PageRequest::default().limit(3)).per(items::due, &parents).load::<i64, _>(&mut conn).unwrap();
+                    assert_eq!(firsts.into_iter().map(|(_, page)| page.items).collect::<Vec<_>>(), [&[2, 4, 6][..], &[1, 3, 5], &[26]]);
+
+                    let from_five = list(&PageRequest::default().limit(3)).start_at(items::priority, &5).load::<i64, _>(&mut conn);
+                    assert_eq!(from_five.unwrap().items, [5, 6, 7]);
+                    let second = NumberedRequest::default().page(2).limit(3);
+                    let numbered = items::table.paginate_numbered::<Item>(&second).scope(7).select(items::id);
+                    assert_eq!(numbered.load::<i64, _>(&mut conn).unwrap().items, [4, 5, 6]);
+                    let job = items::table.in_batches::<Item>(4).scope(7).select(items::id);
+                    assert_eq!(job.iter::<i64, _>(&mut conn).flat_map(Result::unwrap).collect::<Vec<_>>(), all);
+                }
+            }
+
+            #[test]
+            fn a_search_without_hits_runs_once() {
+                let (_database, mut conn) = Database::with(&format!("{SCHEMA} INSERT INTO items (id) VALUES (1)"));
+                let statements = record(&mut conn);
+                let search = items::table.filter(items::label.like("%x%")).paginate::<Item>(&paginator(), &PageRequest::default());
+                assert!(search.scope(1).load::<Item, _>(&mut conn).unwrap().items.is_empty());
+                let searches: Vec<_> = statements.lock().unwrap().iter().map(|sql| sql.contains("LIKE")).collect();
+                assert_eq!(searches, [true, false]);
+            }
+
+            #[test]
+            fn a_parent_that_is_spelled_in_several_ways_may_be_an_alias() {
+                let schema = SCHEMA.replace("due INTEGER", "due VARCHAR(9)");
+                let (_database, mut conn) = Database::with(&format!("{schema} INSERT INTO items (id, due) VALUES (1, '7'), (2, '07'), (3, '7')"));
+                let same = diesel::alias!(items as same);
+                let query = items::table.inner_join(same.on(same.field(items::id).eq(items::id)));
+                assert_walks(&[1, 2, 3], &[1, 3], |request| {
+                    let list = query.paginate::<Item>(&paginator(), request).scope(1).select(items::id);
+                    Ok(list.per(same.field(items::due), &[Some(7)]).load::<i64, _>(&mut conn)?.remove(0).1)
+                });
+            }
+
             /// Labels that differ only after `shared` characters. They sort as the ids 5, 4, 3, 2, 1.
             fn long_labels(column: &str, shared: usize) -> (Database, Conn) {
                 let schema = SCHEMA.replace("label STRING", &format!("label {column}"));
@@ -175,3 +238,33 @@ macro_rules! tests {
 
 tests!(mysql, "mysql");
 tests!(mariadb, "mariadb");
+
+#[cfg(feature = "mariadb")]
+#[test]
+fn a_uuid_on_mariadb_needs_no_check() {
+    use diesel::prelude::*;
+    use pagination_runtime::prelude::*;
+
+    use crate::support::{assert_walks, paginator, record};
+
+    diesel::table! { things { id -> Uuid } }
+
+    #[derive(Queryable, Paginate)]
+    struct Thing {
+        #[tiebreak]
+        id: uuid::Uuid,
+    }
+
+    let schema =
+        "CREATE TABLE things (id uuid PRIMARY KEY); INSERT INTO things VALUES (uuid()), (uuid()), (uuid())";
+    let (_database, mut conn) = crate::support::mariadb::Database::with(schema);
+    let ids: Vec<uuid::Uuid> = things::table.select(things::id).order(things::id).load(&mut conn).unwrap();
+    let statements = record(&mut conn);
+    assert_walks(&ids, &[1], |request| {
+        Ok(things::table
+            .paginate::<Thing>(&paginator(), request)
+            .load(&mut conn)?
+            .map(|thing: Thing| thing.id))
+    });
+    assert_eq!(statements.lock().unwrap().len(), 6);
+}

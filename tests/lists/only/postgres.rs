@@ -124,3 +124,17 @@ fn a_standby_takes_turns_with_its_primary() {
         });
     }
 }
+
+/// It compiles, as Diesel's `Json` may stand for a `jsonb` column.
+#[test]
+fn a_type_that_has_no_order_is_an_error() {
+    let schema = SCHEMA.replace("label STRING", "label JSON");
+    let (_database, mut conn) =
+        Database::with(&format!("{schema} INSERT INTO items (id, label) VALUES (1, '1')"));
+    let list =
+        items::table.paginate::<Item>(&paginator(), &PageRequest::default()).scope(1).select(items::id);
+    let error =
+        list.by(Key::asc(sql::<diesel::sql_types::Json>("label"))).load::<i64, _>(&mut conn).unwrap_err();
+    assert_eq!(error.code(), "database_error");
+    assert!(error.database_error().unwrap().to_string().contains("ordering operator for type json"));
+}

@@ -24,8 +24,8 @@ use crate::tree::{Focus, Fragment, KeySql, Pieces, Scan, Source};
 /// that begins in its NULLs. Such keys stay in one `OR` chain.
 pub(super) fn may_be_covered<DB: Dialect>(source: &Source<'_, DB>) -> bool {
     let first = &source.keys[0];
-    let may_tie =
-        !first.identifies && !matches!(Kind::of(first.sql_type), Kind::Date | Kind::Instant | Kind::Other);
+    let may_tie = !first.identifies
+        && !matches!(Kind::of(first.sql_type), Kind::Date | Kind::Instant | Kind::Uuid | Kind::Other);
     let is_kept =
         |key: &KeySql<'_, DB>| key.is_column && !(key.nullable && Kind::of(key.sql_type).is_string());
     source.only_keys && source.parents.is_none() && may_tie && source.keys.iter().all(is_kept)
@@ -46,7 +46,7 @@ pub(super) fn hint<DB: Dialect>(
     // is a parent's. A name that no index has is ignored.
     let is_sought = !scan.seek.from.values.is_empty() && source.tenants.len() + source.keys.len() > 1;
     let (is_named, parent) = match (&source.parents, scan.manner.focus.unwrap_or(source.focus)) {
-        (Some(parents), Focus::One(_)) => (!source.joined, Some(&parents.column)),
+        (Some(parents), Focus::One(_)) => (!source.joined, Some(&parents.column.sql)),
         (Some(_), Focus::All) => (false, None),
         _ => (source.bare && is_sought, None),
     };
@@ -72,6 +72,7 @@ fn advised_name<DB: Dialect>(
     let tenants = source
         .tenants
         .iter()
+        .map(|tenant| &tenant.sql)
         .chain(parent)
         .map(|tenant| (diesel::debug_query::<DB, _>(tenant).to_string().into(), backwards));
     let keys = source.keys.iter().zip(steps).map(|(key, step)| (key.text.clone(), step.descending));

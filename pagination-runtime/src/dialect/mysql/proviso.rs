@@ -37,6 +37,7 @@ pub(super) enum Kind {
     Instant,
     Text,
     Bytes,
+    Uuid,
     Other,
 }
 
@@ -51,13 +52,14 @@ impl Kind {
             "Timestamp" | "Datetime" => Self::Instant,
             "Text" => Self::Text,
             "Binary" => Self::Bytes,
+            "Uuid" => Self::Uuid,
             _ => Self::Other,
         }
     }
 
     /// Whether it may be a string, which a sort can cut.
     pub(super) fn is_string(self) -> bool {
-        matches!(self, Self::Text | Self::Bytes | Self::Other)
+        matches!(self, Self::Text | Self::Bytes | Self::Uuid | Self::Other)
     }
 
     /// The condition under which an index is searched in one order and its rows are then compared in
@@ -104,6 +106,8 @@ impl Kind {
             ],
             // A `BIT` is a number that comes back as bytes.
             Self::Bytes => &[IS_NO_STRING, IS_EXACT_NUMBER, "CHARSET(#) <> 'binary'"],
+            // Only text in the form of one is proven, which no character set or conversion gives by mistake.
+            Self::Uuid => &[],
             // Its value is doubted, so it is never compared under a proviso.
             Self::Other => &[],
         }
@@ -132,19 +136,27 @@ pub(super) fn suspicions<'s, DB: Syntax>(
     seek: &'s Seek<DB>,
     is_mariadb: bool,
 ) -> Vec<Suspicion<'s, DB>> {
+    let mut all = of_values(keys, seek, |_| true);
+    let mut strings = (0..keys.len()).filter(|&key| Kind::of(keys[key].sql_type).is_string()).peekable();
+    all.extend(strings.peek().map(|_| Suspicion(SORT_FAULTS, 0, None)));
+    all.extend(strings.filter(|_| is_mariadb).map(|key| Suspicion(MARIADB_SORT_FAULTS, key, None)));
+    all
+}
+
+/// Those under which the seek's value of a key that is `wanted` may not be what its row holds.
+pub(super) fn of_values<'s, DB: Syntax>(
+    keys: &[KeySql<'_, DB>],
+    seek: &'s Seek<DB>,
+    wanted: impl Fn(&KeySql<'_, DB>) -> bool,
+) -> Vec<Suspicion<'s, DB>> {
     let edges = || [Some(&seek.from), seek.until.as_ref()].into_iter().flatten();
-    let is_compared = edges().any(|edge| !edge.values.is_empty());
-    let mut all = Vec::new();
-    if keys.iter().any(|key| Kind::of(key.sql_type).is_string()) {
-        all.push(Suspicion(SORT_FAULTS, 0, None));
-        all.extend(is_compared.then_some(Suspicion(SESSION_FAULTS, 0, None)));
+    let (mut all, mut has_string) = (Vec::new(), false);
+    if edges().all(|edge| edge.values.is_empty()) {
+        return all;
     }
-    for (key, KeySql { sql_type, .. }) in keys.iter().enumerate() {
-        let kind = Kind::of(sql_type);
-        all.extend((is_mariadb && kind.is_string()).then_some(Suspicion(MARIADB_SORT_FAULTS, key, None)));
-        if !is_compared {
-            continue;
-        }
+    for key in (0..keys.len()).filter(|&key| wanted(&keys[key])) {
+        let kind = Kind::of(keys[key].sql_type);
+        has_string |= kind.is_string();
         for fault in kind.faults() {
             if fault.contains('?') {
                 let values = edges().filter_map(|edge| edge.values.get(key)?.as_ref());
@@ -154,6 +166,7 @@ pub(super) fn suspicions<'s, DB: Syntax>(
             }
         }
     }
+    all.extend(has_string.then_some(Suspicion(SESSION_FAULTS, 0, None)));
     all
 }
 

@@ -39,6 +39,8 @@ macro_rules! syntax {
                 merges_in: None,
             };
 
+            const NOT_TEXT: [&'static str; 2] = ["COERCIBILITY(", ") > 4"];
+
             check_parentheses!($backend);
 
             fn split(_: &Source<'_, Self>, edge: &Edge<Self>) -> Vec<Vec<Range>> {
@@ -77,6 +79,13 @@ macro_rules! syntax {
                 seek: &'b Seek<Self>,
             ) -> QueryResult<()> {
                 proviso::print(printer, &proviso::suspicions(printer.keys, seek, $is_mariadb))
+            }
+
+            fn print_proviso_of_ids<'b>(
+                printer: &mut Printer<'_, 'b, Self>,
+                seek: &'b Seek<Self>,
+            ) -> QueryResult<()> {
+                proviso::print(printer, &proviso::of_values(printer.keys, seek, |key| key.identifies))
             }
 
             fn spoiled(key: &KeySql<'_, Self>) -> Option<&'static str> {
@@ -226,15 +235,13 @@ fn has_strings<DB: Syntax>(source: &Source<'_, DB>) -> bool {
 
 fn shape<'s, DB: Syntax>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select<'s, DB> {
     let descending = scan.seek.reads_index_backwards(source);
-    let tenants = (0..source.tenants.len()).map(|tenant| Term::Tenant { tenant, descending });
     let parent = match (&source.parents, scan.manner.focus.unwrap_or(source.focus)) {
-        (Some(parents), Focus::One(parent)) if source.heads_order && parents.values[parent].is_some() => {
-            Some(Term::Parent { descending })
-        }
+        (Some(parents), Focus::One(parent)) => Some(&parents.values[parent]),
         _ => None,
     };
+    let heads = source.heads(matches!(parent, Some(Some(_)))).map(|head| Term::Head { head, descending });
     // Given `due IS NULL ORDER BY due, id`, the server sorts every row. So such a key is left out.
-    let order = tenants.chain(parent).chain(scan.terms(|_, all_null| !all_null)).collect();
+    let order = heads.chain(scan.terms(|_, all_null| !all_null)).collect();
     let (mut select, from) = (scan.select(Rows::Query, order), &scan.seek.from);
     // A join carries a tie's `id < ?` to the other table. The server may then start there, and sort the tie.
     if let [tie @ Range { pinned: 1.., .. }] = *scan.ranges
@@ -245,5 +252,7 @@ fn shape<'s, DB: Syntax>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select
     {
         select.conditions = vec![Condition::WithinTie(from, tie)];
     }
+    // The branch of the parent NULL has them too, so that a union has all of its rows or none.
+    select.conditions.extend(source.heads_to_confirm(parent.is_some()).map(Condition::NotText));
     select
 }

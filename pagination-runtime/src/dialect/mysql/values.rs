@@ -7,7 +7,7 @@ use diesel::mysql_like::data_types::MysqlTime;
 use diesel::mysql_like::sql_types::{Datetime, Unsigned};
 use diesel::mysql_like::{MysqlLikeBackend, MysqlType, MysqlValue};
 use diesel::serialize::{self, IsNull, Output, ToSql};
-use diesel::sql_types::{BigInt, Binary, Double, Float, Numeric, Text};
+use diesel::sql_types::{BigInt, Binary, Double, Float, HasSqlType, Numeric, Text};
 
 use super::for_both;
 use super::proviso::Kind;
@@ -71,6 +71,14 @@ macro_rules! values {
                 })
             }
 
+            fn converts_text<ST>() -> bool
+            where
+                Self: HasSqlType<ST>,
+            {
+                let bound_as = <Self as HasSqlType<ST>>::metadata(&mut ());
+                !matches!(bound_as, MysqlType::String | MysqlType::Blob | MysqlType::Enum | MysqlType::Set)
+            }
+
             fn bind_count(count: i64) -> Bind<Self> {
                 bind::<BigInt, _, _>(count)
             }
@@ -115,6 +123,8 @@ fn trust(stored: Option<Stored<'_>>, declared: Kind, expression: Option<&str>) -
         }
         (Some(Stored::Text(_)), _) if expression.is_some_and(mentions_json) => Trust::Doubtful,
         (Some(Stored::Wire(DATETIME, bytes)), _) if !is_real_date(bytes) => Trust::Doubtful,
+        (Some(Stored::Text(text)), Kind::Uuid) if is_uuid(text) => Trust::Proven,
+        (None, Kind::Uuid) => Trust::Doubtful,
         (None, _)
         | (Some(Stored::Int(_) | Stored::Uint(_)), Kind::Integer)
         | (Some(Stored::Float(_) | Stored::Double(_)), Kind::Float)
@@ -124,6 +134,11 @@ fn trust(stored: Option<Stored<'_>>, declared: Kind, expression: Option<&str>) -
         | (Some(Stored::Bytes(_)), Kind::Bytes) => Trust::Proven,
         _ => Trust::Doubtful,
     }
+}
+
+fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }
 
 /// Whether a packed date is in the calendar. These servers can store 2023-02-30 and 0000-00-00.

@@ -9,7 +9,7 @@ use crate::feed::model::FeedModel;
 use crate::feed::statement::fill;
 use crate::scan::Outline;
 use crate::sql::{Confine, one_of};
-use crate::tree::{Bind, Fragment, Pieces};
+use crate::tree::{Bind, Fragment, Pieces, ScopeColumn};
 use crate::value::Stored;
 
 /// A row that has been read.
@@ -69,9 +69,15 @@ impl<DB: Dialect> View<DB> {
         narrowed: bool,
     ) -> Confine<DB> {
         let narrowing = self.narrowing.as_ref().zip(self.layout.narrowing.as_ref()).filter(|_| narrowed);
+        let tenant = |tenant: &Tracked| {
+            // The state's statement refuses an integer with several spellings.
+            let is_checked = self.has_state() && tenant.is_integer();
+            let converts_text = self.feed.model.fields[tenant.field].sql_type.converts_text && !is_checked;
+            ScopeColumn { sql: column(tenant), converts_text }
+        };
         Confine {
             narrowing: narrowing.map(|(narrowing, tracked)| one_of(&column(tracked), &narrowing.values)),
-            tenants: self.layout.tenants.iter().map(&column).zip(self.tenant.clone()).collect(),
+            tenants: self.layout.tenants.iter().map(tenant).zip(self.tenant.clone()).collect(),
             soft_delete: None,
         }
     }
@@ -109,10 +115,13 @@ impl<DB: Dialect> View<DB> {
         fill(&test.unwrap_or_default(), &[self.horizon(), DB::bind_count(end)])
     }
 
+    fn has_state(&self) -> bool {
+        self.layout.is_journal() || self.feed.info.is_commit_ordered()
+    }
+
     /// ` AND ..` or nothing, for each statement of a pull. A feed by update time has no table to name in it.
     pub(super) fn only_committed(&self) -> String {
-        let has_state = self.layout.is_journal() || self.feed.info.is_commit_ordered();
-        if has_state { self.layout.engine.only_committed(&self.layout) } else { String::new() }
+        if self.has_state() { self.layout.engine.only_committed(&self.layout) } else { String::new() }
     }
 
     /// The stamps as one bound text, so that their number makes no new statement.

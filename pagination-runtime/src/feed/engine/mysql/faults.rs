@@ -3,7 +3,7 @@
 use super::{Mysql, literal, schema, triggers};
 use crate::feed::engine::{Faults, Inspects};
 use crate::feed::fault::Fault;
-use crate::feed::layout::{Layout, join};
+use crate::feed::layout::{Layout, Tracked, join};
 
 /// Each server runs one of the two comments.
 const ISOLATION: &str = "/*!80000 @@transaction_isolation */ /*M! @@tx_isolation */";
@@ -15,11 +15,30 @@ fn grantee(account: &str) -> String {
     format!("CAST(CONCAT('''', {user}, '''@''', {host}, '''') AS BINARY)")
 }
 
+/// Whether a tenant that is declared as a number is text, and has a spelling that would lose rows. Two
+/// spellings would each have stamps of their own, and a place of their own in the order. And MariaDB looks
+/// for `max(stamp)` under the plain spelling alone.
+///
+/// No index serves such a column, so only a feed that reads its whole table anyway goes past the first test.
+fn is_misspelled(layout: &Layout, Tracked { quoted, copy, .. }: &Tracked) -> String {
+    let (table, log) = (&layout.table, layout.object(layout.log()));
+    format!(
+        "COERCIBILITY((SELECT {quoted} FROM {table} WHERE FALSE)) < 5 AND EXISTS (SELECT 1 FROM \
+         (SELECT {quoted} AS spelling FROM {table} UNION SELECT {copy} FROM {log}) spellings \
+         GROUP BY spelling + 0 HAVING count(*) > 1 /*M! OR min(spelling) NOT REGEXP '^(0|-{{0,1}}[1-9][0-9]*)$' */)"
+    )
+}
+
 impl Inspects for Mysql {
-    fn faults(&self, _: &Layout) -> Faults {
+    fn faults(&self, layout: &Layout) -> Faults {
         let remedy = "the connection is at READ UNCOMMITTED, and would deliver writes that are then rolled \
             back; pull at READ COMMITTED or above";
-        vec![(format!("{ISOLATION} = 'READ-UNCOMMITTED'"), Fault::Setup(remedy))]
+        let mut faults = vec![(format!("{ISOLATION} = 'READ-UNCOMMITTED'"), Fault::Setup(remedy))];
+        let remedy = "a tenant column is declared as a number but holds text, such as '007' for 7; give it \
+            the declared type, and run the `down` and then the `up` of `sync_migration`";
+        let converted = layout.tenants.iter().filter(|tenant| tenant.is_integer());
+        faults.extend(converted.map(|tenant| (is_misspelled(layout, tenant), Fault::Setup(remedy))));
+        faults
     }
 
     fn costly_faults(&self, layout: &Layout) -> Faults {
