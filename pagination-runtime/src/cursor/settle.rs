@@ -20,9 +20,20 @@ pub(crate) async fn respell<DB: Dialect>(
     relation: &mut Relation<'_, DB>,
     bookmark: &mut Bookmark,
 ) -> Result<()> {
-    let Some(position) = bookmark.position.as_mut().filter(|position| position.typed_only) else {
-        return Ok(());
-    };
+    if let Some(position) = bookmark.position.as_mut().filter(|position| position.typed_only)
+        && Box::pin(take_stored(executor, relation, position)).await?
+    {
+        position.typed_only = bookmark.inclusive;
+    }
+    Ok(())
+}
+
+/// Gives the position the stored values of its own row, and returns whether it has them all.
+async fn take_stored<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    position: &mut Position,
+) -> Result<bool> {
     let edge = relation.ordering.edge(position, Travel::Forward, false)?;
     let keys = &relation.ordering.keys;
     let is_doubtful = |key: usize| {
@@ -33,7 +44,7 @@ pub(crate) async fn respell<DB: Dialect>(
         keys[key].identifies && !doubtful[key] && !edge.doubts.contains(&(key, Trust::Incomparable))
     };
     if (0..keys.len()).all(is_id) {
-        return Ok(());
+        return Ok(false);
     }
     let identity = equal(&edge, (0..keys.len()).filter(|&key| is_id(key)));
     let own_row = fetch::find(executor, relation, identity).await?;
@@ -53,8 +64,7 @@ pub(crate) async fn respell<DB: Dialect>(
             }
         }
     }
-    position.typed_only = !found || bookmark.inclusive;
-    Ok(())
+    Ok(found)
 }
 
 /// Fails if a Rust value of the key would be compared with values that are spelled in another way.

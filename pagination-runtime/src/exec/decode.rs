@@ -48,7 +48,7 @@ where
 )]
 pub trait Decodes<DB: Dialect, R>: Sized + 'static {
     #[doc(hidden)]
-    fn build<'r>(row: &impl Row<'r, DB>) -> deserialize::Result<R>;
+    fn build<'r>(row: &impl Row<'r, DB>, place: &mut Option<R>) -> deserialize::Result<()>;
 
     // It is here, and not in the executor, because only this impl can state its bound.
     #[doc(hidden)]
@@ -65,8 +65,8 @@ where
     DB: Dialect + QueryMetadata<ST>,
     (R,): FromStaticSqlRow<(ST,), DB>,
 {
-    fn build<'r>(row: &impl Row<'r, DB>) -> deserialize::Result<R> {
-        <(R,)>::build_from_row(row).map(|(row,)| row)
+    fn build<'r>(row: &impl Row<'r, DB>, place: &mut Option<R>) -> deserialize::Result<()> {
+        <(R,)>::build_from_row(row).map(|(row,)| *place = Some(row))
     }
 
     fn load<C: LoadConnection<Backend = DB>>(conn: &mut C, loader: RowLoader<'_, DB, R>) -> Result<()>
@@ -159,13 +159,15 @@ impl<'r, DB: Dialect, R: 'static, T: Row<'r, DB>, ST: Decodes<DB, R>> RawRow<DB>
     }
 
     fn load(&mut self) -> Result<usize> {
-        let row = ST::build(self.row).map_err(Error::unreadable)?;
         let rows = &mut self.loaded.0;
         if rows.is_empty() {
             // An ordinary page, without growing five times on the way.
             rows.reserve(64);
         }
-        rows.push(Some(row));
+        // With its place made first, the row is copied once.
+        rows.push(None);
+        let place = &mut rows[self.before];
+        ST::build(self.row, place).map_err(Error::unreadable)?;
         Ok(self.before)
     }
 

@@ -28,8 +28,9 @@ impl<DB: Dialect> KeySink<'_, DB> {
             let Some(field) = placed.place.and_then(|column| row.get(column)) else {
                 return Err(too_short());
             };
-            let (mut value, sql_type) = (field.value(), &key.column.sql_type);
-            let stored = match &mut value {
+            let sql_type = &key.column.sql_type;
+            // Borrowed where it lands. A move would have to wait for the stores that have just written it.
+            let stored = match &mut field.value() {
                 Some(value) => DB::store(value, sql_type, table),
                 None if sql_type.nullable => {
                     table.push(Stored::Null, sql_type.trusted);
@@ -43,7 +44,7 @@ impl<DB: Dialect> KeySink<'_, DB> {
                 return Err(unsortable(ordering, key, reason));
             }
             if let Some(values) = typed.as_mut().filter(|_| !DB::COPIES_TYPED_KEYS) {
-                values.read(value).map_err(|cause| Error::unreadable_key(&key.name(ordering.info), cause))?;
+                values.read(field.value()).map_err(|cause| Error::unreadable_key(&key.name(ordering.info), cause))?;
             }
         }
         Ok(())

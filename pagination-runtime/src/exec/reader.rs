@@ -16,8 +16,8 @@ use crate::value::{Bookmark, KeyTable, Position, Stored, TypedColumn, decode};
 type Keep<'k, DB> = Box<dyn FnMut(&mut dyn RawRow<DB>) -> Result<usize> + Send + 'k>;
 
 enum Keeping<'k, DB: Dialect> {
-    Rows,
-    Keys,
+    /// The first so many rows. Of any others only the keys.
+    Rows(usize),
     Other(Keep<'k, DB>),
 }
 
@@ -42,12 +42,17 @@ pub(crate) struct Reader<'k, DB: Dialect> {
 impl<'k, DB: Dialect> Reader<'k, DB> {
     /// A reader for about `rows` rows, which loads each as the caller's type.
     pub(crate) fn new(ordering: &Ordering<'_, DB>, rows: usize) -> Self {
-        Self::with(ordering, rows, Keeping::Rows)
+        Self::with(ordering, rows, Keeping::Rows(usize::MAX))
+    }
+
+    /// A reader for a page of `size`. The row that shows whether more follow is not loaded.
+    pub(crate) fn of_page(ordering: &Ordering<'_, DB>, size: usize) -> Self {
+        Self::with(ordering, size + 1, Keeping::Rows(size))
     }
 
     /// A reader that loads nothing but the keys.
     pub(crate) fn of_keys(ordering: &Ordering<'_, DB>, rows: usize) -> Self {
-        Self::with(ordering, rows, Keeping::Keys)
+        Self::with(ordering, rows, Keeping::Rows(0))
     }
 
     pub(crate) fn keeping(ordering: &Ordering<'_, DB>, rows: usize, keep: Keep<'k, DB>) -> Self {
@@ -93,8 +98,8 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
         // Before the row is loaded, as reading a value as another type can change how SQLite reports it.
         row.keys(&mut KeySink { ordering, source, table: &mut self.table, typed: &mut self.typed })?;
         let number = match &mut self.keep {
-            Keeping::Rows => row.load()?,
-            Keeping::Keys => 0,
+            Keeping::Rows(most) if self.numbers.len() < *most => row.load()?,
+            Keeping::Rows(_) => 0,
             Keeping::Other(keep) => keep(row)?,
         };
         if DB::COPIES_TYPED_KEYS {

@@ -63,6 +63,6 @@ async fn narrower<'b, DB: Dialect>(
 ) -> Result<Cow<'b, Bookmark>> {
     let Some(b) = b.filter(|b| b.position.is_some()) else { return Ok(Cow::Owned(a)) };
     let is_narrower =
-        a.position.is_some() && fetch::any(executor, relation, b, Some(&a.clone().complement())).await?;
+        a.position.is_some() && Box::pin(fetch::any(executor, relation, b, Some(&a.clone().complement()))).await?;
     Ok(if is_narrower { Cow::Owned(a) } else { Cow::Borrowed(b) })
 }

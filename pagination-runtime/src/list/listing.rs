@@ -355,7 +355,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         R: Send + 'static,
     {
         let mut executor = Blocking::<C, Q::SqlType, R>::new(conn);
-        Ok(finish(pages::load(M::INFO, self.confine(), &mut executor))?.fill(executor.loaded))
+        Ok(finish(pages::load(M::INFO, self.confine().map(Box::new), &mut executor))?.fill(executor.loaded))
     }
 
     /// Loads the page through diesel-async.
@@ -372,7 +372,7 @@ impl<'a, Q, M: Paginate, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
         Q: Loads<'a, DB, R>,
         R: Send + 'static,
     {
-        let (info, confined) = (M::INFO, self.confine());
+        let (info, confined) = (M::INFO, self.confine().map(Box::new));
         let mut executor = NonBlocking::<C, Q::SqlType, R>::new(conn);
         Loading::new(
             async move { Ok(pages::load(info, confined, &mut executor).await?.fill(executor.loaded)) },
@@ -614,7 +614,7 @@ impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, Mode, S> List
 }
 
 impl<'a, Q: PageableQuery<'a, DB>, M: PaginateOn<DB>, DB: Dialect, S> Listing<'a, Q, M, DB, Cursors, S> {
-    pub(crate) fn page_load(self) -> Result<PageLoad<'a, DB>>
+    pub(crate) fn page_load(self) -> Result<Box<PageLoad<'a, DB>>>
     where
         S: HasScope<M>,
     {

@@ -17,28 +17,31 @@ use crate::value::Position;
 #[derive(Debug, Clone)]
 pub struct Cursors {
     pub(crate) paginator: Paginator,
-    pub(super) request: PageRequest,
+    /// Boxed, as every step of the builder moves it.
+    pub(super) request: Box<PageRequest>,
     pub(crate) restart: bool,
     pub(super) around_id: Option<Result<Position, Deferred>>,
 }
 
 impl Cursors {
     pub(crate) fn new(paginator: &Paginator, request: &PageRequest) -> Self {
-        Self { paginator: paginator.clone(), request: request.clone(), restart: false, around_id: None }
+        Self { paginator: paginator.clone(), request: Box::new(request.clone()), restart: false, around_id: None }
     }
 }
 
 /// The page, with the numbers of its rows for its items.
+///
+/// What is large is boxed, because a future has room for each copy of it, and is itself copied by its caller.
 pub(super) async fn load<DB: Dialect>(
     info: &ModelInfo,
-    confined: Result<(List<'_, DB>, Cursors)>,
+    confined: Result<Box<(List<'_, DB>, Cursors)>>,
     executor: &mut dyn Executor<DB>,
 ) -> Result<Page<usize>> {
     let trace = Trace::page(info.resource);
     let work = async {
-        let load = confined.and_then(|(list, mode)| {
-            trace.ordering(&list.relation.ordering);
-            PageLoad::new(list, mode)
+        let load = confined.and_then(|confined| {
+            trace.ordering(&confined.0.relation.ordering);
+            PageLoad::new(confined.0, confined.1)
         });
         load?.run(trace.counting(executor).executor()).await
     };
@@ -57,7 +60,7 @@ pub(crate) struct PageLoad<'a, DB: Dialect> {
 }
 
 impl<'a, DB: Dialect> PageLoad<'a, DB> {
-    pub(super) fn new(list: List<'a, DB>, mode: Cursors) -> Result<Self> {
+    pub(super) fn new(list: List<'a, DB>, mode: Cursors) -> Result<Box<Self>> {
         #[cfg(feature = "testing")]
         let probe = super::probe::Armed::new(&mode.request, &list)?;
         let List { relation, binding, sizes, count, landmark, .. } = list;
@@ -69,21 +72,17 @@ impl<'a, DB: Dialect> PageLoad<'a, DB> {
         let course = course.chosen(&request, landmark.as_ref(), count)?;
         #[cfg(feature = "testing")]
         let course = course.probed(probe);
-        Ok(Self { relation, count, signer, course, landmark, names: request.names })
+        Ok(Box::new(Self { relation, count, signer, course, landmark, names: request.names }))
     }
 
     /// The page, with the numbers of its rows for its items.
-    pub(super) async fn run(self, executor: &mut dyn Executor<DB>) -> Result<Page<usize>> {
-        let Self { mut relation, count: mode, signer, course, landmark, names } = self;
-        let restarted = course.restarted;
-        let page = course
-            .read(executor, &mut relation, landmark.as_ref())
-            .await?
-            .sign(signer, relation.ordering.id)?;
-        let total = match mode {
-            Some(CountMode::Remaining(_)) => page.total,
-            _ => count(executor, &mut relation, mode).await?,
-        };
-        Ok(Page { total, restarted, names, ..page })
+    pub(super) async fn run(mut self: Box<Self>, executor: &mut dyn Executor<DB>) -> Result<Page<usize>> {
+        let (restarted, names) = (self.course.restarted, self.names);
+        let slice = self.course.read(executor, &mut self.relation, self.landmark.as_ref()).await?;
+        let mut page = Page { restarted, names, ..slice.sign(self.signer, self.relation.ordering.id)? };
+        if !matches!(self.count, None | Some(CountMode::Remaining(_))) {
+            page.total = Box::pin(count(executor, &mut self.relation, self.count)).await?;
+        }
+        Ok(page)
     }
 }

@@ -84,7 +84,7 @@ pub(super) async fn past<DB: Dialect>(
 ) -> Result<Slice> {
     settle::respell(executor, relation, &mut start).await?;
     let (from, until) = bounds.clip(executor, relation, start).await?;
-    let mut reader = Reader::new(&relation.ordering, size + 1);
+    let mut reader = Reader::of_page(&relation.ordering, size);
     fetch::span(executor, relation, Span { from: &from, until, limit: size + 1, begins }, &mut reader)
         .await?;
     let more = reader.overflows(0, size)?;
@@ -93,7 +93,7 @@ pub(super) async fn past<DB: Dialect>(
     // A token was made from a row, so rows lay behind it. A typed cursor can lie anywhere.
     let behind = match &from.position {
         Some(position) if position.typed_only => {
-            fetch::any(executor, relation, &Bookmark::clone(&from).complement(), None).await?
+            Box::pin(fetch::any(executor, relation, &Bookmark::clone(&from).complement(), None)).await?
         }
         position => position.is_some(),
     };

@@ -9,7 +9,7 @@ use diesel::sql_types::HasSqlType;
 use super::{Codec, Nullability, sql_type_name};
 use crate::dialect::{Dialect, KeyType};
 use crate::scan::Rendered;
-use crate::tree::{Fragment, Pieces, ScopeColumn};
+use crate::tree::{Fragment, ScopeColumn, verbatim};
 
 /// A column or other expression that is sorted or filtered on.
 pub struct Column<'a, DB: Backend> {
@@ -54,7 +54,7 @@ impl<'a, DB: Dialect> Column<'a, DB> {
     pub(crate) fn named(&self) -> Option<Self> {
         let name = Rendered::of(&*self.expression).ok().filter(Rendered::is_column)?;
         Some(Self {
-            expression: Pieces::new(name.text().to_owned()).shared(),
+            expression: verbatim(name.text()),
             name: Some(name),
             ..self.clone()
         })

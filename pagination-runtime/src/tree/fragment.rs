@@ -36,6 +36,20 @@ impl<ST, T: ToSql<ST, DB>, DB: Backend + HasSqlType<ST>> QueryFragment<DB> for B
     }
 }
 
+/// SQL that binds nothing.
+pub(crate) fn verbatim<DB: Backend>(sql: &str) -> Fragment<'static, DB> {
+    Arc::new(Verbatim(sql.into()))
+}
+
+struct Verbatim(Box<str>);
+
+impl<DB: Backend> QueryFragment<DB> for Verbatim {
+    fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        out.push_sql(&self.0);
+        Ok(())
+    }
+}
+
 /// SQL of our own, with bound values and the model's expressions in between:
 /// `Pieces::new("stamp >= ").then(&value)`.
 pub(crate) struct Pieces<DB: Backend>(Vec<(Cow<'static, str>, Option<Fragment<'static, DB>>)>);

@@ -11,7 +11,7 @@ mod parents;
 mod seek;
 mod select;
 
-pub(crate) use fragment::{Bind, Fragment, Out, Pieces, bind, expression_node};
+pub(crate) use fragment::{Bind, Fragment, Out, Pieces, bind, expression_node, verbatim};
 pub(crate) use head::{Head, ScopeColumn};
 pub(crate) use index::{Index, IndexPart};
 pub(crate) use parents::{Focus, Parents, Quota};

@@ -17,26 +17,14 @@ impl Values for Sqlite {
         _: &KeyType<Self>,
         out: &mut KeyTable,
     ) -> Result<(), Unsortable> {
-        let stored = match value.value_type() {
-            None => Stored::Null,
-            Some(SqliteType::Double | SqliteType::Float) => Stored::Double(value.read_double()),
-            Some(SqliteType::Binary) => Stored::Bytes(value.read_blob()),
-            Some(SqliteType::Text) => {
-                let text = value.read_text();
-                out.push(Stored::Text(text), false);
-                // Diesel replaces what is not UTF-8, and the replacement sorts elsewhere.
-                if !text.is_ascii() && text.contains('\u{fffd}') && str::from_utf8(value.read_blob()).is_err()
-                {
-                    return Err(Unsortable(
-                        "holds text that is not UTF-8; repair it, or sort by `CAST(.. AS BLOB)`",
-                    ));
-                }
-                return Ok(());
+        // Nearly every key is an integer, so that case is kept short.
+        match value.value_type() {
+            Some(SqliteType::Long | SqliteType::Integer | SqliteType::SmallInt) => {
+                out.push(Stored::Int(value.read_long()), false);
+                Ok(())
             }
-            Some(_) => Stored::Int(value.read_long()),
-        };
-        out.push(stored, false);
-        Ok(())
+            other => store_other(value, other, out),
+        }
     }
 
     fn bind_stored(value: Stored<'_>, _: &KeyType<Self>) -> Option<Bind<Self>> {
@@ -66,4 +54,25 @@ impl Values for Sqlite {
     fn display(mut value: SqliteValue<'_, '_, '_>) -> String {
         value.read_text().to_owned()
     }
+}
+
+fn store_other(
+    value: &mut SqliteValue<'_, '_, '_>,
+    class: Option<SqliteType>,
+    out: &mut KeyTable,
+) -> Result<(), Unsortable> {
+    match class {
+        None => out.push(Stored::Null, false),
+        Some(SqliteType::Binary) => out.push(Stored::Bytes(value.read_blob()), false),
+        Some(SqliteType::Text) => {
+            let text = value.read_text();
+            out.push(Stored::Text(text), false);
+            // Diesel replaces what is not UTF-8, and the replacement sorts elsewhere.
+            if !text.is_ascii() && text.contains('\u{fffd}') && str::from_utf8(value.read_blob()).is_err() {
+                return Err(Unsortable("holds text that is not UTF-8; repair it, or sort by `CAST(.. AS BLOB)`"));
+            }
+        }
+        Some(_) => out.push(Stored::Double(value.read_double()), false),
+    }
+    Ok(())
 }
