@@ -86,26 +86,23 @@ error_kinds! {
 ///
 /// The message names the cause and never repeats a secret, a tenant or a key value. A database's
 /// own message may hold any of those, so it is the [`source`](std::error::Error::source) instead.
-#[derive(Debug)]
-pub struct Error {
-    kind: ErrorKind,
-    message: Cow<'static, str>,
-    detail: Option<Box<Detail>>,
-}
+pub struct Error(Box<Detail>);
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
-/// What few errors have. It is boxed, so that every `Result` stays small.
-#[derive(Debug, Default)]
+/// It is boxed, so that a `Result` is hardly larger than its value.
 struct Detail {
+    kind: ErrorKind,
+    message: Cow<'static, str>,
     /// The application's status and code, in place of the kind's.
     own: Option<(u16, &'static str)>,
     source: Option<AnyError>,
 }
 
 impl Error {
+    #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, message: message.into(), detail: None }
+        Self(Box::new(Detail { kind, message: message.into(), own: None, source: None }))
     }
 
     /// A refusal of your own, to return where this crate takes an [`Error`]: from a handler, or from
@@ -118,8 +115,9 @@ impl Error {
     /// ```
     pub fn custom(status: u16, code: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
         let status = if (400..600).contains(&status) { status } else { 500 };
-        let detail = Detail { own: Some((status, code)), source: None };
-        Self { detail: Some(Box::new(detail)), ..Self::new(ErrorKind::Application, message) }
+        let mut error = Self::new(ErrorKind::Application, message);
+        error.0.own = Some((status, code));
+        error
     }
 
     /// A failure of your own, such as a pool's: `pool.get().map_err(Error::other)?`. The client gets
@@ -131,17 +129,13 @@ impl Error {
     /// Sets the error that caused this one. [`downcast_ref`](Self::downcast_ref) gives it back.
     #[must_use]
     pub fn with_source(mut self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        self.detail.get_or_insert_default().source = Some(source.into());
+        self.0.source = Some(source.into());
         self
     }
 
     /// The error that caused this one, if it is an `E`.
     pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
         std::error::Error::source(self)?.downcast_ref()
-    }
-
-    fn own(&self) -> Option<(u16, &'static str)> {
-        self.detail.as_ref()?.own
     }
 
     pub(crate) fn unsupported(message: impl Into<Cow<'static, str>>) -> Self {
@@ -170,28 +164,29 @@ impl Error {
     }
 
     pub(crate) fn unreadable_key(key: &str, cause: AnyError) -> Self {
-        let message = format!("a value of the key `{key}` could not be read as its Rust type").into();
-        Self { message, ..Self::unreadable(cause) }
+        let message = format!("a value of the key `{key}` could not be read as its Rust type");
+        Self::new(ErrorKind::Database, message).caused_by(Self::unreadable(cause))
     }
 
     /// Keeps the database's error of `cause` as the source.
-    pub(crate) fn caused_by(self, cause: Self) -> Self {
-        Self { detail: cause.detail, ..self }
+    pub(crate) fn caused_by(mut self, cause: Self) -> Self {
+        self.0.source = cause.0.source;
+        self
     }
 
     /// The cause.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 
     /// The stable code of the cause, such as `"invalid_signature"`.
     pub fn code(&self) -> &'static str {
-        self.own().map_or(self.kind.code(), |(_, code)| code)
+        self.0.own.map_or(self.0.kind.code(), |(_, code)| code)
     }
 
     /// The HTTP status to answer with.
     pub fn status(&self) -> u16 {
-        self.own().map_or(self.kind.status(), |(status, _)| status)
+        self.0.own.map_or(self.0.kind.status(), |(status, _)| status)
     }
 
     /// Whether the request was at fault. Only then is the message meant for the client.
@@ -205,15 +200,27 @@ impl Error {
     }
 }
 
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Detail { kind, message, own, source } = &*self.0;
+        f.debug_struct("Error")
+            .field("kind", kind)
+            .field("message", message)
+            .field("own", own)
+            .field("source", source)
+            .finish()
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.0.message)
     }
 }
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        Some(self.detail.as_ref()?.source.as_deref()?)
+        Some(self.0.source.as_deref()?)
     }
 }
 
@@ -239,7 +246,7 @@ pub(crate) struct Deferred(ErrorKind, Cow<'static, str>);
 
 impl From<Error> for Deferred {
     fn from(error: Error) -> Self {
-        Self(error.kind, error.message)
+        Self(error.0.kind, error.0.message)
     }
 }
 

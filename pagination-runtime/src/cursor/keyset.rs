@@ -35,9 +35,9 @@ impl<DB: Dialect> Keyset<DB> {
         Self(build().map_err(Into::into))
     }
 
-    fn print<'p, 'b>(&'b self, out: AstPass<'p, 'b, DB>) -> QueryResult<(Printer<'p, 'b, DB>, &'b Edge<DB>)> {
+    fn printer(&self) -> QueryResult<(Printer<'_, DB>, &Edge<DB>)> {
         match &self.0 {
-            Ok((keys, edge)) => Ok((Printer::new(out, keys), edge)),
+            Ok((keys, edge)) => Ok((Printer::new(keys), edge)),
             Err(error) => Err(diesel::result::Error::QueryBuilderError(Box::new(Error::from(error.clone())))),
         }
     }
@@ -86,22 +86,23 @@ impl<M: PaginateOn<DB>, DB: Dialect> KeysetOrder<M, DB> {
 
 impl<M, DB: Dialect> QueryFragment<DB> for KeysetFilter<M, DB> {
     fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        let (mut printer, edge) = self.0.print(out)?;
+        let (mut printer, edge) = self.0.printer()?;
         printer.sql("(");
         if edge.has_floor(&edge.ranges) {
-            printer.condition(&Condition::Reaches(edge, 0))?;
+            printer.condition(&Condition::Reaches(edge, 0));
             printer.sql(" AND ");
         }
-        printer.condition(&Condition::Within(edge, &edge.ranges))?;
+        printer.condition(&Condition::Within(edge, &edge.ranges));
         printer.sql(")");
-        Ok(())
+        printer.script.write(out)
     }
 }
 
 impl<M, DB: Dialect> QueryFragment<DB> for KeysetOrder<M, DB> {
     fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        let (mut printer, edge) = self.0.print(out)?;
-        printer.terms(&edge.steps)
+        let (mut printer, edge) = self.0.printer()?;
+        printer.terms(&edge.steps);
+        printer.script.write(out)
     }
 }
 

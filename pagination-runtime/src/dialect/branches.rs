@@ -4,17 +4,15 @@
 //! SELECT *, 0 FROM (query AND topic = ? ORDER BY .. LIMIT ?) pagination_page UNION ALL SELECT *, 1 ..
 //! ```
 
-use diesel::QueryResult;
-use diesel::query_builder::QueryFragment;
-
 use super::printer::Naming;
-use super::{Printer, Statement, Syntax, TextRow};
+use super::select::SelectPrinter;
+use super::{Printer, Syntax, TextRow};
 use crate::tree::{Branch, Term};
 
 /// The limit of the parent that [`Focus::Lateral`](crate::tree::Focus::Lateral) stands for.
 pub(crate) const LATERAL_LIMIT: &str = "pagination_limit";
 
-/// How a database reads many parents in one statement.
+/// How a database reads many parents in one selects.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Spread {
     /// Set where one branch can seek for each of many parents. It is the parent's value there.
@@ -38,80 +36,74 @@ pub(crate) struct Spread {
 }
 
 pub(super) fn print<'b, DB: Syntax>(
-    statement: &'b Statement<'_, '_, DB>,
+    selects: &SelectPrinter<'b, DB>,
     branches: &'b [Branch<'b, DB>],
     ranked: bool,
-    printer: &mut Printer<'_, 'b, DB>,
-) -> QueryResult<()> {
+    printer: &mut Printer<'b, DB>,
+) {
     let tags = branches.iter().flat_map(|branch| branch.lateral.iter().map(|row| row.0).chain([branch.tag]));
     if tags.max().is_some_and(|last| last >= DB::SPREAD.cached) {
-        printer.out.unsafe_to_cache_prepared();
+        printer.script.may_be_cached = false;
     }
     for (i, branch) in branches.iter().enumerate() {
         printer.sql(if i == 0 { "" } else { " UNION ALL " });
         if !branch.lateral.is_empty() {
-            print_lateral(branch, printer)?;
+            print_lateral(branch, printer);
         } else if !DB::SPREAD.keeps_order {
-            print_named(statement, branch, ranked, printer)?;
+            print_named(selects, branch, ranked, printer);
             continue;
         } else {
             printer.numbered("SELECT *, ", branch.tag);
             printer.sql(" FROM (");
         }
-        statement.print(&branch.select, printer)?;
+        selects.print(&branch.select, printer);
         printer.sql(") pagination_page");
     }
     printer.sql(DB::SPREAD.fence);
-    Ok(())
 }
 
 /// Writes `SELECT .. FROM (VALUES (0, $1, $2), (1, $3, $4)) pagination_parents (..), LATERAL (`.
-fn print_lateral<'b, DB: Syntax>(
-    branch: &'b Branch<'b, DB>,
-    printer: &mut Printer<'_, 'b, DB>,
-) -> QueryResult<()> {
+fn print_lateral<'b, DB: Syntax>(branch: &'b Branch<'b, DB>, printer: &mut Printer<'b, DB>) {
     printer.sql("SELECT pagination_page.*, pagination_tag FROM (VALUES ");
     for (i, (tag, value, limit)) in branch.lateral.iter().enumerate() {
         printer.numbered(if i == 0 { "(" } else { ", (" }, *tag);
         for value in [value, limit] {
             printer.sql(", ");
-            value.walk_ast(printer.out.reborrow())?;
+            printer.fragment(value);
         }
         printer.sql(")");
     }
     printer.sql(") pagination_parents (pagination_tag, pagination_parent, pagination_limit), LATERAL (");
-    Ok(())
 }
 
 /// A branch whose columns are named by their places, so that their own names may repeat and a rank
 /// can refer to them.
 fn print_named<'b, DB: Syntax>(
-    statement: &'b Statement<'_, '_, DB>,
+    selects: &SelectPrinter<'b, DB>,
     branch: &'b Branch<'b, DB>,
     ranked: bool,
-    printer: &mut Printer<'_, 'b, DB>,
-) -> QueryResult<()> {
+    printer: &mut Printer<'b, DB>,
+) {
     printer.sql("SELECT * FROM (");
-    printer.open_with("pagination_page", statement.source.width);
-    statement.print(&branch.select, printer)?;
+    printer.open_with("pagination_page", selects.source.width);
+    selects.print(&branch.select, printer);
     printer.naming = Naming::Derived;
     if !ranked {
         printer.numbered(") SELECT *, ", branch.tag);
     } else {
         // Every row of such a statement is returned, so one without a tag is sure to be seen.
         printer.sql(") SELECT *, CASE WHEN 1 = 0");
-        printer.or_any(DB::lost_in_union)?;
+        printer.or_any(DB::lost_in_union);
         printer.numbered(" THEN NULL ELSE ", branch.tag);
         printer.sql(" END, ROW_NUMBER() OVER (");
         let mut before = "ORDER BY ";
         for term in &branch.select.order {
             if let &Term::Key { key, step, has_nulls } = term {
                 printer.sql(std::mem::replace(&mut before, ", "));
-                printer.term(key, step, has_nulls)?;
+                printer.term(key, step, has_nulls);
             }
         }
         printer.sql(") AS pagination_rank");
     }
     printer.sql(" FROM pagination_page) pagination_branch");
-    Ok(())
 }

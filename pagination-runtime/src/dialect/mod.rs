@@ -15,6 +15,8 @@ mod planner;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod printer;
+mod script;
+mod select;
 mod session;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -29,6 +31,7 @@ pub(crate) use index_name::{fit, index_name, slug};
 pub(crate) use lexicon::{Backslashes, Brackets, Lexicon};
 pub(crate) use planner::{Estimator, Meter, Obstacle, Planner, SURVEY_SEPARATOR, Surveying};
 pub(crate) use printer::Printer;
+pub(crate) use script::Script;
 pub(crate) use session::{Adjustment, Setting, TextRow};
 pub(crate) use statement::Statement;
 pub(crate) use syntax::{Lookup, Syntax};

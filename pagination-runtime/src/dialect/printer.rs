@@ -1,12 +1,11 @@
 //! Writes the leaves of a statement. Where the databases spell a node differently, it asks the [`Syntax`].
 
-use diesel::QueryResult;
 use diesel::backend::Backend;
-use diesel::query_builder::{AstPass, QueryFragment};
 
-use super::Syntax;
+use super::script::Insert;
+use super::{Script, Syntax};
 use crate::plan::{Range, Step, Test};
-use crate::tree::{Bind, Condition, Edge, KeySql, Select, Trust};
+use crate::tree::{Bind, Condition, Edge, Fragment, KeySql, Select, Trust};
 
 /// How the clause that is being written refers to a key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,19 +19,23 @@ pub(super) enum Naming {
 }
 
 /// Writes conditions on keys, and terms that sort by them.
-pub(crate) struct Printer<'p, 'b, DB: Backend> {
-    pub(super) out: AstPass<'p, 'b, DB>,
+pub(crate) struct Printer<'b, DB: Backend> {
+    pub script: Script<'b, DB>,
     pub keys: &'b [KeySql<'b, DB>],
     pub(super) naming: Naming,
 }
 
-impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
-    pub(crate) fn new(out: AstPass<'p, 'b, DB>, keys: &'b [KeySql<'b, DB>]) -> Self {
-        Self { out, keys, naming: Naming::Expression }
+impl<'b, DB: Syntax> Printer<'b, DB> {
+    pub(crate) fn new(keys: &'b [KeySql<'b, DB>]) -> Self {
+        Self { script: Script::new(), keys, naming: Naming::Expression }
     }
 
     pub(crate) fn sql(&mut self, sql: &str) {
-        self.out.push_sql(sql);
+        self.script.text.push_str(sql);
+    }
+
+    pub(super) fn fragment(&mut self, fragment: &'b Fragment<'b, DB>) {
+        self.script.insert(Insert::Fragment(&**fragment));
     }
 
     /// Writes `c12`.
@@ -54,46 +57,45 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
         self.sql(") AS (");
     }
 
-    pub(super) fn limit_and_offset(&mut self, select: &'b Select<'b, DB>) -> QueryResult<()> {
+    pub(super) fn limit_and_offset(&mut self, select: &'b Select<'b, DB>) {
         for (keyword, count) in [(" LIMIT ", &select.limit), (" OFFSET ", &select.offset)] {
             if let Some(count) = count {
                 self.sql(keyword);
-                self.value(count)?;
+                self.value(count);
             }
         }
-        Ok(())
     }
 
-    pub(super) fn value(&mut self, value: &'b Bind<DB>) -> QueryResult<()> {
-        DB::print_value(value, &mut self.out)
+    pub(super) fn value(&mut self, value: &'b Bind<DB>) {
+        self.sql(DB::BEFORE_VALUE);
+        self.fragment(value);
     }
 
-    pub(super) fn key(&mut self, key: usize) -> QueryResult<()> {
-        let KeySql { expression, is_column, place, .. } = &self.keys[key];
+    pub(super) fn key(&mut self, key: usize) {
+        let KeySql { expression, is_column, place, text, sql_end, .. } = &self.keys[key];
         match place {
             Some(place) if self.naming == Naming::Derived => self.numbered("c", *place),
-            _ if *is_column => expression.walk_ast(self.out.reborrow())?,
+            _ if *is_column => self.sql(&text[..*sql_end]),
             _ => {
                 self.sql("(");
-                expression.walk_ast(self.out.reborrow())?;
+                self.fragment(expression);
                 self.sql(")");
             }
         }
-        Ok(())
     }
 
     /// Writes `key < ?`, or `key IS NULL` if that is the edge's value.
-    pub(super) fn compare(&mut self, key: usize, operator: &str, edge: &'b Edge<DB>) -> QueryResult<()> {
+    pub(super) fn compare(&mut self, key: usize, operator: &str, edge: &'b Edge<DB>) {
         let Some(value) = &edge.values[key] else {
-            self.key(key)?;
+            self.key(key);
             self.sql(DB::null_test(true));
-            return Ok(());
+            return;
         };
         match edge.doubts.iter().find(|(doubted, _)| *doubted == key) {
             Some(&(_, Trust::Rounded(digits))) => DB::print_rounded(self, key, operator, value, digits),
             Some(_) => DB::print_doubtful(self, key, operator, value),
             None => {
-                self.key(key)?;
+                self.key(key);
                 self.sql(operator);
                 self.value(value)
             }
@@ -101,44 +103,38 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
     }
 
     /// Writes `template`, with the key for each `#` and the value for each `?`.
-    pub(super) fn template(
-        &mut self,
-        mut template: &str,
-        key: usize,
-        value: Option<&'b Bind<DB>>,
-    ) -> QueryResult<()> {
+    pub(super) fn template(&mut self, mut template: &str, key: usize, value: Option<&'b Bind<DB>>) {
         while let Some(at) = template.bytes().position(|byte| matches!(byte, b'#' | b'?')) {
             self.sql(&template[..at]);
             match (template.as_bytes()[at], value) {
-                (b'#', _) => self.key(key)?,
-                (_, Some(value)) => self.value(value)?,
+                (b'#', _) => self.key(key),
+                (_, Some(value)) => self.value(value),
                 (_, None) => {}
             }
             template = &template[at + 1..];
         }
         self.sql(template);
-        Ok(())
     }
 
-    pub(crate) fn condition(&mut self, condition: &Condition<'b, DB>) -> QueryResult<()> {
+    pub(crate) fn condition(&mut self, condition: &Condition<'b, DB>) {
         match *condition {
             Condition::Within(edge, ranges) => {
                 self.sql(if ranges.is_empty() { "(1 = 0" } else { "(" });
                 for (i, &range) in ranges.iter().enumerate() {
                     self.sql(if i == 0 { "" } else { " OR " });
-                    self.range(range, edge)?;
+                    self.range(range, edge);
                 }
                 self.sql(")");
             }
             Condition::WithinTie(edge, range) => {
                 self.sql("(");
-                self.range(range, edge)?;
-                self.template(" OR # < NULL)", 0, None)?;
+                self.range(range, edge);
+                self.template(" OR # < NULL)", 0, None);
             }
-            Condition::Equal(edge, key) => self.compare(key, " = ", edge)?,
-            Condition::Reaches(edge, key) => self.compare(key, beyond(edge.steps[key], true), edge)?,
+            Condition::Equal(edge, key) => self.compare(key, " = ", edge),
+            Condition::Reaches(edge, key) => self.compare(key, beyond(edge.steps[key], true), edge),
             Condition::NotNull(key) => {
-                self.key(key)?;
+                self.key(key);
                 self.sql(DB::null_test(false));
             }
             // These need the whole statement, which prints them.
@@ -149,30 +145,29 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
             | Condition::Unmoved
             | Condition::Written(_) => self.sql(DB::TRUE),
         }
-        Ok(())
     }
 
     /// Writes `priority = ? AND (created, id) > (?, ?)`, or the like.
-    fn range(&mut self, range: Range, edge: &'b Edge<DB>) -> QueryResult<()> {
+    fn range(&mut self, range: Range, edge: &'b Edge<DB>) {
         let Range { pinned, test } = range;
         for key in 0..pinned {
-            DB::print_pin(self, edge, range, key)?;
+            DB::print_pin(self, edge, range, key);
             self.sql(" AND ");
         }
         let hides = DB::hides_start(self.keys, edge, range);
         match test {
             Test::Any => self.sql("1 = 1"),
             Test::IsNull | Test::NotNull => {
-                self.key(pinned)?;
+                self.key(pinned);
                 self.sql(DB::null_test(test == Test::IsNull));
             }
             Test::Beyond { keys: 1, inclusive } if !hides => {
-                self.compare(pinned, beyond(edge.steps[pinned], inclusive), edge)?;
+                self.compare(pinned, beyond(edge.steps[pinned], inclusive), edge);
             }
             Test::Beyond { keys, inclusive } => {
                 for key in pinned..pinned + keys {
                     self.sql(if key == pinned { "(" } else { ", " });
-                    self.key(key)?;
+                    self.key(key);
                 }
                 self.sql(")");
                 self.sql(beyond(edge.steps[pinned], inclusive));
@@ -182,52 +177,45 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
                         (true, false) => "(",
                         (false, _) => ", ",
                     });
-                    edge.values[key].walk_ast(self.out.reborrow())?;
+                    edge.values[key].iter().for_each(|value| self.fragment(value));
                 }
                 self.sql(")");
             }
         }
-        Ok(())
     }
 
     /// Writes the condition that one of a derived table's keys may be spoiled.
-    pub(super) fn spoiled(&mut self) -> QueryResult<()> {
+    pub(super) fn spoiled(&mut self) {
         self.naming = Naming::Derived;
         self.sql("((1 = 0");
-        self.or_any(DB::spoiled)?;
+        self.or_any(DB::spoiled);
         self.sql(") IS TRUE)");
-        Ok(())
     }
 
     /// Writes ` OR ` and the template of each key that has one.
-    pub(super) fn or_any(
-        &mut self,
-        template: fn(&KeySql<'_, DB>) -> Option<&'static str>,
-    ) -> QueryResult<()> {
+    pub(super) fn or_any(&mut self, template: fn(&KeySql<'_, DB>) -> Option<&'static str>) {
         for (key, template) in self.keys.iter().map(template).enumerate() {
             if let Some(template) = template {
                 self.sql(" OR ");
-                self.template(template, key, None)?;
+                self.template(template, key, None);
             }
         }
-        Ok(())
     }
 
     /// Writes `key DESC`.
-    pub(super) fn sort_by(&mut self, key: usize, step: Step) -> QueryResult<()> {
+    pub(super) fn sort_by(&mut self, key: usize, step: Step) {
         let KeySql { is_column, place, .. } = self.keys[key];
         // An expression goes by its number. Written out, with its values bound again, it would not
         // be the one that is selected, and `DISTINCT` would refuse it.
         let by_number = self.naming == Naming::Number || (self.naming == Naming::Expression && !is_column);
         match place.filter(|_| by_number) {
             Some(place) => self.numbered("", place + 1),
-            None => self.key(key)?,
+            None => self.key(key),
         }
         self.sql(if step.descending { " DESC" } else { " ASC" });
-        Ok(())
     }
 
-    pub(super) fn term(&mut self, key: usize, step: Step, has_nulls: bool) -> QueryResult<()> {
+    pub(super) fn term(&mut self, key: usize, step: Step, has_nulls: bool) {
         if has_nulls && !DB::is_native(step) {
             DB::print_moved_nulls(self, key, step)
         } else {
@@ -236,12 +224,11 @@ impl<'p, 'b, DB: Syntax> Printer<'p, 'b, DB> {
     }
 
     /// Writes every key as an `ORDER BY` term, with commas between.
-    pub(crate) fn terms(&mut self, steps: &[Step]) -> QueryResult<()> {
+    pub(crate) fn terms(&mut self, steps: &[Step]) {
         for (key, &step) in steps.iter().enumerate() {
             self.sql(if key == 0 { "" } else { ", " });
-            self.term(key, step, true)?;
+            self.term(key, step, true);
         }
-        Ok(())
     }
 }
 

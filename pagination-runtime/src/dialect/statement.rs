@@ -1,240 +1,48 @@
-//! Writes a tree as SQL around the user's query.
+//! A tree together with the query that it reads, ready to run.
 
 use diesel::QueryResult;
 use diesel::backend::Backend;
 use diesel::query_builder::{AstPass, QueryFragment};
 
-use super::printer::Naming;
-use super::{Printer, Syntax, branches};
-use crate::plan::{Nulls, Range};
-use crate::tree::{Condition, Head, KeySql, Rows, SecondOrder, Select, Source, Term};
+use super::select::SelectPrinter;
+use super::{Printer, Script, Syntax};
+use crate::tree::{Select, Source};
 
-/// A tree together with the query that it reads, ready to run.
-///
 /// Nothing inside the query changes from one statement to the next. So a boxed query, which cannot
 /// be cloned, serves any number of them.
-pub(crate) struct Statement<'s, 'a, DB: Backend> {
+pub(crate) struct Statement<'s, DB: Backend> {
     /// Such as `EXPLAIN `.
     pub explain: Option<&'static str>,
     /// Borrowed as `&mut` because Diesel's boxed queries are `Send` but not `Sync`.
-    pub query: &'s mut (dyn QueryFragment<DB> + Send + 'a),
-    pub source: &'s Source<'a, DB>,
-    pub select: &'s Select<'s, DB>,
+    query: &'s mut (dyn QueryFragment<DB> + Send + 's),
+    pub source: &'s Source<'s, DB>,
+    script: Script<'s, DB>,
 }
 
-impl<DB: Syntax> QueryFragment<DB> for Statement<'_, '_, DB> {
+impl<'s, DB: Syntax> Statement<'s, DB> {
+    pub(crate) fn new(
+        query: &'s mut (dyn QueryFragment<DB> + Send + 's),
+        source: &'s Source<'s, DB>,
+        select: &'s Select<'s, DB>,
+    ) -> Self {
+        let mut printer = Printer::new(&source.keys);
+        SelectPrinter { source }.print(select, &mut printer);
+        Self { explain: None, query, source, script: printer.script }
+    }
+}
+
+impl<DB: Backend> QueryFragment<DB> for Statement<'_, DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         if let Some(explain) = self.explain {
             // SQLite would go on explaining a cached statement by the schema that it was prepared under.
             out.unsafe_to_cache_prepared();
             out.push_sql(explain);
         }
-        self.print(self.select, &mut Printer::new(out, &self.source.keys))
+        self.script.write_around(out, |focus, out| {
+            if let Some(parents) = &self.source.parents {
+                parents.set_focus(focus);
+            }
+            self.query.walk_ast(out)
+        })
     }
-}
-
-impl<DB: Syntax> Statement<'_, '_, DB> {
-    pub(super) fn print<'b>(
-        &'b self,
-        select: &'b Select<'b, DB>,
-        printer: &mut Printer<'_, 'b, DB>,
-    ) -> QueryResult<()> {
-        if let Some(parents) = &self.source.parents {
-            parents.set_focus(select.focus.unwrap_or(self.source.focus));
-        }
-        printer.naming = match &select.from {
-            Rows::Query => self.query.walk_ast(printer.out.reborrow()).map(|()| Naming::Expression)?,
-            Rows::Derived(inner) => self.print_derived(inner, "*", select, printer)?,
-            Rows::Counted(inner) => self.print_derived(inner, "COUNT(*)", select, printer)?,
-            Rows::Tallied(inner) => {
-                printer.open_with("pagination_rows", self.source.width + 1);
-                printer.open_with("pagination_page", self.source.width);
-                self.print(inner, printer)?;
-                printer.sql(") SELECT *, ");
-                printer.sql(DB::TALLY);
-                printer.sql(" FROM pagination_page");
-                close_derived("*", select, printer)?
-            }
-            Rows::Repeated(inner, columns) => {
-                let naming = self.print_derived(inner, "1", select, printer)?;
-                let columns: Vec<_> = (0..*columns).map(|column| format!("c{column}")).collect();
-                printer.sql(&format!(" GROUP BY {} HAVING COUNT(*) > 1", columns.join(", ")));
-                naming
-            }
-            &Rows::Misranked(key, SecondOrder { suspect, function, .. }) => {
-                printer.open_with("pagination_rows", self.source.width);
-                self.query.walk_ast(printer.out.reborrow())?;
-                printer.naming = Naming::Expression;
-                printer.template(&format!(" AND ({suspect}))"), key, None)?;
-                printer.naming = Naming::Derived;
-                let ranks =
-                    format!("RANK() OVER (ORDER BY #) AS own, RANK() OVER (ORDER BY {function}(#)) AS other");
-                printer.template(
-                    &format!(" SELECT 1 FROM (SELECT {ranks} FROM pagination_rows) ranks WHERE own <> other"),
-                    key,
-                    None,
-                )?;
-                Naming::Derived
-            }
-            Rows::Union(branches) => {
-                for (i, branch) in branches.iter().enumerate() {
-                    printer.sql(if i == 0 { "(" } else { " UNION ALL (" });
-                    self.print(branch, printer)?;
-                    printer.sql(")");
-                }
-                Naming::Number
-            }
-            Rows::Nested(inner, more) => {
-                printer.sql("SELECT *");
-                if let Some(more) = more {
-                    printer.sql(", ");
-                    more.walk_ast(printer.out.reborrow())?;
-                }
-                printer.sql(" FROM (");
-                self.print(inner, printer)?;
-                printer.sql(") pagination_page");
-                Naming::Number
-            }
-            Rows::Row(values) => {
-                printer.out.unsafe_to_cache_prepared();
-                for (i, value) in values.iter().enumerate() {
-                    printer.sql(if i == 0 { "SELECT (" } else { ", (" });
-                    self.print(value, printer)?;
-                    printer.sql(")");
-                }
-                Naming::Number
-            }
-            Rows::Branches(all, ranked) => {
-                printer.open_with("pagination_rows", self.source.width + 1 + usize::from(*ranked));
-                branches::print(self, all, *ranked, printer)?;
-                close_derived("*", select, printer)?
-            }
-        };
-        for condition in &select.conditions {
-            match condition {
-                Condition::Within(_, [Range::ALL]) => {}
-                Condition::Within(..) if select.shows_spoiled => {
-                    printer.sql(" AND (");
-                    printer.spoiled()?;
-                    printer.sql(" OR ");
-                    printer.condition(condition)?;
-                    printer.sql(")");
-                }
-                Condition::Proviso(seek) => DB::print_proviso(printer, seek)?,
-                Condition::ProvisoOfIds(seek) => DB::print_proviso_of_ids(printer, seek)?,
-                &Condition::NotText(head) => {
-                    printer.sql(" AND ");
-                    printer.sql(DB::NOT_TEXT[0]);
-                    self.print_head(head, printer)?;
-                    printer.sql(DB::NOT_TEXT[1]);
-                }
-                Condition::NoneOf(inner) => {
-                    let naming = printer.naming;
-                    printer.sql(" AND NOT EXISTS (");
-                    self.print(inner, printer)?;
-                    printer.sql(")");
-                    printer.naming = naming;
-                }
-                Condition::Written(sql) => {
-                    printer.sql(" AND ");
-                    sql.walk_ast(printer.out.reborrow())?;
-                }
-                Condition::Unmoved => self.print_unmoved(printer)?,
-                _ => {
-                    printer.sql(" AND ");
-                    printer.condition(condition)?;
-                }
-            }
-        }
-        for (i, &term) in select.order.iter().enumerate() {
-            printer.sql(if i == 0 { " ORDER BY " } else { ", " });
-            if i == 0 && select.shows_spoiled {
-                printer.spoiled()?;
-                printer.sql(" DESC, ");
-            }
-            match term {
-                Term::Key { key, step, has_nulls } => printer.term(key, step, has_nulls)?,
-                Term::Column(column) => printer.numbered("c", column),
-                Term::Nulls(step) => {
-                    printer.key(0)?;
-                    printer.sql(DB::null_test(step.nulls == Nulls::Last));
-                }
-                Term::Head { head, descending } => {
-                    self.print_head(head, printer)?;
-                    printer.sql(if descending { " DESC" } else { " ASC" });
-                }
-            }
-        }
-        DB::print_limit(printer, select)?;
-        printer.sql(if select.lock { " FOR UPDATE" } else { "" });
-        Ok(())
-    }
-
-    fn print_head<'b>(&'b self, head: Head, printer: &mut Printer<'_, 'b, DB>) -> QueryResult<()> {
-        self.source.head(head).map_or(Ok(()), |column| column.sql.walk_ast(printer.out.reborrow()))
-    }
-
-    /// The inner query reads the statement's snapshot, while the outer row is as it is now:
-    ///
-    /// ```sql
-    /// AND EXISTS (SELECT FROM (SELECT score AS k0, id AS k1) pagination_row
-    ///     WHERE EXISTS (query AND score = pagination_row.k0 AND id = pagination_row.k1))
-    /// ```
-    ///
-    /// `OFFSET 0` keeps the planner from turning these into a join, which would change the scan.
-    fn print_unmoved<'b>(&'b self, printer: &mut Printer<'_, 'b, DB>) -> QueryResult<()> {
-        let keys = printer.keys;
-        for key in 0..keys.len() {
-            printer.sql(if key == 0 { " AND (EXISTS (SELECT FROM (SELECT " } else { ", " });
-            printer.key(key)?;
-            printer.sql(&format!(" AS k{key}"));
-        }
-        printer.sql(" OFFSET 0) pagination_row WHERE EXISTS (");
-        self.query.walk_ast(printer.out.reborrow())?;
-        for (key, KeySql { nullable, .. }) in keys.iter().enumerate() {
-            printer.sql(" AND ");
-            printer.key(key)?;
-            printer.sql(&format!(
-                " {} pagination_row.k{key}",
-                if *nullable { "IS NOT DISTINCT FROM" } else { "=" }
-            ));
-        }
-        printer.sql(" OFFSET 0) OFFSET 0)");
-        // A key such as `random()` never equals itself, and must not empty the list.
-        for key in (0..keys.len()).filter(|&key| !keys[key].is_column) {
-            printer.sql(" OR ");
-            printer.key(key)?;
-            printer.sql(" IS DISTINCT FROM ");
-            printer.key(key)?;
-        }
-        printer.sql(")");
-        Ok(())
-    }
-
-    fn print_derived<'b>(
-        &'b self,
-        inner: &'b Select<'b, DB>,
-        output: &str,
-        outer: &Select<'b, DB>,
-        printer: &mut Printer<'_, 'b, DB>,
-    ) -> QueryResult<Naming> {
-        printer.open_with("pagination_rows", self.source.width);
-        self.print(inner, printer)?;
-        close_derived(output, outer, printer)
-    }
-}
-
-fn close_derived<DB: Syntax>(
-    output: &str,
-    outer: &Select<'_, DB>,
-    printer: &mut Printer<'_, '_, DB>,
-) -> QueryResult<Naming> {
-    printer.sql(") SELECT ");
-    printer.sql(output);
-    if outer.shows_spoiled {
-        printer.sql(", ");
-        printer.spoiled()?;
-    }
-    printer.sql(" FROM pagination_rows WHERE 1 = 1");
-    Ok(Naming::Derived)
 }

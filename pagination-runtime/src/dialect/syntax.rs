@@ -3,14 +3,12 @@
 //! The ranges of a plan are the same everywhere, but each planner seeks on a different spelling of
 //! them, and reads the whole list for the others. The defaults here are standard SQL.
 
-use diesel::QueryResult;
 use diesel::backend::Backend;
-use diesel::query_builder::QueryFragment;
 
 use super::{KeyType, Lexicon, Printer, Setting, Spread};
 use crate::error::{Error, Result};
 use crate::plan::{self, Nulls, Range, Step};
-use crate::tree::{Bind, Digits, Edge, Fragment, KeySql, Out, Scan, SecondOrder, Seek, Select, Source};
+use crate::tree::{Bind, Digits, Edge, Fragment, KeySql, Scan, SecondOrder, Seek, Select, Source};
 use crate::value::KeyTable;
 
 pub(crate) trait Syntax: Backend {
@@ -18,6 +16,9 @@ pub(crate) trait Syntax: Backend {
 
     /// A condition that is true, and that the planner need not evaluate.
     const TRUE: &'static str = "TRUE";
+
+    /// What goes before each value that we bind.
+    const BEFORE_VALUE: &'static str = "";
 
     /// The most values that a statement can bind.
     const MAX_BINDS: usize;
@@ -92,17 +93,10 @@ pub(crate) trait Syntax: Backend {
     }
 
     /// Writes [`Condition::Proviso`](crate::tree::Condition::Proviso), with its ` AND `.
-    fn print_proviso<'b>(_printer: &mut Printer<'_, 'b, Self>, _seek: &'b Seek<Self>) -> QueryResult<()> {
-        Ok(())
-    }
+    fn print_proviso<'b>(_printer: &mut Printer<'b, Self>, _seek: &'b Seek<Self>) {}
 
     /// The same for [`Condition::ProvisoOfIds`](crate::tree::Condition::ProvisoOfIds).
-    fn print_proviso_of_ids<'b>(
-        _printer: &mut Printer<'_, 'b, Self>,
-        _seek: &'b Seek<Self>,
-    ) -> QueryResult<()> {
-        Ok(())
-    }
+    fn print_proviso_of_ids<'b>(_printer: &mut Printer<'b, Self>, _seek: &'b Seek<Self>) {}
 
     /// The condition that the key `#` of a derived table may have lost its place when it was copied there.
     fn spoiled(_key: &KeySql<'_, Self>) -> Option<&'static str> {
@@ -141,7 +135,7 @@ pub(crate) trait Syntax: Backend {
     }
 
     /// Writes the `LIMIT` and the `OFFSET`.
-    fn print_limit<'b>(printer: &mut Printer<'_, 'b, Self>, select: &'b Select<'b, Self>) -> QueryResult<()> {
+    fn print_limit<'b>(printer: &mut Printer<'b, Self>, select: &'b Select<'b, Self>) {
         printer.limit_and_offset(select)
     }
 
@@ -152,29 +146,24 @@ pub(crate) trait Syntax: Backend {
 
     /// Writes a comparison with a value that has [`Trust::Rounded`](crate::tree::Trust::Rounded).
     fn print_rounded<'b>(
-        printer: &mut Printer<'_, 'b, Self>,
+        printer: &mut Printer<'b, Self>,
         key: usize,
         operator: &str,
         value: &'b Bind<Self>,
         Digits { scale, .. }: Digits,
-    ) -> QueryResult<()> {
+    ) {
         printer.template(&format!("ROUND(#, {scale}){operator}?"), key, Some(value))
     }
 
     /// Writes a comparison with a value that is being checked. The checks need every row to be less,
     /// equal or greater, and the same whether or not an index is read.
     fn print_doubtful<'b>(
-        printer: &mut Printer<'_, 'b, Self>,
+        printer: &mut Printer<'b, Self>,
         key: usize,
         operator: &str,
         value: &'b Bind<Self>,
-    ) -> QueryResult<()> {
+    ) {
         printer.template(&format!("#{operator}?"), key, Some(value))
-    }
-
-    /// Writes a value that we bind.
-    fn print_value<'b>(value: &'b Bind<Self>, out: Out<'_, '_, 'b, Self>) -> QueryResult<()> {
-        value.walk_ast(out.reborrow())
     }
 
     /// The comparisons that together say that a column has the tenant's value. `heads_order` is
@@ -184,12 +173,7 @@ pub(crate) trait Syntax: Backend {
     }
 
     /// Writes that `key`, one of the keys that `range` pins, has the edge's value.
-    fn print_pin<'b>(
-        printer: &mut Printer<'_, 'b, Self>,
-        edge: &'b Edge<Self>,
-        _range: Range,
-        key: usize,
-    ) -> QueryResult<()> {
+    fn print_pin<'b>(printer: &mut Printer<'b, Self>, edge: &'b Edge<Self>, _range: Range, key: usize) {
         printer.compare(key, " = ", edge)
     }
 
@@ -199,10 +183,9 @@ pub(crate) trait Syntax: Backend {
     }
 
     /// Writes an `ORDER BY` term whose NULLs go to the other end than they do by default.
-    fn print_moved_nulls(printer: &mut Printer<'_, '_, Self>, key: usize, step: Step) -> QueryResult<()> {
-        printer.sort_by(key, step)?;
+    fn print_moved_nulls(printer: &mut Printer<'_, Self>, key: usize, step: Step) {
+        printer.sort_by(key, step);
         printer.sql(if step.nulls == Nulls::First { " NULLS FIRST" } else { " NULLS LAST" });
-        Ok(())
     }
 
     /// What a filter in the user's own query compares a key with, given the typed cursor's `value`.

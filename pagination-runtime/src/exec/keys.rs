@@ -44,7 +44,9 @@ impl<DB: Dialect> KeySink<'_, DB> {
                 return Err(unsortable(ordering, key, reason));
             }
             if let Some(values) = typed.as_mut().filter(|_| !DB::COPIES_TYPED_KEYS) {
-                values.read(field.value()).map_err(|cause| Error::unreadable_key(&key.name(ordering.info), cause))?;
+                values
+                    .read(field.value())
+                    .map_err(|cause| Error::unreadable_key(&key.name(ordering.info), cause))?;
             }
         }
         Ok(())

@@ -84,16 +84,16 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
         self.numbers.len()
     }
 
+    /// It runs for every row, between calls that nearly fill the processor's cache of code. So what
+    /// is rare has a function of its own.
     pub(super) fn read(
         &mut self,
         ordering: &Ordering<'_, DB>,
         source: &Source<'_, DB>,
         row: &mut dyn RawRow<DB>,
     ) -> Result<()> {
-        if self.numbers.is_empty() && row.width() != source.width + self.extra {
-            return Err(Error::unsupported(
-                "the query returned more or fewer columns than its select list shows",
-            ));
+        if self.numbers.is_empty() || self.extra > 0 {
+            self.read_extra(source, row)?;
         }
         // Before the row is loaded, as reading a value as another type can change how SQLite reports it.
         row.keys(&mut KeySink { ordering, source, table: &mut self.table, typed: &mut self.typed })?;
@@ -107,13 +107,22 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
             for (key, typed) in self.typed.iter_mut().enumerate() {
                 if let Some(values) = typed
                     && !loaded.is_some_and(|loaded| values.copy(loaded))
-                    && let Some(column) = source.keys[key].place
                 {
-                    let unreadable =
-                        |cause| Error::unreadable_key(&ordering.keys[key].name(ordering.info), cause);
-                    row.field(column, &mut |value| values.read(value).map_err(unreadable))?;
+                    read_typed(&mut **values, key, ordering, source, row)?;
                 }
             }
+        }
+        self.numbers.push(number);
+        Ok(())
+    }
+
+    /// Checks the row's width, and keeps what follows the query's own columns.
+    #[inline(never)]
+    fn read_extra(&mut self, source: &Source<'_, DB>, row: &dyn RawRow<DB>) -> Result<()> {
+        if row.width() != source.width + self.extra {
+            return Err(Error::unsupported(
+                "the query returned more or fewer columns than its select list shows",
+            ));
         }
         if self.extra > 0 {
             row.field(source.width, &mut |value| {
@@ -127,7 +136,6 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
                 Ok(())
             })?;
         }
-        self.numbers.push(number);
         Ok(())
     }
 
@@ -207,4 +215,18 @@ impl<'k, DB: Dialect> Reader<'k, DB> {
         self.table.typed = columns.collect();
         (self.numbers, self.table)
     }
+}
+
+/// Parses a key's Rust value from its column.
+#[inline(never)]
+fn read_typed<DB: Dialect>(
+    values: &mut dyn ColumnReader<DB>,
+    key: usize,
+    ordering: &Ordering<'_, DB>,
+    source: &Source<'_, DB>,
+    row: &dyn RawRow<DB>,
+) -> Result<()> {
+    let Some(column) = source.keys[key].place else { return Ok(()) };
+    let unreadable = |cause| Error::unreadable_key(&ordering.keys[key].name(ordering.info), cause);
+    row.field(column, &mut |value| values.read(value).map_err(unreadable))
 }

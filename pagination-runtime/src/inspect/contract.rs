@@ -180,6 +180,8 @@ struct Terms<'a, DB: Dialect>(Vec<KeySql<'a, DB>>, Vec<Step>);
 
 impl<DB: Dialect> QueryFragment<DB> for Terms<'_, DB> {
     fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        Printer::new(out, &self.0).terms(&self.1)
+        let mut printer = Printer::new(&self.0);
+        printer.terms(&self.1);
+        printer.script.write(out)
     }
 }

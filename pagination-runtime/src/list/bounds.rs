@@ -62,7 +62,7 @@ async fn narrower<'b, DB: Dialect>(
     b: Option<&'b Bookmark>,
 ) -> Result<Cow<'b, Bookmark>> {
     let Some(b) = b.filter(|b| b.position.is_some()) else { return Ok(Cow::Owned(a)) };
-    let is_narrower =
-        a.position.is_some() && Box::pin(fetch::any(executor, relation, b, Some(&a.clone().complement()))).await?;
+    let is_narrower = a.position.is_some()
+        && Box::pin(fetch::any(executor, relation, b, Some(&a.clone().complement()))).await?;
     Ok(if is_narrower { Cow::Owned(a) } else { Cow::Borrowed(b) })
 }

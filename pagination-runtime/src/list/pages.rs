@@ -25,7 +25,12 @@ pub struct Cursors {
 
 impl Cursors {
     pub(crate) fn new(paginator: &Paginator, request: &PageRequest) -> Self {
-        Self { paginator: paginator.clone(), request: Box::new(request.clone()), restart: false, around_id: None }
+        Self {
+            paginator: paginator.clone(),
+            request: Box::new(request.clone()),
+            restart: false,
+            around_id: None,
+        }
     }
 }
 

@@ -53,11 +53,7 @@ impl<'a, DB: Dialect> Column<'a, DB> {
     /// A plain column with its name quoted once and for all, or `None` for any other expression.
     pub(crate) fn named(&self) -> Option<Self> {
         let name = Rendered::of(&*self.expression).ok().filter(Rendered::is_column)?;
-        Some(Self {
-            expression: verbatim(name.text()),
-            name: Some(name),
-            ..self.clone()
-        })
+        Some(Self { expression: verbatim(name.text()), name: Some(name), ..self.clone() })
     }
 
     /// What follows a soft-delete column to say that the row is live. It binds nothing, so that a

@@ -212,6 +212,7 @@ impl<'a, DB: Dialect> SortKey<'a, DB> {
         KeySql {
             expression: self.column.expression.clone(),
             text,
+            sql_end: self.sql.binds_at,
             sql_type,
             nullable,
             is_column,

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Rendered {
     full: Arc<str>,
     /// Where [`BINDS`] starts.
-    binds_at: usize,
+    pub binds_at: usize,
     lexicon: &'static Lexicon,
 }
 

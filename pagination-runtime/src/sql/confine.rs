@@ -9,7 +9,7 @@ use diesel::sql_types::Bool;
 
 use crate::dialect::Dialect;
 use crate::model::Column;
-use crate::tree::{Bind, Fragment, ScopeColumn, expression_node};
+use crate::tree::{Bind, Fragment, Out, ScopeColumn, expression_node};
 
 /// A filter that is always true, added just before the [`Confinement`].
 ///
@@ -96,13 +96,9 @@ impl<DB: Dialect> QueryFragment<DB> for Confined<DB> {
             condition.walk_ast(out.reborrow())?;
             out.push_sql(" AND ");
         }
-        let mut before = "(";
-        let mut test = |column: &'b Fragment<'static, DB>, operator, value: Option<&'b Bind<DB>>| {
-            out.push_sql(std::mem::replace(&mut before, " AND ("));
-            column.walk_ast(out.reborrow())?;
-            out.push_sql(")");
-            out.push_sql(operator);
-            value.map_or(Ok(()), |value| DB::print_value(value, &mut out))
+        let mut before = "";
+        let mut test = |column, operator, value| {
+            compare(&mut out, std::mem::replace(&mut before, " AND "), column, operator, value)
         };
         for (ScopeColumn { sql: column, .. }, value) in tenants {
             match value {
@@ -118,6 +114,25 @@ impl<DB: Dialect> QueryFragment<DB> for Confined<DB> {
             None => Ok(()),
         }
     }
+}
+
+/// Writes `(column) >= ?` after `before`.
+pub(super) fn compare<'b, DB: Dialect>(
+    out: Out<'_, '_, 'b, DB>,
+    before: &str,
+    column: &'b Fragment<'static, DB>,
+    operator: &str,
+    value: Option<&'b Bind<DB>>,
+) -> QueryResult<()> {
+    out.push_sql(before);
+    out.push_sql("(");
+    column.walk_ast(out.reborrow())?;
+    out.push_sql(")");
+    out.push_sql(operator);
+    value.map_or(Ok(()), |value| {
+        out.push_sql(DB::BEFORE_VALUE);
+        value.walk_ast(out.reborrow())
+    })
 }
 
 /// The condition that `column` has one of the values, `None` being NULL.

@@ -6,10 +6,11 @@ use diesel::backend::Backend;
 use diesel::query_builder::{AstPass, QueryFragment};
 use diesel::{AppearsOnTable, QueryResult};
 
+use super::confine::compare;
 use super::{Confine, HoldsOfFrom, HoldsOfGroups, one_of};
 use crate::dialect::Dialect;
 use crate::scan::Rendered;
-use crate::tree::{Bind, Focus, Fragment, Out, Parents};
+use crate::tree::{Bind, Focus, Fragment, Parents};
 
 /// What a relation knows of its parents' column.
 pub(crate) struct ParentColumn {
@@ -52,39 +53,25 @@ impl<DB: Dialect> QueryFragment<DB> for ParentCondition<DB> {
             Focus::All => return self.any.walk_ast(out.reborrow()),
             Focus::Unfiltered => return super::AlwaysTrue.walk_ast(out.reborrow()),
             Focus::Lateral => {
-                test(out, "", column, " = ", None)?;
+                compare(out, "", column, " = ", None)?;
                 out.push_sql(DB::SPREAD.lateral.unwrap_or_default());
                 return Ok(());
             }
             Focus::One(parent) => &values[parent],
         };
-        let Some(value) = value else { return test(out, "", column, " IS NULL", None) };
+        let Some(value) = value else { return compare(out, "", column, " IS NULL", None) };
         let (tenant, mut before) = (self.tenant.as_ref().map(|(column, value)| (column, value)), "(");
         for (column, value) in tenant.into_iter().chain([(column, value)]) {
             for operator in self.operators {
-                test(out, std::mem::replace(&mut before, " AND "), column, operator, Some(value))?;
+                compare(out, std::mem::replace(&mut before, " AND "), column, operator, Some(value))?;
             }
         }
-        tenant.into_iter().try_for_each(|(column, value)| test(out, " OR ", column, " > ", Some(value)))?;
+        tenant
+            .into_iter()
+            .try_for_each(|(column, value)| compare(out, " OR ", column, " > ", Some(value)))?;
         out.push_sql(")");
         Ok(())
     }
-}
-
-/// Writes `(column) >= ?` after `before`.
-fn test<'b, DB: Dialect>(
-    out: Out<'_, '_, 'b, DB>,
-    before: &str,
-    column: &'b Fragment<'static, DB>,
-    operator: &str,
-    value: Option<&'b Bind<DB>>,
-) -> QueryResult<()> {
-    out.push_sql(before);
-    out.push_sql("(");
-    column.walk_ast(out.reborrow())?;
-    out.push_sql(")");
-    out.push_sql(operator);
-    value.map_or(Ok(()), |value| DB::print_value(value, out))
 }
 
 /// An entry for the select list: the parent where an outer query filters on it, and `0` elsewhere,

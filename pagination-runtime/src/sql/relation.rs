@@ -169,8 +169,8 @@ impl<'a, DB: Dialect> Relation<'a, DB> {
     pub(crate) fn statement<'s>(
         &'s mut self,
         select: &'s Select<'s, DB>,
-    ) -> (Statement<'s, 'a, DB>, &'s Ordering<'a, DB>) {
-        (Statement { explain: None, query: &mut *self.query, source: &self.source, select }, &self.ordering)
+    ) -> (Statement<'s, DB>, &'s Ordering<'a, DB>) {
+        (Statement::new(&mut *self.query, &self.source, select), &self.ordering)
     }
 }
 

@@ -19,6 +19,7 @@ pub(super) fn substitute<DB: Dialect>(keys: &mut [KeySql<'_, DB>], query: &Outli
         let column = key.text.split(" -- ").next().filter(|column| DB::LEXICON.table(column) != Some(table));
         if let Some(twin) = column.and_then(|column| query.twin(column, table)) {
             (key.expression, key.text) = (Pieces::new(twin.to_owned()).shared(), twin.into());
+            key.sql_end = twin.len();
         }
     }
 }

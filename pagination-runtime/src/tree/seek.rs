@@ -64,6 +64,8 @@ pub(crate) struct KeySql<'a, DB: Backend> {
     pub expression: Fragment<'a, DB>,
     /// The expression as `diesel::debug_query` shows it.
     pub text: Arc<str>,
+    /// Where its SQL ends in that, and the list of its values starts.
+    pub sql_end: usize,
     /// The short name of the SQL type that Diesel was told it has.
     pub sql_type: &'static str,
     pub nullable: bool,

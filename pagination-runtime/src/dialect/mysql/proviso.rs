@@ -12,8 +12,6 @@
 //! or none. Only one with none has to ask which it was. Raising an error would save that question,
 //! but MariaDB's client library hangs on a statement that has once failed in mid-result.
 
-use diesel::QueryResult;
-
 use super::sorting::DEFAULT_LENGTH;
 use crate::dialect::{Printer, Syntax};
 use crate::tree::{Bind, KeySql, Seek};
@@ -172,14 +170,10 @@ pub(super) fn of_values<'s, DB: Syntax>(
 
 /// Writes each as a condition of its own. The server then evaluates those that name no column once,
 /// before it reads a row.
-pub(super) fn print<'b, DB: Syntax>(
-    printer: &mut Printer<'_, 'b, DB>,
-    suspicions: &[Suspicion<'b, DB>],
-) -> QueryResult<()> {
+pub(super) fn print<'b, DB: Syntax>(printer: &mut Printer<'b, DB>, suspicions: &[Suspicion<'b, DB>]) {
     for &Suspicion(fault, key, value) in suspicions {
         printer.sql(" AND (");
-        printer.template(fault, key, value)?;
+        printer.template(fault, key, value);
         printer.sql(") IS NOT TRUE");
     }
-    Ok(())
 }

@@ -6,8 +6,6 @@
 //! .. org >= ? AND org <= ? AND (score = ? AND id > ? OR score > ?) ORDER BY org, score, id LIMIT ?
 //! ```
 
-use diesel::QueryResult;
-
 use super::proviso::{self, Kind};
 use super::{for_both, hint, sorting, values};
 use crate::dialect::parentheses::check_parentheses;
@@ -74,17 +72,11 @@ macro_rules! syntax {
                 !proviso::suspicions(&source.keys, seek, $is_mariadb).is_empty()
             }
 
-            fn print_proviso<'b>(
-                printer: &mut Printer<'_, 'b, Self>,
-                seek: &'b Seek<Self>,
-            ) -> QueryResult<()> {
+            fn print_proviso<'b>(printer: &mut Printer<'b, Self>, seek: &'b Seek<Self>) {
                 proviso::print(printer, &proviso::suspicions(printer.keys, seek, $is_mariadb))
             }
 
-            fn print_proviso_of_ids<'b>(
-                printer: &mut Printer<'_, 'b, Self>,
-                seek: &'b Seek<Self>,
-            ) -> QueryResult<()> {
+            fn print_proviso_of_ids<'b>(printer: &mut Printer<'b, Self>, seek: &'b Seek<Self>) {
                 proviso::print(printer, &proviso::of_values(printer.keys, seek, |key| key.identifies))
             }
 
@@ -134,40 +126,36 @@ macro_rules! syntax {
 
             /// Under a plain `LIMIT`, MariaDB sorts by keys of a fixed size, with no room for a `TEXT`'s
             /// accents and case. `WITH TIES` turns that off, and adds no row, since none tie.
-            fn print_limit<'b>(
-                printer: &mut Printer<'_, 'b, Self>,
-                select: &'b Select<'b, Self>,
-            ) -> QueryResult<()> {
+            fn print_limit<'b>(printer: &mut Printer<'b, Self>, select: &'b Select<'b, Self>) {
                 let Some(limit) = select.limit.as_ref().filter(|_| $is_mariadb && select.whole_sort) else {
                     return printer.limit_and_offset(select);
                 };
                 if let Some(offset) = &select.offset {
                     printer.sql(" OFFSET ");
-                    printer.value(offset)?;
+                    printer.value(offset);
                     printer.sql(" ROWS");
                 }
                 printer.sql(" FETCH FIRST ");
-                printer.value(limit)?;
+                printer.value(limit);
                 printer.sql(" ROWS WITH TIES");
-                Ok(())
             }
 
             fn print_rounded<'b>(
-                printer: &mut Printer<'_, 'b, Self>,
+                printer: &mut Printer<'b, Self>,
                 key: usize,
                 operator: &str,
                 value: &'b Bind<Self>,
                 digits: Digits,
-            ) -> QueryResult<()> {
+            ) {
                 print_rounded(printer, key, operator, value, digits)
             }
 
             fn print_doubtful<'b>(
-                printer: &mut Printer<'_, 'b, Self>,
+                printer: &mut Printer<'b, Self>,
                 key: usize,
                 operator: &str,
                 value: &'b Bind<Self>,
-            ) -> QueryResult<()> {
+            ) {
                 let plain = format!("#{operator}?");
                 // No index is used for `(k < ?) + 0`.
                 let template = match Kind::of(printer.keys[key].sql_type).index_fault() {
@@ -184,12 +172,8 @@ macro_rules! syntax {
             }
 
             /// There is no `NULLS LAST`, so it is `due IS NULL, due ASC`.
-            fn print_moved_nulls(
-                printer: &mut Printer<'_, '_, Self>,
-                key: usize,
-                step: Step,
-            ) -> QueryResult<()> {
-                printer.key(key)?;
+            fn print_moved_nulls(printer: &mut Printer<'_, Self>, key: usize, step: Step) {
+                printer.key(key);
                 printer.sql(if step.nulls == Nulls::First { " IS NULL DESC, " } else { " IS NULL, " });
                 printer.sort_by(key, step)
             }
@@ -208,12 +192,12 @@ for_both!(syntax);
 /// (k > ? AND shown(k) > ?)
 /// ```
 fn print_rounded<'b, DB: Syntax>(
-    printer: &mut Printer<'_, 'b, DB>,
+    printer: &mut Printer<'b, DB>,
     key: usize,
     operator: &str,
     value: &'b Bind<DB>,
     digits: Digits,
-) -> QueryResult<()> {
+) {
     let Digits { whole, scale } = digits;
     // A decimal has 65 digits, 30 of them at most after the point.
     let shown = format!("CAST(CONCAT(#) AS DECIMAL(65, {}))", 64_u8.saturating_sub(whole).min(30).max(scale));

@@ -6,7 +6,6 @@
 //! UNION ALL (.. AND priority < $5 ORDER BY .. LIMIT $6) ORDER BY 3 DESC, 2, 1 LIMIT $7
 //! ```
 
-use diesel::QueryResult;
 use diesel::pg::Pg;
 
 use crate::dialect::parentheses::check_parentheses;
@@ -98,16 +97,11 @@ impl Syntax for Pg {
     /// Given `status = $1 AND id > $2 ORDER BY status, id`, the planner sees that the primary key
     /// has that order too, and may walk it past every other status. It does not see a constant in
     /// `status >= $1 AND status <= $1`.
-    fn print_pin<'b>(
-        printer: &mut Printer<'_, 'b, Self>,
-        edge: &'b Edge<Self>,
-        range: Range,
-        key: usize,
-    ) -> QueryResult<()> {
+    fn print_pin<'b>(printer: &mut Printer<'b, Self>, edge: &'b Edge<Self>, range: Range, key: usize) {
         if edge.nulls[key] || !pins_by_range(printer.keys, range, key) {
             return printer.compare(key, " = ", edge);
         }
-        printer.compare(key, " >= ", edge)?;
+        printer.compare(key, " >= ", edge);
         printer.sql(" AND ");
         printer.compare(key, " <= ", edge)
     }

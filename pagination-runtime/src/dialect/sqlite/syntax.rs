@@ -1,8 +1,6 @@
 //! SQLite gets a statement for each range, until the page is full. A row comparison would not seek
 //! on a trailing `INTEGER PRIMARY KEY`, and a statement costs no round trip.
 
-use diesel::QueryResult;
-use diesel::query_builder::QueryFragment;
 use diesel::sqlite::Sqlite;
 
 use crate::dialect::parentheses::check_parentheses;
@@ -10,11 +8,14 @@ use crate::dialect::syntax::with_nulls_apart;
 use crate::dialect::{Lexicon, Lookup, Printer, Spread, Syntax};
 use crate::error::{Error, Result};
 use crate::plan::Range;
-use crate::tree::{Bind, Edge, KeySql, Out, Pieces, Rows, Scan, Select, Source};
+use crate::tree::{Bind, Edge, KeySql, Pieces, Rows, Scan, Select, Source};
 
 impl Syntax for Sqlite {
     const LEXICON: &'static Lexicon = &Lexicon::SQLITE;
     const TRUE: &'static str = "1";
+    /// The plus of `+?` changes no value, but hides it from the planner. SQLite compiles a statement
+    /// again on every run if a bound value, such as the limit, had a part in its plan.
+    const BEFORE_VALUE: &'static str = "+";
     const MAX_BINDS: usize = 32_766;
     const TALLY: &'static str = "(SELECT COUNT(*) FROM pagination_page)";
     const SPREAD: Spread = Spread {
@@ -63,30 +64,14 @@ impl Syntax for Sqlite {
         scan.select(Rows::Query, scan.terms(|key, all_null| !all_null && !is_pinned(key)).collect())
     }
 
-    /// Writes `+?`. The plus changes no value, but hides it from the planner. SQLite compiles a
-    /// statement again on every run if a bound value, such as the limit, had a part in its plan.
-    fn print_value<'b>(value: &'b Bind<Self>, out: Out<'_, '_, 'b, Self>) -> QueryResult<()> {
-        out.push_sql("+");
-        value.walk_ast(out.reborrow())
-    }
-
     /// FTS5 takes `rank = ?` to choose its ranking function, and `rank IS ?` as a comparison. Other
     /// keys keep `=`, from which the planner knows that a partial index on `IS NOT NULL` will do.
-    fn print_pin<'b>(
-        printer: &mut Printer<'_, 'b, Self>,
-        edge: &'b Edge<Self>,
-        _: Range,
-        key: usize,
-    ) -> QueryResult<()> {
-        let KeySql { text, is_column, .. } = &printer.keys[key];
+    fn print_pin<'b>(printer: &mut Printer<'b, Self>, edge: &'b Edge<Self>, _: Range, key: usize) {
+        let KeySql { text, is_column, sql_end, .. } = &printer.keys[key];
         // A column's name is its last word.
-        let name = if *is_column {
-            text.rfind('`').and_then(|end| text.get(end.saturating_sub(4)..end))
-        } else {
-            None
-        };
-        let is_rank =
-            name.unwrap_or(text).as_bytes().windows(4).any(|word| word.eq_ignore_ascii_case(b"rank"));
+        let sql = text.as_bytes()[..*sql_end].trim_ascii_end();
+        let name = if *is_column { &sql[sql.len().saturating_sub("rank`".len())..] } else { sql };
+        let is_rank = name.windows(4).any(|word| word.eq_ignore_ascii_case(b"rank"));
         printer.compare(key, if is_rank { " IS " } else { " = " }, edge)
     }
 

@@ -56,6 +56,7 @@ impl Values for Sqlite {
     }
 }
 
+#[inline(never)]
 fn store_other(
     value: &mut SqliteValue<'_, '_, '_>,
     class: Option<SqliteType>,
@@ -69,7 +70,9 @@ fn store_other(
             out.push(Stored::Text(text), false);
             // Diesel replaces what is not UTF-8, and the replacement sorts elsewhere.
             if !text.is_ascii() && text.contains('\u{fffd}') && str::from_utf8(value.read_blob()).is_err() {
-                return Err(Unsortable("holds text that is not UTF-8; repair it, or sort by `CAST(.. AS BLOB)`"));
+                return Err(Unsortable(
+                    "holds text that is not UTF-8; repair it, or sort by `CAST(.. AS BLOB)`",
+                ));
             }
         }
         Some(_) => out.push(Stored::Double(value.read_double()), false),
