@@ -18,6 +18,8 @@ use crate::value::{TypedColumn, decode, encode};
 pub(crate) trait Codec<DB: Backend>: Send + Sync {
     /// `None` if `typed` is not a value of the key's type.
     fn bind(&self, typed: &[u8]) -> Option<Bind<DB>>;
+    /// Whether it is one.
+    fn reads(&self, typed: &[u8]) -> bool;
     /// `name` is the field's, for a message.
     fn reader(&self, name: &'static str, rows: usize) -> Box<dyn ColumnReader<DB>>;
 }
@@ -46,6 +48,10 @@ where
 {
     fn bind(&self, typed: &[u8]) -> Option<Bind<DB>> {
         decode(typed).map(bind::<ST, T, DB>)
+    }
+
+    fn reads(&self, typed: &[u8]) -> bool {
+        decode::<T>(typed).is_some()
     }
 
     fn reader(&self, name: &'static str, rows: usize) -> Box<dyn ColumnReader<DB>> {

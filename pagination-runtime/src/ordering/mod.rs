@@ -175,8 +175,9 @@ impl<'a, DB: Dialect> Ordering<'a, DB> {
         let binds = self.keys.iter().zip(&position.values).enumerate().map(|(i, (key, value))| {
             let sql_type = &key.column.sql_type;
             let typed = match &key.column.codec {
-                Some(codec) => Some(codec.bind(&value.typed)?),
-                None => None,
+                Some(codec) if value.stored.is_none() => Some(codec.bind(&value.typed)?),
+                Some(codec) if !codec.reads(&value.typed) => return None,
+                _ => None,
             };
             if value.stored.as_ref().unwrap_or(&value.typed) == NIL {
                 return sql_type.nullable.then_some(None);

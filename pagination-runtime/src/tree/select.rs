@@ -208,8 +208,11 @@ pub(crate) struct Scan<'s, DB: Backend> {
 impl<'s, DB: Backend> Scan<'s, DB> {
     /// The plain shape: `from AND (range OR range) ORDER BY order LIMIT ?`.
     pub(crate) fn select(&self, from: Rows<'s, DB>, order: Vec<Term>) -> Select<'s, DB> {
+        // With room for the proviso and the like.
+        let mut conditions = Vec::with_capacity(4);
+        conditions.push(Condition::Within(&self.seek.from, self.ranges));
         Select {
-            conditions: vec![Condition::Within(&self.seek.from, self.ranges)],
+            conditions,
             order,
             limit: Some(self.limit.clone()),
             lock: self.manner.lock,

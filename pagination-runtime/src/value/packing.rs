@@ -37,16 +37,11 @@ pub(super) fn write_array<'v>(items: impl ExactSizeIterator<Item = &'v [u8]>, ou
     items.for_each(|item| out.extend_from_slice(item));
 }
 
-/// Takes one array off the front of `bytes`, and returns the bytes of each element.
-pub(super) fn split_array<'b>(bytes: &mut &'b [u8]) -> Option<Vec<&'b [u8]>> {
-    let len = rmp::decode::read_array_len(bytes).ok()?;
-    (0..len)
-        .map(|_| {
-            let start = *bytes;
-            let mut deserializer = rmp_serde::Deserializer::new(&mut *bytes);
-            deserializer.set_max_depth(MAX_DEPTH);
-            IgnoredAny::deserialize(&mut deserializer).ok()?;
-            Some(&start[..start.len() - bytes.len()])
-        })
-        .collect()
+/// Takes one value off the front of `bytes`.
+pub(super) fn split_value<'b>(bytes: &mut &'b [u8]) -> Option<&'b [u8]> {
+    let start = *bytes;
+    let mut deserializer = rmp_serde::Deserializer::new(&mut *bytes);
+    deserializer.set_max_depth(MAX_DEPTH);
+    IgnoredAny::deserialize(&mut deserializer).ok()?;
+    Some(&start[..start.len() - bytes.len()])
 }

@@ -1,8 +1,9 @@
 //! A place in an ordering: the value of each key.
 
+use rmp::decode::read_array_len;
 use serde::{Deserialize, Serialize};
 
-use super::packing::{decode, encode, split_array, write_array};
+use super::packing::{decode, encode, split_value, write_array};
 use crate::error::{Error, Result};
 
 /// In the list of stored forms: there is none, so the typed form is bound.
@@ -30,9 +31,7 @@ impl Position {
     pub(crate) fn typed(cursor: &impl Serialize) -> Result<Self> {
         let mut bytes = Vec::new();
         encode(cursor, &mut bytes)?;
-        let values = split_array(&mut &*bytes).ok_or_else(Error::query_changed)?;
-        let values = values.into_iter().map(|typed| Value { typed: typed.to_vec(), stored: None });
-        Ok(Self { values: values.collect(), typed_only: true })
+        Ok(Self { values: read_typed(&mut &*bytes).ok_or_else(Error::query_changed)?, typed_only: true })
     }
 
     /// Reads the typed forms as a typed cursor.
@@ -70,19 +69,29 @@ impl Position {
 
     /// Reads what [`write`](Self::write) wrote, to the end of `bytes`.
     pub(crate) fn read(mut bytes: &[u8]) -> Option<Self> {
-        let typed = split_array(&mut bytes)?;
-        let stored = if bytes.is_empty() { vec![ABSENT; typed.len()] } else { split_array(&mut bytes)? };
-        if !bytes.is_empty() || stored.len() != typed.len() {
-            return None;
+        let mut values = read_typed(&mut bytes)?;
+        if !bytes.is_empty() {
+            read_array_len(&mut bytes).ok().filter(|&len| len as usize == values.len())?;
+            for Value { typed, stored } in &mut values {
+                *stored = match bytes.strip_prefix(SAME) {
+                    Some(rest) => {
+                        bytes = rest;
+                        Some(typed.clone())
+                    }
+                    None => Some(split_value(&mut bytes)?).filter(|&form| form != ABSENT).map(<[u8]>::to_vec),
+                };
+            }
         }
-        let values = typed.into_iter().zip(stored).map(|(typed, stored)| Value {
-            typed: typed.to_vec(),
-            stored: match stored {
-                ABSENT => None,
-                SAME => Some(typed.to_vec()),
-                _ => Some(stored.to_vec()),
-            },
-        });
-        Some(Self { values: values.collect(), typed_only: false })
+        bytes.is_empty().then_some(Self { values, typed_only: false })
     }
+}
+
+/// Takes the array of typed forms off the front of `bytes`.
+fn read_typed(bytes: &mut &[u8]) -> Option<Vec<Value>> {
+    let len = read_array_len(bytes).ok()? as usize;
+    let mut values = Vec::with_capacity(len.min(8));
+    for _ in 0..len {
+        values.push(Value { typed: split_value(bytes)?.to_vec(), stored: None });
+    }
+    Some(values)
 }
