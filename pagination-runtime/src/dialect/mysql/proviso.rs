@@ -5,7 +5,7 @@
 //! every page. So the statement has conditions that are true in the cases known to be right:
 //!
 //! ```sql
-//! AND (COERCIBILITY(score) < 5) IS NOT TRUE
+//! AND COERCIBILITY(score) > 4
 //! ```
 //!
 //! Each depends on types and settings and never on a row's value, so a statement has all of its rows
@@ -15,6 +15,10 @@
 use super::sorting::DEFAULT_LENGTH;
 use crate::dialect::{Printer, Syntax};
 use crate::tree::{Bind, KeySql, Seek};
+
+/// The blocking client converts a value to the declared type, so text can pose as a number or a date.
+/// Those have the coercibility 5.
+const IS_STRING: &str = "COERCIBILITY(#) < 5";
 
 /// `IF(FALSE, k, ..)` has the type of `k` without reading it. In floats 0.1 + 0.2 is not 0.3.
 const IS_EXACT_NUMBER: &str = "IF(FALSE, # * 0, 0) + 0.1 + 0.2 = 0.3";
@@ -85,9 +89,6 @@ impl Kind {
 
     /// What must not be true of a key `#` that is compared with a cursor's value `?`.
     fn faults(self) -> &'static [&'static str] {
-        // The blocking client converts a value to the declared type, so text can pose as a number
-        // or a date. Those have the coercibility 5.
-        const IS_STRING: &str = "COERCIBILITY(#) < 5";
         const IS_NO_STRING: &str = "COERCIBILITY(#) = 5";
         match self {
             Self::Integer | Self::Decimal | Self::Time => &[IS_STRING],
@@ -172,6 +173,11 @@ pub(super) fn of_values<'s, DB: Syntax>(
 /// before it reads a row.
 pub(super) fn print<'b, DB: Syntax>(printer: &mut Printer<'b, DB>, suspicions: &[Suspicion<'b, DB>]) {
     for &Suspicion(fault, key, value) in suspicions {
+        // Nearly every page has this one, which is never NULL.
+        if fault == IS_STRING {
+            printer.template(" AND COERCIBILITY(#) > 4", key, None);
+            continue;
+        }
         printer.sql(" AND (");
         printer.template(fault, key, value);
         printer.sql(") IS NOT TRUE");

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use diesel::deserialize::FromSql;
-use diesel::mysql_like::data_types::MysqlTime;
+use diesel::mysql_like::data_types::{MysqlTime, MysqlTimestampType};
 use diesel::mysql_like::sql_types::{Datetime, Unsigned};
 use diesel::mysql_like::{MysqlLikeBackend, MysqlType, MysqlValue};
 use diesel::serialize::{self, IsNull, Output, ToSql};
@@ -61,12 +61,17 @@ macro_rules! values {
                     Stored::Text(value) => bind::<Text, _, _>(value.to_owned()),
                     Stored::Bytes(value) => bind::<Binary, _, _>(value.to_vec()),
                     Stored::Wire(DECIMAL, digits) => bind::<Numeric, _, _>(DecimalText(digits.to_vec())),
-                    // As a date, so that a column of text is not sought with it. A cast would turn a
-                    // date such as 0000-00-00 into NULL.
-                    Stored::Wire(DATETIME, bytes) if is_real_date(bytes) => {
-                        Pieces::new("CAST(").then(&bind::<Text, _, _>(unpack(DATETIME, bytes)?)).text(" AS DATETIME(6))").shared()
+                    // As a date, so that a column of text is not sought with it. Parsing it from text would
+                    // be a thirtieth of MariaDB's work.
+                    Stored::Wire(DATETIME, bytes) if is_real_date(bytes) && $is_mariadb => {
+                        bind::<Datetime, _, _>(unpack(bytes)?)
                     }
-                    Stored::Wire(kind @ (TIME | DATETIME), bytes) => bind::<Text, _, _>(unpack(kind, bytes)?),
+                    // MySQL gives a placeholder its column's type, so there it takes a cast. That would
+                    // turn a date such as 0000-00-00 into NULL.
+                    Stored::Wire(DATETIME, bytes) if is_real_date(bytes) => {
+                        Pieces::new("CAST(").then(&bind::<Text, _, _>(literal(DATETIME, bytes)?)).text(" AS DATETIME(6))").shared()
+                    }
+                    Stored::Wire(kind @ (TIME | DATETIME), bytes) => bind::<Text, _, _>(literal(kind, bytes)?),
                     _ => return None,
                 })
             }
@@ -213,14 +218,29 @@ fn pack(time: &MysqlTime, is_duration: bool) -> [u8; 13] {
     ]
 }
 
-/// The time as an SQL literal's text, which both servers convert to the column's type.
-fn unpack(kind: u32, bytes: &[u8]) -> Option<String> {
+fn unpack(bytes: &[u8]) -> Option<MysqlTime> {
     let [negative, y0, y1, month, day, h0, h1, minute, second, u0, u1, u2, u3] = bytes.try_into().ok()?;
-    let (year, hour) = (u16::from_be_bytes([y0, y1]), u16::from_be_bytes([h0, h1]));
-    let clock = format!("{hour:02}:{minute:02}:{second:02}.{:06}", u32::from_be_bytes([u0, u1, u2, u3]));
+    Some(MysqlTime::new(
+        u16::from_be_bytes([y0, y1]).into(),
+        month.into(),
+        day.into(),
+        u16::from_be_bytes([h0, h1]).into(),
+        minute.into(),
+        second.into(),
+        u32::from_be_bytes([u0, u1, u2, u3]).into(),
+        negative != 0,
+        MysqlTimestampType::MYSQL_TIMESTAMP_DATETIME,
+        0,
+    ))
+}
+
+/// The time as an SQL literal's text, which both servers convert to the column's type.
+fn literal(kind: u32, bytes: &[u8]) -> Option<String> {
+    let MysqlTime { year, month, day, hour, minute, second, second_part, neg, .. } = unpack(bytes)?;
+    let clock = format!("{hour:02}:{minute:02}:{second:02}.{second_part:06}");
     Some(match kind {
         DATETIME => format!("{year:04}-{month:02}-{day:02} {clock}"),
-        _ if negative == 0 => clock,
-        _ => format!("-{clock}"),
+        _ if neg => format!("-{clock}"),
+        _ => clock,
     })
 }
