@@ -131,7 +131,15 @@ impl<'b, DB: Syntax> Printer<'b, DB> {
                 self.range(range, edge);
                 self.template(" OR # < NULL)", 0, None);
             }
-            Condition::Equal(edge, key) => self.compare(key, " = ", edge),
+            Condition::Equal(edge, key) => match (&self.keys[key], &edge.values[key]) {
+                // Nothing is sorted, so the id needs no twin.
+                (KeySql { expression, twin: Some(_), .. }, Some(value)) => {
+                    self.fragment(expression);
+                    self.sql(" = ");
+                    self.value(value);
+                }
+                _ => self.compare(key, " = ", edge),
+            },
             Condition::Reaches(edge, key) => self.compare(key, beyond(edge.steps[key], true), edge),
             Condition::NotNull(key) => {
                 self.key(key);

@@ -6,7 +6,7 @@ use super::printer::Naming;
 use super::script::Insert;
 use super::{Printer, Syntax, branches};
 use crate::plan::{Nulls, Range};
-use crate::tree::{Condition, Head, KeySql, Rows, SecondOrder, Select, Source, Term};
+use crate::tree::{Condition, KeySql, Rows, SecondOrder, Select, Source, Term};
 
 /// Writes the `SELECT`s on one source.
 pub(super) struct SelectPrinter<'b, DB: Backend> {
@@ -99,11 +99,14 @@ impl<'b, DB: Syntax> SelectPrinter<'b, DB> {
                 }
                 Condition::Proviso(seek) => DB::print_proviso(printer, seek),
                 Condition::ProvisoOfIds(seek) => DB::print_proviso_of_ids(printer, seek),
-                &Condition::NotText(head) => {
+                Condition::NotText(column) => {
                     printer.sql(" AND ");
-                    printer.sql(DB::NOT_TEXT[0]);
-                    self.print_head(head, printer);
-                    printer.sql(DB::NOT_TEXT[1]);
+                    for (i, sql) in DB::NOT_TEXT.unwrap_or(DB::TRUE).split('#').enumerate() {
+                        if i > 0 {
+                            printer.fragment(column);
+                        }
+                        printer.sql(sql);
+                    }
                 }
                 Condition::NoneOf(inner) => {
                     let naming = printer.naming;
@@ -137,17 +140,13 @@ impl<'b, DB: Syntax> SelectPrinter<'b, DB> {
                     printer.sql(DB::null_test(step.nulls == Nulls::Last));
                 }
                 Term::Head { head, descending } => {
-                    self.print_head(head, printer);
+                    self.source.head(head).into_iter().for_each(|column| printer.fragment(&column.sql));
                     printer.sql(if descending { " DESC" } else { " ASC" });
                 }
             }
         }
         DB::print_limit(printer, select);
         printer.sql(if select.lock { " FOR UPDATE" } else { "" });
-    }
-
-    fn print_head(&self, head: Head, printer: &mut Printer<'b, DB>) {
-        self.source.head(head).into_iter().for_each(|column| printer.fragment(&column.sql));
     }
 
     /// The inner query reads the statement's snapshot, while the outer row is as it is now:

@@ -28,8 +28,8 @@ pub(crate) trait Syntax: Backend {
 
     const SPREAD: Spread;
 
-    /// What goes around a column to say that it is not text, where [`KeyType::converts_text`] can be true.
-    const NOT_TEXT: [&'static str; 2] = ["", ""];
+    /// The condition that `#` is not a column of text. `None` if such a column never equals a number.
+    const NOT_TEXT: Option<&'static str> = None;
 
     /// See [`parentheses`](super::parentheses).
     fn keeps_parentheses() -> bool;

@@ -21,7 +21,7 @@ async fn prepare<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
 ) -> Result<(Restore, Care)> {
-    proviso::drop_text_heads(executor, relation).await?;
+    proviso::drop_text_from_order(executor, relation).await?;
     let setting = DB::sort_whole(&relation.source);
     let care = if setting.is_some() { Care::WholeSort } else { Care::Plain };
     Ok((Restore::after(executor, setting).await?, care))

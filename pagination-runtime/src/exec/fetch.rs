@@ -124,7 +124,7 @@ pub(crate) async fn seek<DB: Dialect>(
 ) -> Result<()> {
     let first = reader.len();
     run::ranges(executor, relation, seek, limit, Manner::PLAIN, reader).await?;
-    if reader.len() == first && proviso::drop_text_heads(executor, relation).await? {
+    if reader.len() == first && proviso::drop_text_from_order(executor, relation).await? {
         run::ranges(executor, relation, seek, limit, Manner::PLAIN, reader).await?;
     }
     Ok(())

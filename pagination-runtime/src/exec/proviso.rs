@@ -3,7 +3,7 @@
 use super::Executor;
 use crate::dialect::Dialect;
 use crate::error::Result;
-use crate::sql::{Relation, heads, lower};
+use crate::sql::{Relation, lower, not_text};
 use crate::tree::{Condition, Seek, Select};
 
 /// Whether the statements of the seek, which had no rows, really had none.
@@ -13,9 +13,9 @@ pub(super) async fn holds<DB: Dialect>(
     seek: &Seek<DB>,
 ) -> Result<bool> {
     if !DB::has_proviso(&relation.source, seek) {
-        return Ok(!is_head_text(executor, relation).await?);
+        return Ok(!sorts_by_text(executor, relation).await?);
     }
-    let conditions = heads::conditions(&relation.source).chain([Condition::Proviso(seek)]).collect();
+    let conditions = not_text::conditions(&relation.source, true).chain([Condition::Proviso(seek)]).collect();
     let select = lower::broken_proviso(&relation.source, conditions);
     Ok(!has_row(executor, relation, &select).await?)
 }
@@ -36,31 +36,31 @@ pub(super) async fn holds_of_ids<DB: Dialect>(
     }
 }
 
-/// Takes the tenants and the parent off the head of the order if one of them cannot be there, and
-/// returns whether it did.
-pub(super) async fn drop_text_heads<DB: Dialect>(
+/// Leaves nothing but the keys in the order if another column there is [text](not_text), and returns
+/// whether it did.
+pub(super) async fn drop_text_from_order<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
 ) -> Result<bool> {
-    let is_text = is_head_text(executor, relation).await?;
+    let is_text = sorts_by_text(executor, relation).await?;
     if is_text {
-        relation.source.tenants.clear();
-        relation.source.heads_order = false;
+        not_text::sort_by_keys_alone(relation);
     }
     Ok(is_text)
 }
 
-async fn is_head_text<DB: Dialect>(
+async fn sorts_by_text<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
 ) -> Result<bool> {
-    if heads::conditions(&relation.source).next().is_none() || !executor.is_real() {
+    if not_text::conditions(&relation.source, true).next().is_none() || !executor.is_real() {
         return Ok(false);
     }
-    if let Some(mut question) = heads::any_is_text(relation) {
+    if let Some(mut question) = not_text::question(relation) {
         return Ok(!executor.text_rows(&mut question).await?.is_empty());
     }
-    let select = lower::broken_proviso(&relation.source, heads::conditions(&relation.source).collect());
+    let select =
+        lower::broken_proviso(&relation.source, not_text::conditions(&relation.source, true).collect());
     has_row(executor, relation, &select).await
 }
 

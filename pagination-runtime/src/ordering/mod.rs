@@ -212,8 +212,9 @@ impl<'a, DB: Dialect> SortKey<'a, DB> {
             (self.sql.with_binds().clone(), self.column.sql_type);
         KeySql {
             expression: self.column.expression.clone(),
+            twin: None,
             text,
-            sql_end: self.sql.binds_at,
+            sql_end: self.sql.text_end(),
             sql_type,
             nullable,
             is_column,

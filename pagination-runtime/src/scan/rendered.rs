@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Rendered {
     full: Arc<str>,
     /// Where [`BINDS`] starts.
-    pub binds_at: usize,
+    binds_at: usize,
     lexicon: &'static Lexicon,
 }
 
@@ -50,6 +50,11 @@ impl Rendered {
     /// The SQL, with placeholders.
     pub(crate) fn text(&self) -> &str {
         self.full[..self.binds_at].trim()
+    }
+
+    /// Where that ends in [`with_binds`](Self::with_binds).
+    pub(crate) fn text_end(&self) -> usize {
+        self.full[..self.binds_at].trim_ascii_end().len()
     }
 
     pub(crate) fn with_binds(&self) -> &Arc<str> {

@@ -2,7 +2,7 @@
 //!
 //! A row's *tag* follows its columns. It is the index of the row's quota.
 
-use super::{Relation, lower, one_of};
+use super::{Relation, lower, not_text, one_of};
 use crate::dialect::{Dialect, LATERAL_LIMIT, Spread};
 use crate::error::Result;
 use crate::plan::Range;
@@ -101,7 +101,7 @@ impl<DB: Dialect> Fan<DB> {
         let manner = Manner { focus: Some(Focus::Unfiltered), ..Manner::PLAIN };
         let scan =
             Scan { seek: &self.seek, ranges, limit: DB::bind_count(reach as i64), most: reach, manner };
-        let mut select = DB::shape(source, &scan);
+        let mut select = lower::shape(source, &scan);
         select.conditions.extend(DB::hint(source, &scan, 2, self.index.as_deref()).map(Condition::Written));
         select
     }
@@ -140,6 +140,7 @@ impl<DB: Dialect> Fan<DB> {
         let edges = [from].into_iter().chain(until).filter(|edge| !edge.values.is_empty());
         let mut conditions: Vec<_> = edges.clone().map(|edge| Condition::Reaches(edge, 0)).collect();
         conditions.extend(edges.filter(|_| is_exact).map(|edge| Condition::Within(edge, &edge.ranges)));
+        conditions.extend(not_text::conditions(source, false));
         let (manner, limit_of_pass) = (Manner::PLAIN, DB::bind_count(cap as i64));
         let scan = Scan { seek: &self.seek, ranges: &[Range::ALL], limit: limit_of_pass, most: cap, manner };
         let hint = DB::hint(source, &scan, 3, self.index.as_deref()).filter(|_| !source.has_subquery);

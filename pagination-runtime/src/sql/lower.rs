@@ -1,9 +1,10 @@
 //! The tree of each statement that is run on a relation.
 
+use super::not_text;
 use crate::dialect::Dialect;
 use crate::plan::Range;
 use crate::tree::{
-    Care, Condition, Fragment, Manner, Rows, Scan, SecondOrder, Seek, Select, Source, Support, Term,
+    Care, Condition, Focus, Fragment, Manner, Rows, Scan, SecondOrder, Seek, Select, Source, Support, Term,
 };
 
 /// The first `limit` rows of some of a seek's ranges.
@@ -76,11 +77,17 @@ pub(super) fn shape<'s, DB: Dialect>(source: &Source<'_, DB>, scan: &Scan<'s, DB
     if source.aggregated {
         let groups = Select { focus: scan.manner.focus, ..Select::all(Rows::Query) };
         return scan.select(groups.derived(), Term::all(&from.steps));
-    } else if scan.manner.support != Support::None {
-        return DB::shape(source, scan);
     }
-    let mut select = scan.select(Rows::Query, scan.terms(|_, all_null| !all_null).collect());
-    select.conditions.extend(from.has_floor(scan.ranges).then_some(Condition::Reaches(from, 0)));
+    let mut select = if scan.manner.support == Support::None {
+        let mut select = scan.select(Rows::Query, scan.terms(|_, all_null| !all_null).collect());
+        select.conditions.extend(from.has_floor(scan.ranges).then_some(Condition::Reaches(from, 0)));
+        select
+    } else {
+        DB::shape(source, scan)
+    };
+    // The branch of the parent NULL has them too, so that a union has all of its rows or none.
+    let with_parent = matches!(scan.manner.focus.unwrap_or(source.focus), Focus::One(_));
+    select.conditions.extend(not_text::conditions(source, with_parent));
     select
 }
 

@@ -8,8 +8,8 @@ mod confine;
 pub(crate) mod fan;
 #[expect(missing_docs, reason = "reached only through `__private`")]
 mod from_clause;
-pub(crate) mod heads;
 pub(crate) mod lower;
+pub(crate) mod not_text;
 mod parents;
 mod query;
 mod relation;

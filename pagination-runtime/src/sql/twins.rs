@@ -5,9 +5,10 @@
 
 use crate::dialect::Dialect;
 use crate::scan::Outline;
-use crate::tree::{KeySql, Pieces};
+use crate::tree::{KeySql, verbatim};
 
-/// Two equal values of these types sort alike in any column. Text might not, in two collations.
+/// Two equal values of these types sort alike in any column. Text might not, in two collations. A
+/// statement [confirms](super::not_text) that the twin is not text after all.
 const TYPES: [&str; 4] = ["SmallInt", "Integer", "BigInt", "Uuid"];
 
 /// Replaces each id that has a twin in the first key's table.
@@ -18,8 +19,7 @@ pub(super) fn substitute<DB: Dialect>(keys: &mut [KeySql<'_, DB>], query: &Outli
     {
         let column = key.text.split(" -- ").next().filter(|column| DB::LEXICON.table(column) != Some(table));
         if let Some(twin) = column.and_then(|column| query.twin(column, table)) {
-            (key.expression, key.text) = (Pieces::new(twin.to_owned()).shared(), twin.into());
-            key.sql_end = twin.len();
+            (key.twin, key.text, key.sql_end) = (Some(verbatim(twin)), twin.into(), twin.len());
         }
     }
 }

@@ -52,17 +52,14 @@ impl<DB: Backend> Source<'_, DB> {
         let parent = (with_parent && self.heads_order).then_some(Head::Parent);
         (0..self.tenants.len()).map(Head::Tenant).chain(parent)
     }
-
-    /// Those of them that have to be something other than text.
-    pub(crate) fn heads_to_confirm(&self, with_parent: bool) -> impl Iterator<Item = Head> {
-        self.heads(with_parent).filter(|&head| self.head(head).is_some_and(|column| column.converts_text))
-    }
 }
 
 /// A key, as a statement refers to it.
 pub(crate) struct KeySql<'a, DB: Backend> {
     pub expression: Fragment<'a, DB>,
-    /// The expression as `diesel::debug_query` shows it.
+    /// A column of another table that is equal to it, and is sorted and sought in its place.
+    pub twin: Option<Fragment<'static, DB>>,
+    /// The twin, or else the expression as `diesel::debug_query` shows it.
     pub text: Arc<str>,
     /// Where its SQL ends in that, and the list of its values starts.
     pub sql_end: usize,

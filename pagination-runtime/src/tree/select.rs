@@ -126,7 +126,7 @@ pub(crate) enum Condition<'s, DB: Backend> {
     /// The part of that which says that the ids lose nothing on their way to the client and back.
     ProvisoOfIds(&'s Seek<DB>),
     /// The column's type is not one of text. This too is true of every row or of none.
-    NotText(Head),
+    NotText(Fragment<'static, DB>),
     /// That statement has no rows.
     NoneOf(Box<Select<'s, DB>>),
     /// The query had this row, with these keys, when the statement began.

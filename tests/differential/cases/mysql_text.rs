@@ -126,6 +126,7 @@ fn sessions(is_mariadb: bool) -> Vec<Case> {
     let no_pad =
         if is_mariadb { "CHAR(5) COLLATE utf8mb4_nopad_bin" } else { "CHAR(5) COLLATE utf8mb4_0900_bin" };
     let full_length = padded(no_pad).session("SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'");
+    let narrow = column(Text, "VARCHAR(10)", UNICODE).session("SET NAMES utf8mb3");
     let mut cases = vec![
         padded("CHAR(5) COLLATE utf8mb4_general_ci").session("SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'"),
         if is_mariadb { full_length } else { full_length.refused(NO_PAD) },
@@ -137,7 +138,7 @@ fn sessions(is_mariadb: bool) -> Vec<Case> {
         column(Text, "VARCHAR(10)", LATIN).session("SET NAMES latin1"),
         column(Text, "VARCHAR(10) CHARACTER SET latin1", LATIN).session("SET NAMES latin1"),
         // To MariaDB's default collation, the characters that are lost are equal anyway.
-        Case { has_twins: !is_mariadb, ..column(Text, "VARCHAR(10)", UNICODE).session("SET NAMES utf8mb3") },
+        if is_mariadb { narrow } else { narrow.with_twins() },
         column(Text, "VARCHAR(10)", WORDS).session("SET NAMES binary"),
         column(Text, "VARCHAR(10)", WORDS).session("SET collation_connection = utf8mb4_bin"),
         column(Text, "VARCHAR(10) CHARACTER SET latin1", LATIN).session("SET character_set_results = NULL"),

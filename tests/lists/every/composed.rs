@@ -35,6 +35,37 @@ fn a_value_in_a_key_binds_the_token() {
     assert_eq!(near(&request, 5).load::<i64, _>(&mut conn).unwrap_err().code(), "query_changed");
 }
 
+/// A page sorts by `notes.item_id` in the place of `items.id`, so that one index can serve it.
+#[test]
+fn a_joined_column_that_is_declared_an_integer_and_stored_as_text_does_not_stand_in_for_the_id() {
+    let columns: &[_] = match KIND {
+        // It does not compare the two.
+        Kind::Postgres => &[("BIGINT", "")],
+        Kind::Sqlite => &[("TEXT", ""), ("TEXT", "0"), ("", "")],
+        Kind::Mysql | Kind::Mariadb => &[("VARCHAR(9)", ""), ("VARCHAR(9)", "0")],
+    };
+    for (column, zeros) in columns {
+        let schema = SCHEMA.replace("item_id BIGINT", &format!("item_id {column}"));
+        let (_database, mut conn) =
+            Database::with(&format!("{schema} CREATE INDEX starred ON notes (stars, item_id)"));
+        for id in 1..=12 {
+            let note = format!("({id}, '{zeros}{id}', {})", id % 2);
+            run(&mut conn, &format!("INSERT INTO items (id) VALUES ({id}); INSERT INTO notes VALUES {note}"));
+        }
+        let list = |request: &PageRequest| {
+            let list = items::table.inner_join(notes::table).paginate::<Item>(&paginator(), request);
+            list.scope(1).by(Key::asc(notes::stars)).select(items::id)
+        };
+        let expected = [2, 4, 6, 8, 10, 12, 1, 3, 5, 7, 9, 11];
+        assert_walks(&expected, &[1, 5], |request| list(request).load::<i64, _>(&mut conn));
+        assert_walks(&expected, &[2], |request| {
+            list(request).merge_over(notes::stars, &[0, 1]).load::<i64, _>(&mut conn)
+        });
+        let around = list(&PageRequest::default().limit(3)).around_id(&10).load::<i64, _>(&mut conn);
+        assert_eq!(around.unwrap().items, [8, 10, 12], "{column} {zeros}");
+    }
+}
+
 #[test]
 fn conditional_keys_count_only_when_they_hold() {
     let (_database, mut conn) = random(22, 40);

@@ -37,7 +37,7 @@ macro_rules! syntax {
                 merges_in: None,
             };
 
-            const NOT_TEXT: [&'static str; 2] = ["COERCIBILITY(", ") > 4"];
+            const NOT_TEXT: Option<&'static str> = Some("COERCIBILITY(#) > 4");
 
             check_parentheses!($backend);
 
@@ -219,11 +219,11 @@ fn has_strings<DB: Syntax>(source: &Source<'_, DB>) -> bool {
 
 fn shape<'s, DB: Syntax>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select<'s, DB> {
     let descending = scan.seek.reads_index_backwards(source);
-    let parent = match (&source.parents, scan.manner.focus.unwrap_or(source.focus)) {
-        (Some(parents), Focus::One(parent)) => Some(&parents.values[parent]),
-        _ => None,
+    let with_parent = match (&source.parents, scan.manner.focus.unwrap_or(source.focus)) {
+        (Some(parents), Focus::One(parent)) => parents.values[parent].is_some(),
+        _ => false,
     };
-    let heads = source.heads(matches!(parent, Some(Some(_)))).map(|head| Term::Head { head, descending });
+    let heads = source.heads(with_parent).map(|head| Term::Head { head, descending });
     // Given `due IS NULL ORDER BY due, id`, the server sorts every row. So such a key is left out.
     let order = heads.chain(scan.terms(|_, all_null| !all_null)).collect();
     let (mut select, from) = (scan.select(Rows::Query, order), &scan.seek.from);
@@ -236,7 +236,5 @@ fn shape<'s, DB: Syntax>(source: &Source<'_, DB>, scan: &Scan<'s, DB>) -> Select
     {
         select.conditions = vec![Condition::WithinTie(from, tie)];
     }
-    // The branch of the parent NULL has them too, so that a union has all of its rows or none.
-    select.conditions.extend(source.heads_to_confirm(parent.is_some()).map(Condition::NotText));
     select
 }

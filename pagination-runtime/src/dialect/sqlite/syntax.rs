@@ -16,6 +16,8 @@ impl Syntax for Sqlite {
     /// The plus of `+?` changes no value, but hides it from the planner. SQLite compiles a statement
     /// again on every run if a bound value, such as the limit, had a part in its plan.
     const BEFORE_VALUE: &'static str = "+";
+    /// Only a column with a numeric affinity converts the text back, and so drops the space.
+    const NOT_TEXT: Option<&'static str> = Some("# = ' ' || #");
     const MAX_BINDS: usize = 32_766;
     const TALLY: &'static str = "(SELECT COUNT(*) FROM pagination_page)";
     const SPREAD: Spread = Spread {
@@ -69,7 +71,7 @@ impl Syntax for Sqlite {
     fn print_pin<'b>(printer: &mut Printer<'b, Self>, edge: &'b Edge<Self>, _: Range, key: usize) {
         let KeySql { text, is_column, sql_end, .. } = &printer.keys[key];
         // A column's name is its last word.
-        let sql = text.as_bytes()[..*sql_end].trim_ascii_end();
+        let sql = &text.as_bytes()[..*sql_end];
         let name = if *is_column { &sql[sql.len().saturating_sub("rank`".len())..] } else { sql };
         let is_rank = name.windows(4).any(|word| word.eq_ignore_ascii_case(b"rank"));
         printer.compare(key, if is_rank { " IS " } else { " = " }, edge)
