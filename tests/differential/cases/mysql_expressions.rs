@@ -25,7 +25,8 @@ fn numbers() -> Vec<Case> {
         "POINT(0, 0) | POINT(0.1, 0.2) | POINT(-3, 4) | POINT(4, 3) | POINT(1e-9, 7)",
     );
     vec![
-        points.by(Double, "ST_Distance(val, POINT(0.3, 0))"),
+        // Once it has been given a NULL, MariaDB's `ST_Distance` returns NULL for every later row.
+        points.by(Double, "IF(val IS NULL, NULL, ST_Distance(val, POINT(0.3, 0)))"),
         points.by(Binary, "ST_AsBinary(val)"),
         stars.by(BigInt, "val * 2 - grp"),
         stars.by(Numeric, "val / 3"),
