@@ -11,6 +11,7 @@ use crate::tree::{Select, Source};
 /// Nothing inside the query changes from one statement to the next. So a boxed query, which cannot
 /// be cloned, serves any number of them.
 pub(crate) struct Statement<'s, DB: Backend> {
+    preamble: &'static str,
     /// Such as `EXPLAIN `.
     pub explain: Option<&'static str>,
     /// Borrowed as `&mut` because Diesel's boxed queries are `Send` but not `Sync`.
@@ -27,12 +28,13 @@ impl<'s, DB: Syntax> Statement<'s, DB> {
     ) -> Self {
         let mut printer = Printer::new(&source.keys);
         SelectPrinter { source }.print(select, &mut printer);
-        Self { explain: None, query, source, script: printer.script }
+        Self { preamble: DB::preamble(source, select), explain: None, query, source, script: printer.script }
     }
 }
 
 impl<DB: Backend> QueryFragment<DB> for Statement<'_, DB> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        out.push_sql(self.preamble);
         if let Some(explain) = self.explain {
             // SQLite would go on explaining a cached statement by the schema that it was prepared under.
             out.unsafe_to_cache_prepared();

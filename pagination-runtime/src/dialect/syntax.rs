@@ -86,6 +86,11 @@ pub(crate) trait Syntax: Backend {
         None
     }
 
+    /// What goes before the whole statement, to set the planner up for it.
+    fn preamble(_source: &Source<'_, Self>, _select: &Select<'_, Self>) -> &'static str {
+        ""
+    }
+
     /// Whether the database has to confirm that this seek's keys are ordinary. One whose values speak
     /// for themselves never does.
     fn has_proviso(_source: &Source<'_, Self>, _seek: &Seek<Self>) -> bool {

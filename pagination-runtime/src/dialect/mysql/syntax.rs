@@ -68,6 +68,16 @@ macro_rules! syntax {
                 (!$is_mariadb).then(|| hint::hint(source, scan, block, index, backwards))?
             }
 
+            /// For a chain of `OR`, MariaDB weighs a union of indexes, with a probe of every index for each
+            /// range. That is up to a fifth of a page's time, and only a filter of the user's could gain by it.
+            fn preamble(source: &Source<'_, Self>, select: &Select<'_, Self>) -> &'static str {
+                let is_chain = matches!(select.conditions.first(), Some(Condition::Within(_, [_, _, ..])));
+                match $is_mariadb && is_chain && source.bare && source.parents.is_none() {
+                    true => "/*M! SET STATEMENT optimizer_switch = 'index_merge=off' FOR */ ",
+                    false => "",
+                }
+            }
+
             fn has_proviso(source: &Source<'_, Self>, seek: &Seek<Self>) -> bool {
                 !proviso::suspicions(&source.keys, seek, $is_mariadb).is_empty()
             }
