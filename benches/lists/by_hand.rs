@@ -158,7 +158,10 @@ impl Writer {
                         order.clone()
                     };
                     let any: Vec<&str> = ranges.iter().map(|(_, range)| &**range).collect();
-                    let select = SELECT.replacen(' ', &self.hint(), 1);
+                    let mut select = SELECT.replacen(' ', &self.hint(), 1);
+                    if self.kind == Kind::Mariadb && any.len() > 1 {
+                        select.insert_str(0, "SET STATEMENT optimizer_switch = 'index_merge=off' FOR ");
+                    }
                     format!(
                         "{select} org >= {{org}} AND org <= {{org}} AND ({}) ORDER BY org {}, {order} LIMIT {{limit}}",
                         any.join(" OR "),

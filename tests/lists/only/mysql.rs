@@ -268,3 +268,32 @@ fn a_uuid_on_mariadb_needs_no_check() {
     });
     assert_eq!(statements.lock().unwrap().len(), 6);
 }
+
+#[cfg(feature = "mariadb")]
+#[test]
+fn mariadb_may_merge_indexes_for_a_filter_and_for_the_rest_of_the_session() {
+    use diesel::prelude::*;
+    use pagination_runtime::prelude::*;
+
+    use crate::items::*;
+    use crate::support::{paginator, record};
+
+    let (_database, mut conn) =
+        crate::support::mariadb::Database::with(&format!("{SCHEMA} INSERT INTO items (id) VALUES (1), (2)"));
+    let bare = |request: &PageRequest| items::table.paginate::<Item>(&paginator(), request).scope(1);
+    let filtered = |request: &PageRequest| {
+        items::table.filter(items::id.gt(0)).paginate::<Item>(&paginator(), request).scope(1)
+    };
+    let first = PageRequest::default().limit(1);
+    let firsts = [bare(&first).load::<Item, _>(&mut conn), filtered(&first).load(&mut conn)];
+    let [of_bare, of_filtered] = firsts.map(|page| first.clone().cursor(page.unwrap().next_cursor.unwrap()));
+
+    let statements = record(&mut conn);
+    assert_eq!(ids(&bare(&of_bare).load(&mut conn).unwrap()), [2]);
+    assert_eq!(ids(&filtered(&of_filtered).load(&mut conn).unwrap()), [2]);
+    let is_off: Vec<_> =
+        statements.lock().unwrap().iter().map(|sql| sql.contains("index_merge=off")).collect();
+    assert_eq!(is_off, [true, false]);
+    let is_on = diesel::dsl::sql::<diesel::sql_types::Bool>("@@optimizer_switch LIKE '%index_merge=on%'");
+    assert_eq!(diesel::select(is_on).get_result(&mut conn), Ok(true));
+}
