@@ -78,9 +78,10 @@ fn a_tenant_that_is_a_number_stored_as_text_is_followed_or_named() {
     let (_database, mut conn) = Database::with(&with_default("01"));
     install::<Order>(&mut conn);
     run(&mut conn, &insert(1..=3));
-    match KIND {
-        Kind::Mariadb => assert_unavailable(batch(&mut conn, &Client::owner(2)), "holds text"),
-        _ => assert_eq!(sync(&mut conn, &mut Client::owner(2)), fresh(1..=3)),
+    if number(&mut conn, "0 /*!90600 + 1 */") == 1 {
+        assert_eq!(sync(&mut conn, &mut Client::owner(2)), fresh(1..=3));
+    } else {
+        assert_unavailable(batch(&mut conn, &Client::owner(2)), "holds text");
     }
 }
 

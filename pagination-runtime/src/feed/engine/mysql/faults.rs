@@ -16,8 +16,8 @@ fn grantee(account: &str) -> String {
 }
 
 /// Whether a tenant that is declared as a number is text, and has a spelling that would lose rows. Two
-/// spellings would each have stamps of their own, and a place of their own in the order. And MariaDB looks
-/// for `max(stamp)` under the plain spelling alone.
+/// spellings would each have stamps of their own, and a place of their own in the order. And MariaDB and
+/// MySQL 8.0 look for `max(stamp)` under the plain spelling alone. Only MySQL 9.6 and later run the comment.
 ///
 /// No index serves such a column, so only a feed that reads its whole table anyway goes past the first test.
 fn is_misspelled(layout: &Layout, Tracked { quoted, copy, .. }: &Tracked) -> String {
@@ -25,7 +25,8 @@ fn is_misspelled(layout: &Layout, Tracked { quoted, copy, .. }: &Tracked) -> Str
     format!(
         "COERCIBILITY((SELECT {quoted} FROM {table} WHERE FALSE)) < 5 AND EXISTS (SELECT 1 FROM \
          (SELECT {quoted} AS spelling FROM {table} UNION SELECT {copy} FROM {log}) spellings \
-         GROUP BY spelling + 0 HAVING count(*) > 1 /*M! OR min(spelling) NOT REGEXP '^(0|-{{0,1}}[1-9][0-9]*)$' */)"
+         GROUP BY spelling + 0 HAVING count(*) > 1 \
+         OR min(spelling) NOT REGEXP '^(0|-{{0,1}}[1-9][0-9]*)$' /*!90600 AND FALSE */)"
     )
 }
 
