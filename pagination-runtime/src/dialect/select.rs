@@ -83,7 +83,7 @@ impl<'b, DB: Syntax> SelectPrinter<'b, DB> {
             }
             Rows::Branches(all, ranked) => {
                 printer.open_with("pagination_rows", self.source.width + 1 + usize::from(*ranked));
-                branches::print(&self, all, *ranked, printer);
+                branches::print(self, all, *ranked, printer);
                 close_derived("*", select, printer)
             }
         };
