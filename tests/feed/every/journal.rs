@@ -1,6 +1,6 @@
 //! What one table's journal delivers.
 
-use super::writers::{Writes, callers, wrong_rows};
+use super::writers::{Writes, callers, have_begun, wrong_rows};
 use super::*;
 
 #[test]
@@ -166,8 +166,7 @@ fn a_live_table_moves_from_a_stamp_column_to_a_journal() {
     let mut pulls = 0;
     // Writers run throughout. Each client is reset once, when it first meets the journal.
     let deploying = |conn: &mut Conn, client: &Client| {
-        // Counts from the writers' first move to tenant 2.
-        pulls += usize::from(pulls > 0 || number(conn, "(SELECT count(*) FROM orders WHERE org = 2)") > 0);
+        pulls += usize::from(pulls > 0 || have_begun(conn));
         match pulls {
             3 => conn.batch_execute(&Logged::sync_migration::<Db>().up).unwrap(),
             // Dropping tables can deadlock with a writer, and is then run again.

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use super::writers::{Writes, callers, connect, seeds, wrong_rows};
+use super::writers::{Writes, callers, connect, have_begun, seeds, wrong_rows};
 use super::*;
 
 /// A server from `scripts/with-databases --alone`. SQLite has none, so there it is a file.
@@ -77,8 +77,7 @@ fn purges_crashes_and_restarts_leave_no_wrong_row() {
             }
             // A reset would mend a wrong copy, so whatever can cause one comes early among the writes.
             let troubled = |conn: &mut Conn, client: &Client| {
-                pulls +=
-                    usize::from(pulls > 0 || number(conn, "(SELECT count(*) FROM orders WHERE org = 2)") > 0);
+                pulls += usize::from(pulls > 0 || have_begun(conn));
                 match pulls {
                     4 => *conn = server.cycle(["crash", "restart"][(seed as usize + form) % 2]),
                     12 => drop(purge(conn, Duration::ZERO).unwrap()),

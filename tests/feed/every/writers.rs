@@ -22,6 +22,23 @@ pub enum Writes {
     InPlace,
 }
 
+/// Every caller starts with rows, so that none depends on chance for something to compare.
+fn first_rows() -> String {
+    let place = |id: i64| match id % 16 {
+        1 => (1, 2),
+        2 => (2, 1),
+        _ => (1, 1),
+    };
+    let row = |id| format!("({id}, {}, {})", place(id).0, place(id).1);
+    let rows: Vec<_> = (0..IDS).filter(|id| id % 4 != 0).map(row).collect();
+    format!("INSERT INTO orders (id, org, branch) VALUES {};", rows.join(", "))
+}
+
+/// Whether the writers have committed. The first rows have no total.
+pub fn have_begun(conn: &mut Conn) -> bool {
+    number(conn, "(SELECT count(*) FROM orders WHERE total > 0)") > 0
+}
+
 fn statement(rng: &mut Rng, writes: Writes) -> String {
     // A third of the writes go to a few rows, which leave and return all the time.
     let mut any_id = || if rng.u8(..3) == 0 { rng.i64(0..12) } else { rng.i64(0..IDS) };
@@ -121,7 +138,7 @@ pub fn wrong_rows(
     let mut conn = connect(url);
     // This commit waits for the disk, so that a crash cannot leave the writers with an empty table.
     let durably = if KIND == Kind::Postgres { "SET LOCAL synchronous_commit = local;" } else { "" };
-    write(&mut conn, &format!("BEGIN; {durably} {} COMMIT", insert((0..IDS).filter(|id| id % 4 != 0))));
+    write(&mut conn, &format!("BEGIN; {durably} {} COMMIT", first_rows()));
     let sizes = [200, 40, 75, 13].into_iter().cycle();
     let mut clients: Vec<_> =
         callers.iter().zip(sizes).map(|(caller, size)| Client::new(caller.clone(), size)).collect();
@@ -161,7 +178,7 @@ pub fn wrong_rows(
     let wrong = |client: &mut Client| {
         while !step(&mut load, &mut conn, client) {}
         let truth = oracle(&mut conn, &client.caller);
-        assert!(truth.len() > 10, "only {} rows are left", truth.len());
+        assert!(truth.len() > 40, "only {} rows are left", truth.len());
         assert!(client.resets <= resets, "{} resets", client.resets);
         (0..IDS).filter(|id| truth.get(id) != client.copy.get(id)).count()
     };
