@@ -12,7 +12,7 @@ use crate::tree::{Branch, Term};
 /// The limit of the parent that [`Focus::Lateral`](crate::tree::Focus::Lateral) stands for.
 pub(crate) const LATERAL_LIMIT: &str = "pagination_limit";
 
-/// How a database reads many parents in one selects.
+/// How a database reads many parents in one statement.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Spread {
     /// Set where one branch can seek for each of many parents. It is the parent's value there.

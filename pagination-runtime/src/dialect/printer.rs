@@ -72,10 +72,10 @@ impl<'b, DB: Syntax> Printer<'b, DB> {
     }
 
     pub(super) fn key(&mut self, key: usize) {
-        let KeySql { expression, is_column, place, text, sql_end, .. } = &self.keys[key];
+        let key @ KeySql { expression, is_column, place, .. } = &self.keys[key];
         match place {
             Some(place) if self.naming == Naming::Derived => self.numbered("c", *place),
-            _ if *is_column => self.sql(&text[..*sql_end]),
+            _ if *is_column => self.sql(key.sql()),
             _ => {
                 self.sql("(");
                 self.fragment(expression);

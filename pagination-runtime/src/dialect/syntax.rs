@@ -31,6 +31,9 @@ pub(crate) trait Syntax: Backend {
     /// The condition that `#` is not a column of text. `None` if such a column never equals a number.
     const NOT_TEXT: Option<&'static str> = None;
 
+    /// What a `SELECT` with no table needs before its `WHERE`.
+    const FROM_NOTHING: &'static str = "";
+
     /// See [`parentheses`](super::parentheses).
     fn keeps_parentheses() -> bool;
 

@@ -18,7 +18,7 @@ use crate::exec::Executor;
 use crate::model::Model;
 use crate::scan::Rendered;
 use crate::sql::{Confine, Relation, Scanned};
-use crate::tree::{Focus, Fragment, Pieces};
+use crate::tree::{Focus, Fragment, Pieces, verbatim};
 use crate::value::Position;
 
 /// What a lookup needs beside the list's own relation.
@@ -95,7 +95,7 @@ fn own_table<'a, DB: Dialect>(
         }
     }
     let select = Pieces::new(format!("SELECT {} FROM {}", columns.join(", "), table.text()));
-    let mut query = Scanned::own(select, Pieces::new("").shared())?;
+    let mut query = Scanned::own(select, verbatim(""))?;
     query.selects_keys = false;
     Relation::new(query, list.ordering.clone(), granted, false).map(Some)
 }

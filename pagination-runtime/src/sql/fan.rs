@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::plan::Range;
 use crate::scan::TableIndex;
 use crate::tree::{
-    Bind, Branch, Condition, Focus, Manner, Pieces, Quota, Rows, Scan, Seek, Select, Source, Support, Term,
+    Bind, Branch, Condition, Focus, Manner, Quota, Rows, Scan, Seek, Select, Source, Support, Term, verbatim,
 };
 use crate::value::Position;
 
@@ -114,7 +114,7 @@ impl<DB: Dialect> Fan<DB> {
         place: usize,
         limit: usize,
     ) -> Select<'s, DB> {
-        let column = Pieces::new(format!("c{place}")).shared();
+        let column = verbatim(&format!("c{place}"));
         let is_wanted =
             source.parents.iter().map(|parents| Condition::Written(one_of(&column, &parents.values)));
         self.first(
@@ -217,7 +217,7 @@ impl<DB: Dialect> Fan<DB> {
             }
         }
         if !lateral.is_empty() {
-            add(Focus::Lateral, Pieces::new(LATERAL_LIMIT).shared(), 0, &lateral);
+            add(Focus::Lateral, verbatim(LATERAL_LIMIT), 0, &lateral);
         }
         branches
     }

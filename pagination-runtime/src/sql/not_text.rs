@@ -38,7 +38,7 @@ pub(crate) fn question<DB: Dialect>(relation: &Relation<'_, DB>) -> Option<Piece
     let own = ordering.keys.iter().find(|key| key.field.is_some_and(is_column))?;
     let table = DB::LEXICON.table(own.sql.text())?;
     let test = DB::NOT_TEXT.filter(|_| source.keys.iter().all(|key| key.twin.is_none()))?;
-    let mut sql = String::from("SELECT 1 FROM DUAL WHERE NOT (TRUE");
+    let mut sql = format!("SELECT 1{} WHERE NOT ({}", DB::FROM_NOTHING, DB::TRUE);
     for column in columns(source, true) {
         let column = Rendered::of(&**column).ok().filter(Rendered::is_column)?;
         if DB::LEXICON.table(column.text()) != Some(table) {

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::memo;
 use crate::ordering::Ordering;
 use crate::scan::{Outline, Rendered};
-use crate::tree::{Fragment, Pieces};
+use crate::tree::{Fragment, Pieces, verbatim};
 
 pub(crate) struct Scanned<'a, DB: Backend> {
     pub outline: Rc<Outline>,
@@ -79,7 +79,7 @@ impl<'a, DB: Dialect> Scanned<'a, DB> {
         let Some(id) = id.filter(|_| is_fixed()) else {
             return Ok(Self { outline, selects_keys, form: Form::Query(query) });
         };
-        let sql = Rendered::of(&query.confine(Confinement(Pieces::new(PLACE).shared())))?;
+        let sql = Rendered::of(&query.confine(Confinement(verbatim(PLACE))))?;
         let Some((before, after)) = sql.text().split_once(PLACE).filter(|(_, after)| !after.contains(PLACE))
         else {
             return Err(Error::unsupported(

@@ -17,7 +17,7 @@ pub(super) fn substitute<DB: Dialect>(keys: &mut [KeySql<'_, DB>], query: &Outli
     let Some(table) = DB::LEXICON.table(&first.text) else { return };
     for key in rest.iter_mut().filter(|key| key.identifies && key.is_column && TYPES.contains(&key.sql_type))
     {
-        let column = key.text.split(" -- ").next().filter(|column| DB::LEXICON.table(column) != Some(table));
+        let column = Some(key.sql()).filter(|column| DB::LEXICON.table(column) != Some(table));
         if let Some(twin) = column.and_then(|column| query.twin(column, table)) {
             (key.twin, key.text, key.sql_end) = (Some(verbatim(twin)), twin.into(), twin.len());
         }

@@ -74,6 +74,13 @@ pub(crate) struct KeySql<'a, DB: Backend> {
     pub place: Option<usize>,
 }
 
+impl<DB: Backend> KeySql<'_, DB> {
+    /// Its text, without the list of its values.
+    pub(crate) fn sql(&self) -> &str {
+        &self.text[..self.sql_end]
+    }
+}
+
 /// How far a value from a row can be relied on to compare as it sorted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Trust {

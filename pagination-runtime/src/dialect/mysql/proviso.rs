@@ -19,6 +19,8 @@ use crate::tree::{Bind, KeySql, Seek};
 /// The blocking client converts a value to the declared type, so text can pose as a number or a date.
 /// Those have the coercibility 5.
 const IS_STRING: &str = "COERCIBILITY(#) < 5";
+/// Its opposite, which is never NULL.
+pub(super) const NOT_TEXT: &str = "COERCIBILITY(#) > 4";
 
 /// `IF(FALSE, k, ..)` has the type of `k` without reading it. In floats 0.1 + 0.2 is not 0.3.
 const IS_EXACT_NUMBER: &str = "IF(FALSE, # * 0, 0) + 0.1 + 0.2 = 0.3";
@@ -173,9 +175,10 @@ pub(super) fn of_values<'s, DB: Syntax>(
 /// before it reads a row.
 pub(super) fn print<'b, DB: Syntax>(printer: &mut Printer<'b, DB>, suspicions: &[Suspicion<'b, DB>]) {
     for &Suspicion(fault, key, value) in suspicions {
-        // Nearly every page has this one, which is never NULL.
+        // Nearly every page has this one, so it takes its short form.
         if fault == IS_STRING {
-            printer.template(" AND COERCIBILITY(#) > 4", key, None);
+            printer.sql(" AND ");
+            printer.template(NOT_TEXT, key, None);
             continue;
         }
         printer.sql(" AND (");

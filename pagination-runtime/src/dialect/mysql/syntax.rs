@@ -37,7 +37,8 @@ macro_rules! syntax {
                 merges_in: None,
             };
 
-            const NOT_TEXT: Option<&'static str> = Some("COERCIBILITY(#) > 4");
+            const NOT_TEXT: Option<&'static str> = Some(proviso::NOT_TEXT);
+            const FROM_NOTHING: &'static str = " FROM DUAL";
 
             check_parentheses!($backend);
 

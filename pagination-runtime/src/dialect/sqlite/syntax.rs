@@ -8,7 +8,7 @@ use crate::dialect::syntax::with_nulls_apart;
 use crate::dialect::{Lexicon, Lookup, Printer, Spread, Syntax};
 use crate::error::{Error, Result};
 use crate::plan::Range;
-use crate::tree::{Bind, Edge, KeySql, Pieces, Rows, Scan, Select, Source};
+use crate::tree::{Bind, Edge, Pieces, Rows, Scan, Select, Source};
 
 impl Syntax for Sqlite {
     const LEXICON: &'static Lexicon = &Lexicon::SQLITE;
@@ -69,10 +69,9 @@ impl Syntax for Sqlite {
     /// FTS5 takes `rank = ?` to choose its ranking function, and `rank IS ?` as a comparison. Other
     /// keys keep `=`, from which the planner knows that a partial index on `IS NOT NULL` will do.
     fn print_pin<'b>(printer: &mut Printer<'b, Self>, edge: &'b Edge<Self>, _: Range, key: usize) {
-        let KeySql { text, is_column, sql_end, .. } = &printer.keys[key];
+        let (sql, is_column) = (printer.keys[key].sql().as_bytes(), printer.keys[key].is_column);
         // A column's name is its last word.
-        let sql = &text.as_bytes()[..*sql_end];
-        let name = if *is_column { &sql[sql.len().saturating_sub("rank`".len())..] } else { sql };
+        let name = if is_column { &sql[sql.len().saturating_sub("rank`".len())..] } else { sql };
         let is_rank = name.windows(4).any(|word| word.eq_ignore_ascii_case(b"rank"));
         printer.compare(key, if is_rank { " IS " } else { " = " }, edge)
     }

@@ -12,7 +12,7 @@ use crate::feed::layout::{Layout, copies, join};
 use crate::feed::pull::exact_ids;
 use crate::feed::statement::{HOLE, fill, series};
 use crate::sql::one_of;
-use crate::tree::Pieces;
+use crate::tree::{Pieces, verbatim};
 
 /// How many rows one read finds, and how many one statement changes.
 const FOUND: usize = 200_000;
@@ -104,7 +104,7 @@ async fn each_lot<DB: Dialect>(
 ) -> Result<()> {
     for lot in rows.chunks(LOT) {
         let entries: Vec<_> = lot.iter().map(|&(entry, _)| Some(DB::bind_count(entry))).collect();
-        let statement = fill(statement, &[one_of(&Pieces::new("entry").shared(), &entries)]);
+        let statement = fill(statement, &[one_of(&verbatim("entry"), &entries)]);
         executor.execute(&mut Pieces::new("").then(&statement)).await?;
     }
     Ok(())

@@ -18,7 +18,7 @@ use crate::model::{Column, Model};
 use crate::ordering::{Choice, KeyOrigin, Ordering};
 use crate::plan::{Direction, Range, Test, Travel};
 use crate::sql::{Confine, Relation, Scanned};
-use crate::tree::{Bind, Edge, Fragment, Pieces, Seek};
+use crate::tree::{Bind, Edge, Fragment, Pieces, Seek, verbatim};
 use crate::value::{Bookmark, KeyTable, Position, Value};
 
 pub(super) const LIVE: i64 = 0;
@@ -71,14 +71,13 @@ pub(super) struct Wanted<DB: Dialect> {
 impl<DB: Dialect> Wanted<DB> {
     /// All of the caller's rows from `onset` on.
     pub(super) fn rows(view: &View<DB>, onset: Onset) -> Self {
-        let text = |text| Pieces::new(text).shared();
         let confine = view.confine(view.originals(), true);
         Self {
             reading: Reading::Rows,
             confine,
-            held: text("1 = 0"),
-            note: text("NULL"),
-            filter: text(""),
+            held: verbatim("1 = 0"),
+            note: verbatim("NULL"),
+            filter: verbatim(""),
             onset,
         }
     }

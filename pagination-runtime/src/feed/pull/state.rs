@@ -10,7 +10,7 @@ use crate::feed::layout::Layout;
 use crate::feed::snapshot::{Snapshot, stamps};
 use crate::feed::statement::fill;
 use crate::feed::witness::{Durability, Witness};
-use crate::tree::Pieces;
+use crate::tree::{Pieces, verbatim};
 
 /// What a cursor wants to know of one table.
 pub(super) struct Inquiry<'v, DB: Dialect> {
@@ -121,7 +121,7 @@ pub(super) fn was_purged() -> Error {
 }
 
 fn columns<DB: Dialect>(sql: Pieces<DB>, Inquiry { view, running, witness }: &Inquiry<'_, DB>) -> Pieces<DB> {
-    let (layout, engine, null) = (&view.layout, view.layout.engine, || Pieces::new("NULL").shared());
+    let (layout, engine, null) = (&view.layout, view.layout.engine, || verbatim("NULL"));
     let is_journal = layout.is_journal();
     let from = |what: &str, table: &str, scope, rest: &str| {
         Pieces::new(format!("(SELECT {what} FROM {table} WHERE "))
@@ -151,7 +151,7 @@ fn columns<DB: Dialect>(sql: Pieces<DB>, Inquiry { view, running, witness }: &In
     let is_stamped_late = is_journal && engine.stamp_entries(layout).is_some();
     let epoch = if is_journal { engine.epoch(layout) } else { "s.epoch".to_owned() };
     let all = [
-        Pieces::new(epoch).shared(),
+        verbatim(&epoch),
         view.horizon(),
         Pieces::new(format!("{}, {}", engine.headroom(), engine.transactions())).shared(),
         purged,

@@ -12,7 +12,7 @@ use crate::exec::Executor;
 use crate::feed::layout::{Layout, Tracked, copies};
 use crate::feed::pull::journal::Part;
 use crate::feed::statement::series;
-use crate::tree::{Fragment, Pieces};
+use crate::tree::{Fragment, Pieces, verbatim};
 
 /// How many tenants one statement tells apart.
 const LOT: usize = 1_000;
@@ -161,7 +161,7 @@ impl<DB: Dialect> Subscription<DB> {
         }
         for Part { table, view, scope, .. } in parts {
             roll.layouts.entry(*table).or_insert_with(|| Arc::new(Layout::of(&view.feed)));
-            let test = || view.in_scope(|column| Pieces::new(column.copy.clone()).shared(), false);
+            let test = || view.in_scope(|column| verbatim(&column.copy), false);
             let topic = roll
                 .topics
                 .entry((*table, scope.clone()))

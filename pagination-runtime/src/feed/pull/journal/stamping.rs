@@ -7,7 +7,7 @@ use crate::feed::engine::{Engine, TransactionTest};
 use crate::feed::pull::view::View;
 use crate::feed::statement::fill;
 use crate::sql::one_of;
-use crate::tree::Pieces;
+use crate::tree::{Pieces, verbatim};
 
 /// Few enough that every server looks each one up by its key.
 const LOT: usize = 500;
@@ -63,7 +63,7 @@ pub(in crate::feed) async fn stamp_tenant<DB: Dialect>(
             sql.text(format!(" AND c.{} = ", tenant.copy)).then(value)
         });
         let entries: Vec<_> = rows.iter().map(|row| row.number(0).map(DB::bind_count)).collect();
-        let (next, entries) = (DB::bind_count(next), one_of(&Pieces::new("e.entry").shared(), &entries));
+        let (next, entries) = (DB::bind_count(next), one_of(&verbatim("e.entry"), &entries));
         let statement = fill(&update, &[next.clone(), next, unchanged.shared(), entries]);
         if executor.execute(&mut Pieces::new("").then(&statement)).await? > 0 {
             stamped += rows.len();

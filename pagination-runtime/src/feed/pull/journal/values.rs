@@ -9,7 +9,7 @@ use crate::feed::fault::resync;
 use crate::feed::layout::Tracked;
 use crate::feed::pull::view::View;
 use crate::sql::one_of;
-use crate::tree::{Fragment, Pieces};
+use crate::tree::{Fragment, Pieces, verbatim};
 
 /// The listed values, or all but those. The default is none.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -55,7 +55,7 @@ impl ValueSet {
         column: impl Fn(&Tracked) -> Fragment<'static, DB>,
     ) -> Result<Fragment<'static, DB>> {
         let Some(tracked) = view.layout.narrowing.as_ref().filter(|_| !self.listed.is_empty()) else {
-            return Ok(Pieces::new(if self.all_but { "1 = 1" } else { "1 = 0" }).shared());
+            return Ok(verbatim(if self.all_but { "1 = 1" } else { "1 = 0" }));
         };
         // A value that the caller has lost is only in the cursor.
         let bind = |value: &Vec<u8>| {
