@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use diesel::result::DeserializeFieldError;
+use pagination_sync_protocol::ResyncReason;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -96,13 +97,14 @@ struct Detail {
     message: Cow<'static, str>,
     /// The application's status and code, in place of the kind's.
     own: Option<(u16, &'static str)>,
+    reason: Option<ResyncReason>,
     source: Option<AnyError>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
-        Self(Box::new(Detail { kind, message: message.into(), own: None, source: None }))
+        Self(Box::new(Detail { kind, message: message.into(), own: None, reason: None, source: None }))
     }
 
     /// A refusal of your own, to return where this crate takes an [`Error`]: from a handler, or from
@@ -140,6 +142,14 @@ impl Error {
 
     pub(crate) fn unsupported(message: impl Into<Cow<'static, str>>) -> Self {
         Self::new(ErrorKind::UnsupportedQuery, message)
+    }
+
+    #[cfg(feature = "sync")]
+    pub(crate) fn resync(reason: ResyncReason, cause: &str) -> Self {
+        let message = format!("{cause}; drop the copy and pull again without a cursor");
+        let mut error = Self::new(ErrorKind::ResyncRequired, message);
+        error.0.reason = Some(reason);
+        error
     }
 
     pub(crate) fn query_changed() -> Self {
@@ -189,6 +199,11 @@ impl Error {
         self.0.own.map_or(self.0.kind.status(), |(status, _)| status)
     }
 
+    /// Why the client has to start again. Every `resync_required` has one, and no other error does.
+    pub fn resync_reason(&self) -> Option<ResyncReason> {
+        self.0.reason
+    }
+
     /// Whether the request was at fault. Only then is the message meant for the client.
     pub fn is_client_error(&self) -> bool {
         self.status() < 500
@@ -202,11 +217,12 @@ impl Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Detail { kind, message, own, source } = &*self.0;
+        let Detail { kind, message, own, reason, source } = &*self.0;
         f.debug_struct("Error")
             .field("kind", kind)
             .field("message", message)
             .field("own", own)
+            .field("reason", reason)
             .field("source", source)
             .finish()
     }

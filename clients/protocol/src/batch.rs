@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::reason::ResyncReason;
 use crate::token::Token;
 
 /// One pull's changes, in every table. Show them once a batch has neither `has_more` nor `held_back`:
@@ -14,6 +15,10 @@ use crate::token::Token;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct AppBatch {
+    /// Resources to forget before `changes` are applied, as all their rows are sent again. Only a request
+    /// with `can_replace` gets any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replace: Vec<Replacement>,
     /// Upserts with parents first, then tombstones with children first. A row has at most one.
     pub changes: Vec<AppChange>,
     /// Where the next pull starts. An empty batch has one too.
@@ -54,10 +59,30 @@ pub struct AppChange {
     pub data: Option<Box<RawValue>>,
 }
 
+/// Tells a client to forget all that it has of one resource.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Replacement {
+    /// The resource's name.
+    #[cfg_attr(feature = "utoipa", schema(value_type = String))]
+    pub resource: Cow<'static, str>,
+    /// Why its rows cannot be trusted.
+    pub reason: ResyncReason,
+}
+
+impl Replacement {
+    /// The replacement of this resource.
+    pub fn new(resource: impl Into<Cow<'static, str>>, reason: ResyncReason) -> Self {
+        Self { resource: resource.into(), reason }
+    }
+}
+
 impl AppBatch {
     /// A batch that leaves the copy complete.
     pub fn new(changes: Vec<AppChange>, cursor: Token) -> Self {
-        Self { changes, cursor, has_more: false, held_back: false }
+        Self { replace: Vec::new(), changes, cursor, has_more: false, held_back: false }
     }
 
     /// Whether a copy that has applied this batch is complete: nothing more, and nothing held back.

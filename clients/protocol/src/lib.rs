@@ -18,12 +18,14 @@ mod batch;
 #[cfg(feature = "async-graphql")]
 mod graphql;
 mod problem;
+mod reason;
 #[cfg(feature = "axum")]
 #[doc(hidden)]
 pub mod response;
 mod token;
 
 #[cfg(feature = "batch")]
-pub use batch::{AppBatch, AppChange};
+pub use batch::{AppBatch, AppChange, Replacement};
 pub use problem::Problem;
+pub use reason::ResyncReason;
 pub use token::Token;

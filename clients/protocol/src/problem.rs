@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::reason::ResyncReason;
+
 /// The body of an error response, as RFC 9457 defines it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -21,6 +23,9 @@ pub struct Problem {
     pub detail: String,
     /// The cause, for a program, such as `invalid_signature`. It never changes.
     pub code: Cow<'static, str>,
+    /// Why, if the code is `resync_required`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<ResyncReason>,
 }
 
 impl Problem {
@@ -40,6 +45,7 @@ impl Problem {
             status: status.as_u16(),
             detail: detail.into(),
             code: code.into(),
+            reason: None,
         }
     }
 }

@@ -15,6 +15,8 @@ use crate::error::Error;
 impl From<&Error> for Problem {
     fn from(error: &Error) -> Self {
         let status = StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        Self::new(status, error.code(), message_for_client(error))
+        let mut problem = Self::new(status, error.code(), message_for_client(error));
+        problem.reason = error.resync_reason();
+        problem
     }
 }

@@ -80,6 +80,18 @@ impl Parameters {
         }
     }
 
+    /// A parameter that is true or false. Without a value it is false.
+    #[cfg(feature = "sync")]
+    pub(crate) fn flag(&self, name: &str) -> Result<bool> {
+        let invalid =
+            || self.error(ErrorKind::InvalidParameter, &format!("`{name}` has to be true or false"));
+        match &*self.text(name, invalid)?.trim().to_ascii_lowercase() {
+            "true" | "1" => Ok(true),
+            "false" | "0" | "" => Ok(false),
+            _ => Err(invalid()),
+        }
+    }
+
     pub(crate) fn size(&self) -> Result<u32> {
         let invalid = || self.error(ErrorKind::InvalidPageSize, "`limit` has to be a whole number from 0 up");
         Ok(self.count("limit", invalid)?.unwrap_or(0))

@@ -3,6 +3,8 @@
 use diesel::result::DatabaseErrorInformation;
 use diesel::result::Error::{DatabaseError, DeserializationError};
 
+use pagination_sync_protocol::ResyncReason;
+
 use super::layout::Layout;
 use crate::error::{Error, ErrorKind};
 
@@ -18,10 +20,6 @@ pub(super) fn not_installed(layout: &Layout) -> Error {
         layout.prefix
     );
     unavailable(layout, &cause)
-}
-
-pub(super) fn resync(reason: &str) -> Error {
-    Error::new(ErrorKind::ResyncRequired, format!("{reason}; drop the copy and pull again without a cursor"))
 }
 
 /// Adds the table to an error about a value that its Rust type cannot read, which names only the column.
@@ -54,7 +52,10 @@ fn database_cause(error: &Error) -> Option<&(dyn DatabaseErrorInformation + Send
 /// Puts an error from the lists' code or from the database in the terms of the feed that it is about.
 pub(super) fn explain<'l>(error: Error, layouts: impl IntoIterator<Item = &'l Layout>) -> Error {
     if error.kind() == ErrorKind::QueryChanged {
-        return resync("the cursor was issued for other access or another version of the feed");
+        return Error::resync(
+            ResyncReason::AccessChanged,
+            "the cursor was issued for other access or another version of the feed",
+        );
     }
     let Some(cause) = database_cause(&error) else { return error };
     // In whatever language a server writes, its message has the name of the table. One table's prefix can

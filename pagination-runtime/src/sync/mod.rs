@@ -43,6 +43,9 @@ pub use batch::{Change, SyncBatch};
 pub use changes::Changes;
 pub use dsl::FeedDsl;
 pub use model::{ByUpdateTime, Feed, FeedOn, Journaled};
+#[cfg(feature = "registry")]
+pub use pagination_sync_protocol::Replacement;
+pub use pagination_sync_protocol::ResyncReason;
 #[cfg(all(feature = "registry", feature = "async"))]
 pub use registry::AsyncRegistry;
 #[cfg(feature = "registry")]

@@ -7,7 +7,7 @@ use crate::request::{FromParameters, ParameterNameSet, Parameters};
 
 /// A request for the next batch of a feed. The default starts from the beginning.
 ///
-/// It deserializes from `cursor` and `limit`, and ignores the handler's own parameters. A `sort`,
+/// It deserializes from `cursor`, `limit` and `can_replace`, and ignores the handler's own parameters. A `sort`,
 /// `page` or `include_deleted` is refused with `invalid_parameter`: the client that sent it expects
 /// something that no feed does. As with a [`PageRequest`](crate::PageRequest), a fault is kept and
 /// the load returns it.
@@ -16,6 +16,7 @@ use crate::request::{FromParameters, ParameterNameSet, Parameters};
 pub struct SyncRequest {
     pub(super) size: u32,
     pub(super) cursor: Option<String>,
+    pub(super) can_replace: bool,
     fault: Option<Deferred>,
 }
 
@@ -32,6 +33,13 @@ impl SyncRequest {
         self
     }
 
+    /// Says that the client follows a batch's `replace`. In `pull_all`, a doubt about one table then costs
+    /// that table, and is no `resync_required`.
+    pub fn can_replace(mut self) -> Self {
+        self.can_replace = true;
+        self
+    }
+
     /// Returns the fault that a load would find in the parameters, without looking at the token.
     ///
     /// # Errors
@@ -43,13 +51,15 @@ impl SyncRequest {
 
 impl FromParameters for SyncRequest {
     const NAME: &'static str = "SyncRequest";
-    const KNOWN: &'static [&'static str] = &["cursor", "limit", "sort", "page", "include_deleted"];
+    const KNOWN: &'static [&'static str] =
+        &["cursor", "limit", "can_replace", "sort", "page", "include_deleted"];
 
     fn read(parameters: &Parameters) -> Result<Self> {
         parameters.refuse("sort", "a feed has one fixed order")?;
         parameters.refuse("page", "a feed is read by `cursor`")?;
         parameters.refuse("include_deleted", "a feed always reports deleted rows, as tombstones")?;
-        Ok(Self::default().limit(parameters.size()?).cursor(parameters.cursor()?))
+        let request = Self { can_replace: parameters.flag("can_replace")?, ..Self::default() };
+        Ok(request.limit(parameters.size()?).cursor(parameters.cursor()?))
     }
 
     fn with_error(fault: Error) -> Result<Self> {

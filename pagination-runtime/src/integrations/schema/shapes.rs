@@ -44,6 +44,8 @@ pub(crate) struct SyncRequest {
     cursor: Option<String>,
     /// The most changes to return. Leave it out, or send 0, for the default.
     limit: Option<u32>,
+    /// Whether the client can replace one resource, and so need not start again for a doubt about it.
+    can_replace: Option<bool>,
 }
 
 /// One page of a list.

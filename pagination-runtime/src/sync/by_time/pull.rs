@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use siphasher::sip::SipHasher24;
 
+use pagination_sync_protocol::ResyncReason;
+
 use super::cursor::TimeCursor;
 use super::settle::{Bounds, DAY};
 use super::tail::Tail;
@@ -14,7 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Executor, RawRow};
 use crate::sync::change::{RawBatch, RawChange, Status};
 use crate::sync::engine;
-use crate::sync::fault::{explain, resync, unavailable};
+use crate::sync::fault::{explain, unavailable};
 use crate::sync::rows;
 use crate::sync::source::Source;
 use crate::sync::sql::{NamedColumns, one_row, sql};
@@ -115,7 +117,7 @@ impl<DB: Dialect> TimePull<DB> {
         if let Some(retention) = options.retention.filter(|_| !is_first)
             && cursor.since.is_none_or(|since| bounds.now.saturating_sub(since) > millis(retention))
         {
-            return Err(resync("the cursor is older than the feed's retention"));
+            return Err(Error::resync(ResyncReason::Purged, "the cursor is older than the feed's retention"));
         }
 
         let limit = cursor.tail.rows().min(LONGEST_TAIL) + self.size + 1;
@@ -254,7 +256,10 @@ impl<DB: Dialect> TimePull<DB> {
             one_row(executor, sql!["SELECT ", engine::of::<DB>().unix_millis(time), " AS millis"]).await?;
         // A day, because an application may write its own zone's time.
         if row.get("millis") > Some(now.saturating_add(DAY)) {
-            return Err(resync("the cursor has passed a row that is dated in the future"));
+            return Err(Error::resync(
+                ResyncReason::FutureRow,
+                "the cursor has passed a row that is dated in the future",
+            ));
         }
         Ok(())
     }

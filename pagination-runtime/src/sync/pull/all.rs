@@ -2,6 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
+use pagination_sync_protocol::ResyncReason;
+
 use super::builder::BatchBuilder;
 use super::cursor::{JournalCursor, TableProgress, ValueSet, short_hash};
 use super::driver::Pull;
@@ -10,7 +12,7 @@ use super::table::TablePull;
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
-use crate::sync::fault::{explain, resync};
+use crate::sync::fault::explain;
 use crate::sync::model::FeedModel;
 use crate::sync::source::Source;
 use crate::sync::view::View;
@@ -108,7 +110,10 @@ pub(in crate::sync) fn pull_of_all<DB: Dialect>(
     // once could. Anyone else would learn the ids from a borrowed cursor.
     let is_callers_own = identity.is_some() && cursor.identity == identity;
     if !is_callers_own && tables.iter().any(|table| !table.progress.revocations.is_empty()) {
-        return Err(resync("the caller has lost access, and the cursor is not known to be this caller's"));
+        return Err(Error::resync(
+            ResyncReason::AccessChanged,
+            "the caller has lost access, and the cursor is not known to be this caller's",
+        ));
     }
     // Nobody has compared the unknown tables with this caller's grants, so with any the cursor stays anonymous.
     let identity = identity.filter(|_| is_callers_own || cursor.tables.is_empty());
@@ -147,8 +152,12 @@ fn lost_resource<DB: Dialect>(
 ) -> Result<TablePull<DB>> {
     let scope = grants.iter().find(|grant| grant.scope_hash == known.scope).map_or(NIL, |grant| &grant.scope);
     let tenant = (model.unpack_tenant)(scope).filter(|tenant| short_hash(&tenant.packed) == known.scope);
-    let tenant =
-        tenant.ok_or_else(|| resync("the caller has lost a resource, and no other has its tenant"))?;
+    let tenant = tenant.ok_or_else(|| {
+        Error::resync(
+            ResyncReason::AccessChanged,
+            "the caller has lost a resource, and no other has its tenant",
+        )
+    })?;
     let view = View::new(model, tenant.values, None);
     Ok(TablePull::new(feed, view, tenant.packed, ValueSet::default(), known.epoch, Some(known)))
 }

@@ -2,9 +2,10 @@
 //!
 //! The stamps of lost commits are given out again, so a cursor alone would pass over their new rows.
 
+use pagination_sync_protocol::ResyncReason;
+
 use crate::dialect::TextRow;
-use crate::error::Result;
-use crate::sync::fault::resync;
+use crate::error::{Error, Result};
 use crate::sync::sql::NamedColumns;
 
 /// How far the database had written when a cursor was issued, if not all of that was on disk.
@@ -38,7 +39,8 @@ impl Durability {
     pub(super) fn verify(&self, mark: Option<DurabilityMark>) -> Result<Option<DurabilityMark>> {
         let Some((known, expected)) = mark.zip(self.marked_incarnation) else { return Ok(mark) };
         if known.incarnation != expected {
-            return Err(resync(
+            return Err(Error::resync(
+                ResyncReason::HistoryLost,
                 "the database has crashed or been replaced, and may have lost commits that the copy has",
             ));
         }

@@ -1,16 +1,18 @@
 //! A pull between its two tokens: the request's, which says where it starts, and the batch's.
 
+use pagination_sync_protocol::ResyncReason;
+
 use super::builder::BatchBuilder;
 use super::cursor::{GrantSpelling, JournalCursor, TableProgress, ValueSet, Watermark};
 use super::driver::Pull;
 use super::table::TablePull;
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
-use crate::error::Result;
 #[cfg(feature = "registry")]
-use crate::error::{Error, ErrorKind};
+use crate::error::ErrorKind;
+use crate::error::{Error, Result};
 use crate::sync::change::{RawBatch, Status};
-use crate::sync::fault::{explain, resync};
+use crate::sync::fault::explain;
 use crate::sync::session::Connection;
 use crate::sync::source::Source;
 use crate::token::{Token, TokenContext};
@@ -54,7 +56,12 @@ impl<DB: Dialect> JournalPull<DB> {
             let progress =
                 JournalCursor::decode(&payload, &|_| Some(&grant)).and_then(|mut cursor| cursor.tables.pop());
             let progress = progress.filter(|progress| progress.epoch >= epoch);
-            progress.ok_or_else(|| resync("the cursor was issued for another version of the feed"))
+            progress.ok_or_else(|| {
+                Error::resync(
+                    ResyncReason::FeedChanged,
+                    "the cursor was issued for another version of the feed",
+                )
+            })
         };
         let known = token.map(open).transpose()?;
         // The token is bound to the tenant too, so the cursor has no hash of that.
@@ -137,5 +144,8 @@ fn too_large<DB: Dialect>(tables: &[TablePull<DB>]) -> Error {
 
 #[cfg(feature = "registry")]
 pub(super) fn too_many_values() -> Error {
-    resync("the caller's access has changed, and has more values than a cursor can hold")
+    Error::resync(
+        ResyncReason::AccessChanged,
+        "the caller's access has changed, and has more values than a cursor can hold",
+    )
 }

@@ -1,5 +1,7 @@
 //! One table's part in a pull.
 
+use pagination_sync_protocol::ResyncReason;
+
 use super::backfill::{Delivery, Walk};
 use super::builder::{BatchBuilder, Read};
 use super::cursor::{Round, RoundStage, TableProgress, ValueSet, short_hash};
@@ -7,10 +9,10 @@ use super::log::{LogRange, LogScan, Pass};
 use super::revocation::RevocationScan;
 use super::state::State;
 use crate::dialect::Dialect;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exec::Executor;
 use crate::sync::engine::{self, LogPosition, StateQuery};
-use crate::sync::fault::{resync, unavailable};
+use crate::sync::fault::unavailable;
 use crate::sync::layout::join;
 use crate::sync::sql::sql;
 use crate::sync::view::{PURGED, View};
@@ -85,12 +87,16 @@ impl<DB: Dialect> TablePull<DB> {
     /// Fails unless the journal is the one that the cursor came from, and has every entry that it needs.
     pub(super) async fn verify(&mut self, executor: &mut dyn Executor<DB>, state: &State) -> Result<()> {
         if self.progress.lineage.is_some_and(|known| known != self.lineage(state)) {
-            return Err(resync("the feed has been reset since the cursor was issued"));
+            return Err(Error::resync(
+                ResyncReason::TableChanged,
+                "the feed has been reset since the cursor was issued",
+            ));
         }
         self.progress.durability = state.durability.verify(self.progress.durability)?;
         if let Some(next_stamp) = state.next_stamp {
             if self.progress.latest().end > next_stamp {
-                return Err(resync(
+                return Err(Error::resync(
+                    ResyncReason::HistoryLost,
                     "the cursor is ahead of the database, which has been restored to an earlier state",
                 ));
             }
@@ -112,7 +118,10 @@ impl<DB: Dialect> TablePull<DB> {
                 " LIMIT 1",
             ];
             if !executor.text_rows(&mut missed).await?.is_empty() {
-                return Err(resync("tombstones that follow the cursor have been purged"));
+                return Err(Error::resync(
+                    ResyncReason::Purged,
+                    "tombstones that follow the cursor have been purged",
+                ));
             }
         }
         Ok(())

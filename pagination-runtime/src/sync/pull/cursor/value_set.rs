@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use pagination_sync_protocol::ResyncReason;
+
 use crate::access::Narrowing;
 use crate::dialect::Dialect;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sql::one_of;
-use crate::sync::fault::resync;
 use crate::sync::sql::sql;
 use crate::sync::view::{Columns, View};
 use crate::tree::{Fragment, verbatim};
@@ -76,7 +77,10 @@ impl ValueSet {
             });
             // A value that the caller has lost is only in the cursor.
             granted.or_else(|| (view.feed.bind_narrowing)(value)).ok_or_else(|| {
-                resync("the caller's access has changed, and the type of the narrowing does not deserialize")
+                Error::resync(
+                    ResyncReason::AccessChanged,
+                    "the caller's access has changed, and the type of the narrowing does not deserialize",
+                )
             })
         };
         let values = self.listed.iter().map(bind).collect::<Result<Vec<_>>>()?;
