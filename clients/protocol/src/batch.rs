@@ -1,10 +1,12 @@
 //! What a pull of the whole application answers with.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::push::Acknowledgement;
 use crate::reason::ResyncReason;
 use crate::token::Token;
 
@@ -30,6 +32,13 @@ pub struct AppBatch {
     /// Whether newer changes exist that cannot be delivered yet. Pull again after a pause.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub held_back: bool,
+    /// Which of the client's writes have been run, if the request has `acknowledge` and that has changed.
+    /// Like a change, it counts once the copy is complete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acknowledgement: Option<Acknowledgement>,
+    /// How many rows of each resource the caller may read, if the request has `with_totals`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub totals: Option<BTreeMap<String, u64>>,
 }
 
 /// The present state of one row of one resource: its content, or a tombstone.
@@ -82,7 +91,15 @@ impl Replacement {
 impl AppBatch {
     /// A batch that leaves the copy complete.
     pub fn new(changes: Vec<AppChange>, cursor: Token) -> Self {
-        Self { replace: Vec::new(), changes, cursor, has_more: false, held_back: false }
+        Self {
+            replace: Vec::new(),
+            changes,
+            cursor,
+            has_more: false,
+            held_back: false,
+            acknowledgement: None,
+            totals: None,
+        }
     }
 
     /// Whether a copy that has applied this batch is complete: nothing more, and nothing held back.

@@ -1,5 +1,5 @@
-//! The JSON that a server of pagination-runtime sends to a client that syncs. It needs no Diesel, and that
-//! crate re-exports all of it.
+//! The JSON between a server of pagination-runtime and a client that syncs, as `docs/protocol.md` specifies
+//! it. It needs no Diesel.
 //!
 //! ```
 //! use pagination_sync_protocol::AppBatch;
@@ -15,10 +15,18 @@
 
 #[cfg(feature = "batch")]
 mod batch;
+#[cfg(feature = "batch")]
+mod command;
 #[cfg(feature = "async-graphql")]
 mod graphql;
+#[cfg(feature = "batch")]
+mod grouping;
 mod problem;
+#[cfg(feature = "batch")]
+mod push;
 mod reason;
+#[cfg(feature = "batch")]
+mod repair;
 #[cfg(feature = "axum")]
 #[doc(hidden)]
 pub mod response;
@@ -26,6 +34,14 @@ mod token;
 
 #[cfg(feature = "batch")]
 pub use batch::{AppBatch, AppChange, Replacement};
+#[cfg(feature = "batch")]
+pub use command::{Answer, Command, CommandError, MAX_BODY_BYTES, VERSION};
+#[cfg(feature = "batch")]
+pub use grouping::Grouping;
 pub use problem::Problem;
+#[cfg(feature = "batch")]
+pub use push::{Acknowledgement, Push, Refusal, Register, Write};
 pub use reason::ResyncReason;
+#[cfg(feature = "batch")]
+pub use repair::{Compare, Fetch, Fetched, Sums};
 pub use token::Token;

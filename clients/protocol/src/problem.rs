@@ -26,6 +26,9 @@ pub struct Problem {
     /// Why, if the code is `resync_required`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<ResyncReason>,
+    /// The number of the last write that the database has, if the code is `writes_lost`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_write: Option<u64>,
 }
 
 impl Problem {
@@ -46,6 +49,7 @@ impl Problem {
             detail: detail.into(),
             code: code.into(),
             reason: None,
+            last_write: None,
         }
     }
 }

@@ -11,6 +11,8 @@ use axum::response::{IntoResponse, Response};
 
 #[cfg(feature = "batch")]
 use crate::batch::AppBatch;
+#[cfg(feature = "batch")]
+use crate::command::Answer;
 use crate::problem::Problem;
 
 /// The value of `Cache-Control`.
@@ -32,6 +34,14 @@ impl IntoResponse for Problem {
 /// Responds with its JSON, and `Cache-Control: private, no-store`.
 #[cfg(feature = "batch")]
 impl IntoResponse for AppBatch {
+    fn into_response(self) -> Response {
+        uncached(Json(self))
+    }
+}
+
+/// Responds with its JSON, and `Cache-Control: private, no-store`.
+#[cfg(feature = "batch")]
+impl IntoResponse for Answer {
     fn into_response(self) -> Response {
         uncached(Json(self))
     }

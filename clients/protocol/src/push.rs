@@ -1,0 +1,112 @@
+//! A client's writes, and what became of them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+/// Makes a client known to the server, before its first [`Push`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Register {
+    /// The client's id: 16 to 64 random letters, digits, `-` and `_`.
+    pub client: String,
+}
+
+impl Register {
+    /// The registration of the client with this id.
+    pub fn new(client: impl Into<String>) -> Self {
+        Self { client: client.into() }
+    }
+}
+
+/// The start of a client's outbox.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Push {
+    /// The id that the client has registered.
+    pub client: String,
+    /// The number of the last write that has left the outbox, or 0.
+    pub acknowledged: u64,
+    /// The writes that follow `acknowledged`, with no gap. There may be none.
+    pub writes: Vec<Write>,
+}
+
+impl Push {
+    /// The most writes in one push.
+    pub const MAX_WRITES: usize = 100;
+
+    /// A push of the writes that follow `acknowledged`.
+    pub fn new(client: impl Into<String>, acknowledged: u64, writes: Vec<Write>) -> Self {
+        Self { client: client.into(), acknowledged, writes }
+    }
+}
+
+/// One call of a mutation.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Write {
+    /// A client numbers its writes from 1.
+    pub number: u64,
+    /// The mutation's name.
+    pub name: String,
+    /// What the mutation's handler takes.
+    #[cfg_attr(feature = "utoipa", schema(value_type = Value))]
+    #[cfg_attr(feature = "schemars", schemars(with = "serde_json::Value"))]
+    pub args: Box<RawValue>,
+}
+
+impl Write {
+    /// The most bytes of a write's `name` and `args` together. Such a write always fits in a request.
+    pub const MAX_BYTES: usize = 1_000_000;
+
+    /// A call of the mutation `name`.
+    pub fn new(number: u64, name: impl Into<String>, args: Box<RawValue>) -> Self {
+        Self { number, name: name.into(), args }
+    }
+}
+
+/// How far the server has come with a client's writes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Acknowledgement {
+    /// Every write up to this number has taken effect or been refused.
+    pub last_write: u64,
+    /// The refused writes, in order. It has all that follow the client's `acknowledged`, and may have earlier ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<Refusal>,
+}
+
+impl Acknowledgement {
+    /// The acknowledgement of every write up to `last_write`.
+    pub fn new(last_write: u64, refused: Vec<Refusal>) -> Self {
+        Self { last_write, refused }
+    }
+}
+
+/// Why a write had no effect. It is final.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The write's number.
+    pub number: u64,
+    /// The cause, for a program: the handler's own code, or one such as `unknown_mutation`.
+    pub code: String,
+    /// The cause, for a person.
+    pub detail: String,
+}
+
+impl Refusal {
+    /// The refusal of the write with this number.
+    pub fn new(number: u64, code: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { number, code: code.into(), detail: detail.into() }
+    }
+}
