@@ -35,22 +35,23 @@ impl Grouping {
 
     /// The group of a row. `id` is JSON.
     pub fn group(&self, resource: &str, id: &str) -> u32 {
-        self.hash_of(resource, &[id]) % self.groups.max(1)
+        hash_of(resource, &[id], self.seed) % self.groups.max(1)
     }
 
     /// What a row adds to its group's sum, with `wrapping_add`. `id` and `data` are JSON.
     pub fn hash(&self, resource: &str, id: &str, data: &str) -> u32 {
-        self.hash_of(resource, &[id, data])
-    }
-
-    fn hash_of(&self, resource: &str, parts: &[&str]) -> u32 {
-        xxh32(canonical_array(resource, parts).as_bytes(), self.seed)
+        hash_of(resource, &[id, data], self.seed)
     }
 }
 
-fn canonical_array(resource: &str, parts: &[&str]) -> String {
+/// The hash of the array of `name` and these JSON values.
+pub(crate) fn hash_of(name: &str, parts: &[&str], seed: u32) -> u32 {
+    xxh32(canonical_array(name, parts).as_bytes(), seed)
+}
+
+fn canonical_array(name: &str, parts: &[&str]) -> String {
     let mut text = String::from("[");
-    write_string(resource, &mut text);
+    write_string(name, &mut text);
     for part in parts {
         text.push(',');
         match serde_json::from_str(part) {

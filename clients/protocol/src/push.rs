@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::grouping::hash_of;
+
 /// Makes a client known to the server, before its first [`Push`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
@@ -11,12 +13,15 @@ use serde_json::value::RawValue;
 pub struct Register {
     /// The client's id: 16 to 64 random letters, digits, `-` and `_`.
     pub client: String,
+    /// The `caller` of an earlier [`Acknowledgement`]. Any other caller is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caller: Option<String>,
 }
 
 impl Register {
     /// The registration of the client with this id.
     pub fn new(client: impl Into<String>) -> Self {
-        Self { client: client.into() }
+        Self { client: client.into(), caller: None }
     }
 }
 
@@ -28,6 +33,9 @@ impl Register {
 pub struct Push {
     /// The id that the client has registered.
     pub client: String,
+    /// The `caller` of an earlier [`Acknowledgement`]. Any other caller is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caller: Option<String>,
     /// The number of the last write that has left the outbox, or 0.
     pub acknowledged: u64,
     /// The writes that follow `acknowledged`, with no gap. There may be none.
@@ -40,7 +48,7 @@ impl Push {
 
     /// A push of the writes that follow `acknowledged`.
     pub fn new(client: impl Into<String>, acknowledged: u64, writes: Vec<Write>) -> Self {
-        Self { client: client.into(), acknowledged, writes }
+        Self { client: client.into(), caller: None, acknowledged, writes }
     }
 }
 
@@ -68,6 +76,11 @@ impl Write {
     pub fn new(number: u64, name: impl Into<String>, args: Box<RawValue>) -> Self {
         Self { number, name: name.into(), args }
     }
+
+    /// A hash of the name and of the arguments' value, by which a server tells a repeat from another write.
+    pub fn digest(&self) -> u32 {
+        hash_of(&self.name, &[self.args.get()], 0)
+    }
 }
 
 /// How far the server has come with a client's writes.
@@ -81,12 +94,15 @@ pub struct Acknowledgement {
     /// The refused writes, in order. It has all that follow the client's `acknowledged`, and may have earlier ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Refusal>,
+    /// Stands for the caller whose client this is, and never changes. A server always sends it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caller: Option<String>,
 }
 
 impl Acknowledgement {
     /// The acknowledgement of every write up to `last_write`.
     pub fn new(last_write: u64, refused: Vec<Refusal>) -> Self {
-        Self { last_write, refused }
+        Self { last_write, refused, caller: None }
     }
 }
 
