@@ -5,7 +5,10 @@
 //!
 //! Only `session` is compiled for each database. docs/development.md has the variables that choose what runs.
 
-#![allow(dead_code, reason = "a build without a database's feature leaves some of this unused")]
+#![cfg_attr(
+    not(all(feature = "postgres", feature = "mariadb")),
+    allow(dead_code, reason = "some is for those servers")
+)]
 
 mod client;
 mod history;

@@ -206,8 +206,11 @@ fn while_writing(schema: &Schema, addresses: [Address; 2], work: impl FnOnce()) 
                 while !is_over.load(Ordering::Relaxed) {
                     let next = Instant::now() + Duration::from_millis(rng.u64(50..150));
                     rng.shuffle(&mut families);
-                    Transaction::begin(&mut *session, schema, [families[0], families[1]], &mut rng)
-                        .commit(&mut *session);
+                    let mut open =
+                        Transaction::begin(&mut *session, schema, [families[0], families[1]], &mut rng);
+                    // So the two often overlap, and commit out of order.
+                    thread::sleep(Duration::from_millis(rng.u64(..50)));
+                    open.commit(&mut *session);
                     thread::sleep(next.saturating_duration_since(Instant::now()));
                 }
             });
@@ -219,7 +222,9 @@ fn while_writing(schema: &Schema, addresses: [Address; 2], work: impl FnOnce()) 
 /// A new client pulls from one node, while nobody pulls from the other.
 fn stay_on(session: &mut dyn Session) {
     const PULLS: usize = 50;
-    let mut client = Client::new(caller(None), 500, Recovery::ReplaceTable);
+    // A batch takes far more than is written between two pulls, and less than is written in all.
+    let mut client = Client::new(caller(None), 40, Recovery::ReplaceTable);
+    wait_until("a first sync is complete", || pull(&mut client, session));
     let mut complete = 0;
     for _ in 0..PULLS {
         complete += usize::from(pull(&mut client, session));

@@ -38,6 +38,7 @@ pub const WRONG_COPY: &str = "wrong copies";
 pub const LEAK: &str = "leaked ids";
 pub const UNFINISHED: &str = "unfinished clients";
 pub const NEEDLESS_RESYNC: &str = "needless resyncs";
+pub const RESYNC_FOR_REPLACEMENT: &str = "resyncs where a replacement would do";
 pub const NEEDLESS_REPLACEMENT: &str = "needless replacements";
 pub const NEEDLESS_ROW: &str = "needless rows";
 pub const ERROR: &str = "unexpected errors";
@@ -219,7 +220,7 @@ impl<'a> World<'a> {
 
     /// Some writes, pulls and changes of grants.
     pub fn bustle(&mut self) {
-        for _ in 0..self.rng.usize(3..12) {
+        for _ in 0..self.rng.usize(3..20) {
             match self.rng.u8(..20) {
                 0 => self.change_grant(),
                 1..=12 => self.step_writer(),
@@ -462,8 +463,9 @@ impl Device {
                 return Ok(Outcome::Failed);
             }
             Err(error) if error.resync_reason().is_none() => return Err((ERROR, format!("{error:?}"))),
-            Err(error) if client.recovery == Recovery::ReplaceTable || !judge.may_resync(pull) => {
-                return Err((NEEDLESS_RESYNC, error.to_string()));
+            Err(error) if !judge.may_resync(pull) => return Err((NEEDLESS_RESYNC, error.to_string())),
+            Err(error) if client.recovery == Recovery::ReplaceTable => {
+                return Err((RESYNC_FOR_REPLACEMENT, error.to_string()));
             }
             Err(_) => {
                 report.count("resyncs");

@@ -57,7 +57,7 @@ fn crash_and_lose_commits(world: &mut World<'_>) {
     } else {
         let writer_threads =
             if world.kind == Kind::Mysql { ", GLOBAL innodb_log_writer_threads = OFF" } else { "" };
-        world.execute(&format!("SET GLOBAL innodb_flush_log_at_trx_commit = 0{writer_threads}"));
+        world.execute(&format!("SET GLOBAL innodb_flush_log_at_trx_commit = 0, GLOBAL innodb_flush_log_at_timeout = 600{writer_threads}"));
     }
     write_and_deliver(world);
     world.primary.kill();

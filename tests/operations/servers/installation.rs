@@ -31,6 +31,9 @@ impl Installation {
         fs::create_dir(&template).unwrap();
         self.give_to_server(&template);
         let data = format!("--datadir={}", template.display());
+        // A server that starts removes the temporary tables of any other that has the same folder for them.
+        let scratch = self.new_folder();
+        let temporary = format!("--tmpdir={}", scratch.path().display());
         match self.kind {
             Kind::Sqlite => {}
             Kind::Postgres => {
@@ -39,18 +42,19 @@ impl Installation {
                 output(initdb.arg("--wal-segsize=1").arg(&template));
             }
             Kind::Mysql => {
-                output(self.server_command().args([&data, "--initialize-insecure"]));
+                output(self.server_command().args([&data, &temporary, "--initialize-insecure"]));
             }
             Kind::Mariadb => {
                 let mut install =
-                    Command::new(find("mariadb-install-db", "install the package mariadb-server"));
+                    self.command(&find("mariadb-install-db", "install the package mariadb-server"));
                 install.args([
                     "--no-defaults",
                     &data,
+                    &temporary,
                     "--auth-root-authentication-method=normal",
                     "--skip-test-db",
                 ]);
-                output(install.args(self.is_root().then_some("--user=root")).args(MARIADB_OPTIONS));
+                output(install.args(MARIADB_OPTIONS));
             }
         }
     }
@@ -67,9 +71,15 @@ impl Installation {
     }
 
     fn give_to_server(&self, path: &Path) {
-        if self.kind == Kind::Postgres && self.is_root() {
+        if self.runs_as_nobody() {
             std::os::unix::fs::chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
         }
+    }
+
+    /// PostgreSQL refuses to run as root, and Galera's transfer of state fails. MySQL stays root, which lets
+    /// root use one that is installed under its own home.
+    fn runs_as_nobody(&self) -> bool {
+        matches!(self.kind, Kind::Postgres | Kind::Mariadb) && self.is_root()
     }
 
     fn is_root(&self) -> bool {
@@ -85,7 +95,7 @@ impl Installation {
             Kind::Mysql => command.args(SHARED_OPTIONS).args(MYSQL_OPTIONS),
             Kind::Mariadb => command.args(SHARED_OPTIONS).args(MARIADB_OPTIONS),
         };
-        command.args((self.kind.is_mysql_or_mariadb() && self.is_root()).then_some("--user=root"));
+        command.args((self.kind == Kind::Mysql && self.is_root()).then_some("--user=root"));
         command
     }
 
@@ -96,8 +106,7 @@ impl Installation {
     /// The process ends with the thread that starts it, so a test that is killed leaves no server behind.
     fn command(&self, program: &Path) -> Command {
         let mut command = Command::new("setpriv");
-        if self.kind == Kind::Postgres && self.is_root() {
-            // PostgreSQL refuses to run as root.
+        if self.runs_as_nobody() {
             command.args([&format!("--reuid={NOBODY}"), &format!("--regid={NOBODY}"), "--clear-groups"]);
         }
         command.arg("--pdeathsig=KILL").arg(program).current_dir(&self.root);
@@ -108,7 +117,7 @@ impl Installation {
 const NOBODY: u32 = 65_534;
 
 /// A wait for a lock would never end, since its holder is in the same thread. The timeouts make it an error.
-const POSTGRES_OPTIONS: [&str; 12] = [
+const POSTGRES_OPTIONS: &[&str] = &[
     "--listen_addresses=127.0.0.1",
     "--unix_socket_directories=",
     "--lc_messages=C",
@@ -124,7 +133,7 @@ const POSTGRES_OPTIONS: [&str; 12] = [
 ];
 
 /// A replica logs only what is written to it directly, which is how the test knows that nothing was.
-const SHARED_OPTIONS: [&str; 13] = [
+const SHARED_OPTIONS: &[&str] = &[
     "--no-defaults",
     "--bind-address=127.0.0.1",
     "--character-set-server=utf8mb4",
@@ -140,18 +149,16 @@ const SHARED_OPTIONS: [&str; 13] = [
     "--sync-binlog=0",
 ];
 
-const MYSQL_OPTIONS: [&str; 7] = [
+const MYSQL_OPTIONS: &[&str] = &[
     "--mysqlx=OFF",
     "--auto-generate-certs=OFF",
     "--tls-version=",
     "--innodb-redo-log-capacity=8M",
     "--innodb-flush-method=nosync",
     "--innodb-adaptive-hash-index=ON",
-    "--innodb-flush-log-at-timeout=2700",
 ];
 
-const MARIADB_OPTIONS: [&str; 3] =
-    ["--innodb-log-file-size=8M", "--debug-no-sync", "--innodb-flush-log-at-timeout=2700"];
+const MARIADB_OPTIONS: &[&str] = &["--innodb-log-file-size=8M", "--debug-no-sync"];
 
 /// It looks where scripts/with-databases does.
 fn server_program(kind: Kind) -> PathBuf {

@@ -226,21 +226,13 @@ pub fn galera_cluster(installation: &Arc<Installation>, option: &str) -> [Server
             format!("--wsrep-sst-receive-address=127.0.0.1:{}", free_port()),
         ]
     };
-    let await_synced = |server: &mut Server| {
-        let query = "SELECT variable_value AS line FROM information_schema.global_status WHERE variable_name = 'wsrep_ready'";
-        wait_until("the node is ready", || server.try_lines(query).is_some_and(|lines| lines == ["ON"]));
-    };
 
     let first_port = free_port();
     let first_options = options(first_port, "");
     let mut first = Server::new(installation, &Vec::from_iter(first_options.iter().map(String::as_str)));
-    // With the first node's files, the second needs no transfer of state.
-    first.stop();
-    let mut second = Server::stopped(installation, &first.data());
+    let mut second = Server::stopped(installation, &installation.template());
     second.options = options(free_port(), &format!("127.0.0.1:{first_port}"));
-    for node in [&mut first, &mut second] {
-        node.start();
-        await_synced(node);
-    }
+    second.start();
+    first.await_follower(&mut second);
     [first, second]
 }

@@ -244,6 +244,15 @@ impl Backup {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!(
+                "The log of the server on port {} ends:\n{}",
+                self.port,
+                lines[lines.len().saturating_sub(10)..].join("\n")
+            );
+        }
         // PostgreSQL frees its shared memory on this signal, and takes no longer than if it were killed.
         if self.kind() == Kind::Postgres
             && let Some(mut process) = self.process.take()
