@@ -1,0 +1,80 @@
+//! Carries out the machine's instructions, and then brings what is shown up to date once.
+
+use diesel::prelude::*;
+
+use super::{copy, outbox, overlay, tables};
+use crate::event::Changes;
+use crate::machine::{Instruction, OutboxState};
+use crate::write::{Failure, Outcome, ValidWrite, WriteId};
+
+/// What the application has to be told of a transaction.
+#[derive(Default)]
+pub(crate) struct Applied {
+    pub(crate) changes: Changes,
+    pub(crate) failures: Vec<Failure>,
+}
+
+pub(crate) fn apply(
+    conn: &mut SqliteConnection,
+    user: &str,
+    state: &OutboxState,
+    instructions: Vec<Instruction>,
+    applied: &mut Applied,
+) -> QueryResult<()> {
+    let mut changed_rows = Vec::new();
+    let mut is_overlay_stale = false;
+    let mut must_check = false;
+    for instruction in instructions {
+        match instruction {
+            Instruction::Stage(changes) => copy::stage(conn, &changes)?,
+            Instruction::StageRemoval(selection) => copy::stage_removal(conn, &selection)?,
+            Instruction::ClearInbox => copy::clear_inbox(conn)?,
+            Instruction::Publish => changed_rows.extend(copy::publish(conn)?),
+            Instruction::CheckTables => must_check = true,
+            Instruction::DropCopy => {
+                changed_rows.extend(copy::delete(conn)?);
+                must_check = true;
+            }
+            Instruction::Settle { through, refused } => {
+                applied.failures.extend(outbox::settle(conn, user, through, &refused)?);
+                is_overlay_stale = true;
+            }
+            Instruction::GiveUp { through, cause } => {
+                applied.failures.extend(outbox::give_up(conn, user, through, &cause)?);
+                is_overlay_stale = true;
+            }
+            Instruction::ReportLost { writes, cause } => {
+                applied.failures.push(outbox::report(conn, user, Outcome::Lost { writes }, &cause)?);
+            }
+            Instruction::Renumber { by } => outbox::renumber(conn, user, by)?,
+            Instruction::Overlay => is_overlay_stale = true,
+        }
+    }
+
+    if is_overlay_stale || must_check || !changed_rows.is_empty() {
+        let whose_writes = (!state.is_hidden()).then_some(user);
+        applied.changes.extend(overlay::rebuild(conn, whose_writes, changed_rows)?);
+        tables::update(conn, &applied.changes)?;
+    }
+    if must_check {
+        tables::check(conn, &mut applied.changes)?;
+    }
+    Ok(())
+}
+
+/// Puts a write in the outbox, and shows its effects.
+pub(crate) fn queue(
+    conn: &mut SqliteConnection,
+    user: &str,
+    state: &OutboxState,
+    number: u64,
+    write: &ValidWrite,
+    applied: &mut Applied,
+) -> QueryResult<WriteId> {
+    let id = outbox::append(conn, user, number, write)?;
+    if !state.is_hidden() {
+        applied.changes.extend(overlay::extend(conn, &write.effects)?);
+        tables::update(conn, &applied.changes)?;
+    }
+    Ok(id)
+}
