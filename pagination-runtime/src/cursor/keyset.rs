@@ -44,15 +44,11 @@ impl<DB: Dialect> Keyset<DB> {
 
     /// Conditions that fail the statement if a key is a label. A label is compared by its text and
     /// sorted by its number, and a filter cannot run a statement first to look that number up.
-    fn refusals(&self) -> Vec<Fragment<'static, DB>> {
+    fn refusals(&self, names: impl Iterator<Item = &'static str>) -> Vec<Fragment<'static, DB>> {
         let (Some(labels), Ok((keys, bound))) = (DB::LABELS, &self.0) else { return Vec::new() };
         // NULL is not compared, so it is right in any column.
-        let compared = keys.iter().zip(&bound.values).filter(|(_, value)| value.is_some());
-        compared
-            .filter(|(key, _)| key.is_column && (labels.may_have)(key))
-            .filter_map(|(key, _)| DB::LEXICON.columns(key.sql()).next())
-            .map(|(table, column)| (labels.refusal)(table, column))
-            .collect()
+        let compared = keys.iter().zip(names).zip(&bound.values).filter(|(_, value)| value.is_some());
+        compared.filter_map(|((key, name), _)| (labels.refusal)(key, name)).collect()
     }
 
     fn printer(&self) -> QueryResult<(Printer<'_, DB>, &SeekBound<DB>)> {
@@ -103,7 +99,8 @@ impl<M: Paginate<Fields: FieldsIn<QS>>, DB: Backend, QS> AppearsOnTable<QS> for 
 impl<M: PaginateOn<DB>, DB: Dialect> KeysetFilter<M, DB> {
     pub(super) fn new(ordering: usize, position: Result<Position>, direction: ScanDirection) -> Self {
         let keyset = Keyset::new(&M::erased(), ordering, Some(position), direction);
-        Self { refusals: keyset.refusals(), keyset, model: PhantomData }
+        let names = M::INFO.orderings[ordering].iter().map(|key| M::INFO.fields[key.field].name);
+        Self { refusals: keyset.refusals(names), keyset, model: PhantomData }
     }
 }
 
@@ -114,8 +111,13 @@ impl<M: PaginateOn<DB>, DB: Dialect> KeysetOrder<M, DB> {
 }
 
 impl<M, DB: Dialect> QueryFragment<DB> for KeysetFilter<M, DB> {
-    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+    fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         let (mut printer, bound) = self.keyset.printer()?;
+        // A refusal comes after the result has begun. MariaDB's client library hangs if it runs such a
+        // statement again.
+        if !self.refusals.is_empty() {
+            out.unsafe_to_cache_prepared();
+        }
         printer.sql("(");
         for refusal in &self.refusals {
             printer.fragment(refusal);

@@ -19,8 +19,8 @@ use crate::value::Position;
 /// nothing else: the tenant and the soft-delete filter are then yours to add.
 ///
 /// MySQL and MariaDB compare an `ENUM` or a `SET` in another order than they sort it in. So there a
-/// filter on a key of text or bytes has a subquery that reads the column's type from the catalog. If it
-/// is one of those two, the statement fails with a database error that names the key. Give such a cursor
+/// filter also tests what each key really is. If it is one of those two, the statement fails at the first
+/// row that it would compare, with a database error that names the key. Give such a cursor
 /// to a [`PageRequest`](crate::PageRequest).
 pub trait Cursor: Serialize + DeserializeOwned + 'static {
     /// The model whose keys it holds.

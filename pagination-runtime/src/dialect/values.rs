@@ -83,11 +83,14 @@ pub(crate) trait Values: Backend {
 pub(crate) struct Labels<DB: Backend> {
     /// Whether a key of this declared type may be such a column.
     pub may_have: fn(&KeySql<'_, DB>) -> bool,
-    /// Whether a row's value may be a label, although the client did not report it as one.
+    /// Whether the client may return such a key's labels as ordinary values.
+    pub may_be_unmarked: fn(&KeySql<'_, DB>) -> bool,
+    /// Whether a row's value may be a label, although the client did not report it as one, and no type
+    /// guard would show it.
     pub may_hide: fn(&KeySql<'_, DB>, Stored<'_>) -> bool,
-    /// A condition that is true, or else fails its statement because the column is one of labels. It is
-    /// given a quoted table and a column.
-    pub refusal: fn(&str, &str) -> Fragment<'static, DB>,
+    /// A condition that is true, or else fails its statement because the key is a column of labels. It is
+    /// given the key's name, for the message. `None` if such a key cannot be one.
+    pub refusal: fn(&KeySql<'static, DB>, &str) -> Option<Fragment<'static, DB>>,
     /// A query, given a quoted table, a column and a value. It has no row if there is no such column.
     pub ask: fn(&str, &str, &Bind<DB>) -> Fragment<'static, DB>,
     /// Reads that query's row. `None` if the column is not one of labels.

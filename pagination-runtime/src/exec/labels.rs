@@ -1,12 +1,12 @@
 //! Finds the numbers of a seek's labels, on a database that sorts a label by its number.
 
-use super::{Executor, Reader, run};
+use super::{Executor, Reader, run, type_guard};
 use crate::dialect::{Dialect, Label, Labels};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::ScanDirection;
 use crate::sql::{Relation, lower};
 use crate::tree::{Condition, ParentFilter, Pieces, SeekBound, Select, Trust};
-use crate::value::{Position, Stored, decode};
+use crate::value::{DirectedPosition, Position, Stored, decode};
 
 /// Gives each label among the bound's values its [rank](Trust::Ranked). One that stays
 /// [incomparable](Trust::Incomparable) has its row found by its place.
@@ -119,7 +119,10 @@ async fn look_up<DB: Dialect>(
         CatalogEntry::Missing => {}
     }
     // Only a row can show the type now.
-    if !is_from_row && sample(executor, relation, Some(key)).await?.is_some_and(|keys| keys.contains(&key)) {
+    if !is_from_row
+        && let Some(row) = sample(executor, relation, Some(key)).await?
+        && verdicts(executor, relation, labels, &row).await?[key] == Verdict::Label
+    {
         return Err(cannot_compare(relation, key));
     }
     Ok(None)
@@ -133,51 +136,98 @@ pub(super) fn cannot_compare<DB: Dialect>(relation: &Relation<'_, DB>, key: usiz
     ))
 }
 
-/// Whether any key is a label. It reads them straight from their table, since a union turns them into text.
+/// Whether any key may be a label. It reads them straight from their table, since a union turns them into text.
 pub(super) async fn are_among_keys<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
 ) -> Result<bool> {
+    let Some(labels) = DB::LABELS else { return Ok(false) };
     let keys = &relation.source.keys;
     let nullable: Vec<_> = (0..keys.len()).filter(|&key| keys[key].nullable).collect();
     let mut has_seen_row = false;
     // A NULL shows nothing, so each key that can be one gets a row in which it is not.
     for key in nullable {
-        match sample(executor, relation, Some(key)).await? {
-            Some(labels) if !labels.is_empty() => return Ok(true),
-            row => has_seen_row |= row.is_some(),
+        let Some(row) = sample(executor, relation, Some(key)).await? else { continue };
+        if may_have_label(executor, relation, &labels, row).await? {
+            return Ok(true);
         }
+        has_seen_row = true;
     }
-    Ok(!has_seen_row && sample(executor, relation, None).await?.is_some_and(|labels| !labels.is_empty()))
+    if has_seen_row {
+        return Ok(false);
+    }
+    match sample(executor, relation, None).await? {
+        Some(row) => may_have_label(executor, relation, &labels, row).await,
+        None => Ok(false),
+    }
 }
 
-/// The keys that are labels in one row of any parent, if there is a row whose `present` key is not NULL.
+async fn may_have_label<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    labels: &Labels<DB>,
+    row: Position,
+) -> Result<bool> {
+    let verdicts = verdicts(executor, relation, labels, &row).await?;
+    if verdicts.contains(&Verdict::Label) || verdicts.contains(&Verdict::Unknown) {
+        return Ok(true);
+    }
+    if !verdicts.contains(&Verdict::LeftToTypeGuard) {
+        return Ok(false);
+    }
+    // A first page compares no value, and so has no such guard. A seek from this row has one.
+    let seek = relation.seek(&DirectedPosition::past(row, ScanDirection::Forward), None)?;
+    Ok(!type_guard::holds(executor, relation, &seek).await?)
+}
+
+/// The keys of one row of any parent, if there is a row whose `present` key is not NULL.
 async fn sample<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     relation: &mut Relation<'_, DB>,
     present: Option<usize>,
-) -> Result<Option<Vec<usize>>> {
+) -> Result<Option<Position>> {
     let conditions = present.map(Condition::NotNull).into_iter().collect();
     let any =
         Select { parent_filter: Some(ParentFilter::Unfiltered), ..lower::find(&relation.source, conditions) };
     let mut reader = Reader::of_keys(&relation.ordering, 1);
     run::once(executor, relation, &any, &mut reader).await?;
-    let Some(row) = reader.first_position()? else { return Ok(None) };
-    let bound = relation.ordering.seek_bound(&row, ScanDirection::Forward, false)?;
-    let mut keys = Vec::new();
+    reader.first_position()
+}
+
+/// Whether a row's value is a label.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Label,
+    Ordinary,
+    /// The client does not say, and a type guard fails if it is one.
+    LeftToTypeGuard,
+    /// The client does not say, and neither does the catalog.
+    Unknown,
+}
+
+/// The verdict on each of the row's keys.
+async fn verdicts<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    relation: &mut Relation<'_, DB>,
+    labels: &Labels<DB>,
+    row: &Position,
+) -> Result<Vec<Verdict>> {
+    let bound = relation.ordering.seek_bound(row, ScanDirection::Forward, false)?;
+    let mut verdicts = Vec::new();
     for key in 0..bound.values.len() {
-        let is_label = match DB::LABELS.filter(|labels| may_hide(relation, labels, &row, key)) {
-            Some(labels) => {
-                matches!(
-                    ask_catalog(executor, relation, &labels, &bound, key).await?,
-                    CatalogEntry::Labels(_)
-                )
+        verdicts.push(if bound.unproven_keys.contains(&(key, Trust::Incomparable)) {
+            Verdict::Label
+        } else if may_hide(relation, labels, row, key) {
+            match ask_catalog(executor, relation, labels, &bound, key).await? {
+                CatalogEntry::Labels(_) => Verdict::Label,
+                CatalogEntry::Ordinary => Verdict::Ordinary,
+                CatalogEntry::Missing => Verdict::Unknown,
             }
-            None => bound.unproven_keys.contains(&(key, Trust::Incomparable)),
-        };
-        if is_label {
-            keys.push(key);
-        }
+        } else if bound.values[key].is_some() && (labels.may_be_unmarked)(&relation.source.keys[key]) {
+            Verdict::LeftToTypeGuard
+        } else {
+            Verdict::Ordinary
+        });
     }
-    Ok(Some(keys))
+    Ok(verdicts)
 }

@@ -12,8 +12,8 @@ use diesel::mysql_like::MysqlLikeBackend;
 use diesel::sql_types::Text;
 
 use super::planner::of_table;
-use super::type_guard::Kind;
-use crate::dialect::{Label, Labels, Printer, Syntax, TextRow};
+use super::type_guard::{IS_EXACT_NUMBER, IS_STRING, Kind, SORTS_AS_INTEGER};
+use crate::dialect::{Label, Labels, Lexicon, Printer, Syntax, TextRow};
 use crate::tree::{Bind, Fragment, KeySql, Pieces, Rank, bind};
 use crate::value::Stored;
 
@@ -24,40 +24,93 @@ const MOST_CACHED: u64 = 32;
 /// The length of a UUID.
 const SHORTEST_BINARY_ID: usize = 16;
 
-pub(super) const fn lookup<DB: MysqlLikeBackend + 'static>() -> Labels<DB> {
+pub(super) const fn lookup<DB: MysqlLikeBackend + 'static, const IS_MARIADB: bool>() -> Labels<DB> {
     Labels {
-        may_have: |key| matches!(Kind::of(key.sql_type), Kind::Text | Kind::Bytes | Kind::Other),
+        may_have,
+        may_be_unmarked,
         may_hide,
-        refusal,
+        refusal: if IS_MARIADB { mariadb_refusal } else { mysql_refusal },
         ask,
         read,
     }
 }
 
-/// The blocking client drops the mark of an `ENUM` from a column that is declared as `Binary`, and MySQL
-/// has no function that tells it from a `VARBINARY`. Only the catalog can.
+/// On MariaDB, whether a key has the type of a label, without reading it.
+///
+/// A time that is made from text has six decimals, and one that is made from a label has none. `COALESCE` turns a
+/// label into text, which tells it from a `BIT`. Arithmetic would be plainer, but fails on a `UUID` column.
+const HAS_TYPE_OF_LABEL: &str = "COERCIBILITY(#) = 2 AND LENGTH(IF(FALSE, UNIX_TIMESTAMP(#), 0)) = 1 \
+    AND LENGTH(IF(FALSE, UNIX_TIMESTAMP(COALESCE(#)), 0)) > 1";
+
+fn may_have<DB: MysqlLikeBackend>(key: &KeySql<'_, DB>) -> bool {
+    matches!(Kind::of(key.sql_type), Kind::Text | Kind::Bytes | Kind::Other)
+}
+
+/// The blocking client drops the mark of an `ENUM` from a column that is declared as `Binary`.
+fn may_be_unmarked<DB: MysqlLikeBackend>(key: &KeySql<'_, DB>) -> bool {
+    Kind::of(key.sql_type) == Kind::Bytes
+}
+
 fn may_hide<DB: MysqlLikeBackend>(key: &KeySql<'_, DB>, value: Stored<'_>) -> bool {
     match value {
-        _ if Kind::of(key.sql_type) != Kind::Bytes => false,
+        _ if !may_be_unmarked(key) => false,
         Stored::Text(_) => true,
-        // A UUID or a hash is taken for what it is, so that its pages do not pay for the question.
-        Stored::Bytes(bytes) => bytes.len() < SHORTEST_BINARY_ID,
+        // The pages of a UUID or a hash do not pay for the question, since their type guard fails on a label.
+        // On MySQL that guard tests each row's value, which a NULL does not have.
+        Stored::Bytes(bytes) => bytes.len() < SHORTEST_BINARY_ID || key.nullable,
         _ => false,
     }
 }
 
+/// Of all strings, only a label and a `BIT` sort as integers. A `BIT` is exact in arithmetic, and a label is not.
+fn mysql_refusal<DB: MysqlLikeBackend + 'static>(
+    key: &KeySql<'static, DB>,
+    name: &str,
+) -> Option<Fragment<'static, DB>> {
+    let is_label = format!("{IS_STRING} AND {SORTS_AS_INTEGER} AND NOT {IS_EXACT_NUMBER}");
+    Some(fail_if(with_key(&is_label, key), name))
+}
+
+fn mariadb_refusal<DB: MysqlLikeBackend + 'static>(
+    key: &KeySql<'static, DB>,
+    name: &str,
+) -> Option<Fragment<'static, DB>> {
+    // What a function or a subquery makes of a label is text, and a cast to text would pass the test.
+    if !key.is_column && key.sql().trim_start_matches(['(', ' ']).contains('(') {
+        return None;
+    }
+    let mut is_label = with_key(HAS_TYPE_OF_LABEL, key);
+    // A view's column can be such a cast too. The catalog is read only for a key that has passed the test.
+    let column = Lexicon::MYSQL.columns(key.sql()).next().filter(|_| key.is_column && may_have(key));
+    if let Some((table, column)) = column {
+        let sql = is_label.text(
+            " AND NOT EXISTS (SELECT 1 FROM information_schema.columns \
+             WHERE data_type NOT IN ('enum', 'set') AND column_name = ",
+        );
+        is_label = of_table(sql.then(&bind::<Text, _, DB>(column.to_owned())), table).text(")");
+    }
+    Some(fail_if(is_label, name))
+}
+
+/// `template`, with the key for each `#`.
+fn with_key<DB: MysqlLikeBackend + 'static>(template: &str, key: &KeySql<'static, DB>) -> Pieces<DB> {
+    let mut parts = template.split('#').map(str::to_owned);
+    let start = Pieces::new(parts.next().unwrap_or_default());
+    parts.fold(start, |sql, part| sql.text("(").then(&key.expression).text(")").text(part))
+}
+
 /// An expression cannot raise an error of its own. But the error of an overflow quotes the sum, and so
-/// carries the message. The subquery names no column of the statement, so it runs once.
-fn refusal<DB: MysqlLikeBackend + 'static>(table: &str, column: &str) -> Fragment<'static, DB> {
+/// carries the message.
+fn fail_if<DB: MysqlLikeBackend + 'static>(is_label: Pieces<DB>, name: &str) -> Fragment<'static, DB> {
     // The error would not show a bound value, so the name is written out, less what a literal cannot hold.
-    let name = column.replace(|character: char| !character.is_alphanumeric(), "_");
-    let sql = Pieces::new(format!(
-        "(SELECT ('the key {name} is an ENUM or a SET, which after() and before() would compare as text; \
-         use paginate()' <> data_type) + ~0 FROM information_schema.columns \
-         WHERE data_type IN ('enum', 'set') AND column_name = "
-    ));
-    let sql = of_table(sql.then(&bind::<Text, _, DB>(column.to_owned())), table);
-    sql.text(") IS NULL").shared()
+    let name = name.replace(|character: char| !character.is_alphanumeric(), "_");
+    let message = format!(
+        "the key {name} is an ENUM or a SET, which after() and before() would compare as text; use paginate()"
+    );
+    Pieces::new(format!("(('{message}' <> '-' AND "))
+        .then(&is_label.shared())
+        .text(") IS TRUE) + ~0 > 0")
+        .shared()
 }
 
 fn ask<DB: MysqlLikeBackend + 'static>(table: &str, column: &str, value: &Bind<DB>) -> Fragment<'static, DB> {

@@ -14,7 +14,7 @@
 
 use super::sorting::DEFAULT_LENGTH;
 use crate::dialect::{Printer, Syntax};
-use crate::tree::{Bind, KeySql, Seek};
+use crate::tree::{Bind, KeySql, Seek, SeekBound, Trust};
 
 /// The blocking client converts a value to the declared type, so text can pose as a number or a date.
 /// Those have the coercibility 5.
@@ -23,7 +23,11 @@ pub(super) const IS_STRING: &str = "COERCIBILITY(#) < 5";
 pub(super) const NOT_TEXT: &str = "COERCIBILITY(#) > 4";
 
 /// `IF(FALSE, k, ..)` has the type of `k` without reading it. In floats 0.1 + 0.2 is not 0.3.
-const IS_EXACT_NUMBER: &str = "IF(FALSE, # * 0, 0) + 0.1 + 0.2 = 0.3";
+pub(super) const IS_EXACT_NUMBER: &str = "IF(FALSE, # * 0, 0) + 0.1 + 0.2 = 0.3";
+
+/// MySQL's `WEIGHT_STRING` gives what a sort compares. For a string it is cut to one byte here, by the form of the
+/// call that the server writes into views. An integer keeps its eight. It is NULL for a NULL.
+pub(super) const SORTS_AS_INTEGER: &str = "LENGTH(WEIGHT_STRING(#, 1, 1, 0)) = 8";
 
 /// A `TIMESTAMP` is sorted as an instant but compared as local time, and the two differ in the hour
 /// that happens twice.
@@ -138,10 +142,33 @@ pub(super) fn violations<'s, DB: Syntax>(
     is_mariadb: bool,
 ) -> Vec<Violation<'s, DB>> {
     let mut all = of_values(keys, seek, |_| true);
+    // On MariaDB a label is an exact number, which a key of bytes is tested for already.
+    if !is_mariadb {
+        all.extend(hidden_labels(keys, seek));
+    }
     let mut strings = (0..keys.len()).filter(|&key| Kind::of(keys[key].sql_type).is_string()).peekable();
     all.extend(strings.peek().map(|_| Violation(SORT_FAULTS, 0, None)));
     all.extend(strings.filter(|_| is_mariadb).map(|key| Violation(MARIADB_SORT_FAULTS, key, None)));
     all
+}
+
+/// Those under which a key of bytes is an `ENUM` or a `SET` that is about to be compared as bytes.
+///
+/// The test reads each row's value, so it is true of all rows or none only for a key that is never NULL. The
+/// catalog is asked about any other.
+fn hidden_labels<'s, DB: Syntax + 's>(
+    keys: &[KeySql<'_, DB>],
+    seek: &Seek<DB>,
+) -> impl Iterator<Item = Violation<'s, DB>> {
+    let compares_bytes = |bound: &SeekBound<DB>, key: usize| {
+        let is_ranked = |&(other, trust): &(usize, Trust)| other == key && matches!(trust, Trust::Ranked(_));
+        !bound.values.is_empty() && !bound.unproven_keys.iter().any(is_ranked)
+    };
+    let bounds = || [Some(&seek.from), seek.until.as_ref()].into_iter().flatten();
+    (0..keys.len())
+        .filter(|&key| Kind::of(keys[key].sql_type) == Kind::Bytes && !keys[key].nullable)
+        .filter(move |&key| bounds().any(|bound| compares_bytes(bound, key)))
+        .map(|key| Violation(SORTS_AS_INTEGER, key, None))
 }
 
 /// Those under which the seek's value of a key that is `wanted` may not be what its row holds.

@@ -34,7 +34,7 @@ macro_rules! values {
     ($backend:ty, $is_mariadb:literal) => {
         impl Values for $backend {
             const COPIES_TYPED_KEYS: bool = true;
-            const LABELS: Option<Labels<Self>> = Some(labels::lookup());
+            const LABELS: Option<Labels<Self>> = Some(labels::lookup::<_, $is_mariadb>());
             const REMEDY: &'static str = "sort by a plain number or text that is cast from it or kept in a column, \
                 on a connection with `time_zone = '+00:00'`, the character set utf8mb4 and the default SQL mode";
 
