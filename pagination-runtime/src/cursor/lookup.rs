@@ -47,7 +47,7 @@ async fn take_stored<DB: Dialect>(
     if (0..keys.len()).all(is_id) {
         return Ok(false);
     }
-    let identity = equal(&bound, (0..keys.len()).filter(|&key| is_id(key)));
+    let identity = Condition::all_equal(&bound, (0..keys.len()).filter(|&key| is_id(key)));
     let own_row = fetch::find(executor, relation, identity).await?;
     let mut found = true;
     for (key, value) in position.values.iter_mut().enumerate() {
@@ -97,7 +97,7 @@ async fn is_spelled_as_bound<DB: Dialect>(
     };
     sample.values[key].stored = None;
     let bound = relation.ordering.seek_bound(&sample, ScanDirection::Forward, false)?;
-    Ok(fetch::find(executor, relation, equal(&bound, 0..sample.values.len())).await?.is_some())
+    Ok(fetch::find(executor, relation, Condition::all_equal(&bound, 0..sample.values.len())).await?.is_some())
 }
 
 /// The position of the row whose tiebreaks have the values in `id`, which has to be in the list.
@@ -129,7 +129,7 @@ pub(crate) struct BoundId<DB: Dialect> {
 impl<DB: Dialect> BoundId<DB> {
     /// The conditions that a row has this id.
     pub(crate) fn conditions(&self) -> Vec<Condition<'_, DB>> {
-        equal(&self.bound, self.tiebreaks.iter().copied())
+        Condition::all_equal(&self.bound, self.tiebreaks.iter().copied())
     }
 }
 
@@ -152,11 +152,4 @@ pub(crate) fn bind_id<DB: Dialect>(relation: &Relation<'_, DB>, id: &Position) -
         }
     }
     Ok(BoundId { bound, tiebreaks })
-}
-
-fn equal<DB: Dialect>(
-    bound: &SeekBound<DB>,
-    keys: impl IntoIterator<Item = usize>,
-) -> Vec<Condition<'_, DB>> {
-    keys.into_iter().map(|key| Condition::Equal(bound, key)).collect()
 }

@@ -204,9 +204,7 @@ async fn samples<DB: Dialect>(
 async fn still_has<DB: Dialect>(checks: &mut CheckContext<'_, '_, DB>, position: &Position) -> Result<bool> {
     let bound = checks.relation.ordering.seek_bound(position, ScanDirection::Forward, false)?;
     let keys = &checks.relation.ordering.keys;
-    let identity =
-        (0..keys.len()).filter(|&key| keys[key].identifies).map(|key| Condition::Equal(&bound, key));
-    let identity = identity.collect();
+    let identity = Condition::all_equal(&bound, (0..keys.len()).filter(|&key| keys[key].identifies));
     Ok(find(checks.executor, checks.relation, identity).await?.is_some_and(|row| row.is_at(position)))
 }
 

@@ -3,7 +3,7 @@
 //! A seek is right only if the cursor's values compare as they sorted. Where the dialect knows that
 //! they do, a page is its statements and nothing more. Otherwise it takes the [`checked`] way.
 
-use super::index_cache::{self, IndexCache, PageAdvice};
+use super::index_cache::{self, IndexCache, PageAdvice, with_retry};
 pub(crate) use super::run::find;
 pub(crate) use super::span::Span;
 use super::{Executor, Reader, Strategy, checked, labels, merge, run, type_guard};
@@ -78,16 +78,13 @@ async fn read<DB: Dialect>(
     let prepared = PreparedSpan { span, seek, lock, ranked_rust_value };
     let first = reader.len();
     let mut index_cache = IndexCache::default();
-    loop {
-        let served = choose(executor, relation, &prepared, &mut index_cache, reader).await;
-        if !index_cache.must_retry(relation, &served) {
-            if reader.len() > first {
-                index_cache.close();
-            }
-            return served;
-        }
-        reader.truncate(first);
+    let served = with_retry!(index_cache, relation, reader, {
+        choose(executor, relation, &prepared, &mut index_cache, reader).await
+    });
+    if reader.len() > first {
+        index_cache.close();
     }
+    served
 }
 
 /// Tries the strategies from the cheapest to the surest, and returns the one that served the page.
@@ -180,13 +177,10 @@ pub(crate) async fn seek<DB: Dialect>(
     labels::rank(executor, relation, &mut seek.from, None).await?;
     let first = reader.len();
     let mut index_cache = IndexCache::default();
-    loop {
+    with_retry!(index_cache, relation, reader, {
         index_cache.order_heads(executor, relation, relation.source.parent_filter, &seek).await?;
-        let read = run::ranges(executor, relation, &seek, limit, StatementOptions::PLAIN, reader).await;
-        if !index_cache.must_retry(relation, &read) {
-            break read?;
-        }
-    }
+        run::ranges(executor, relation, &seek, limit, StatementOptions::PLAIN, reader).await
+    })?;
     if reader.len() == first && type_guard::drop_text_from_order(executor, relation).await? {
         run::ranges(executor, relation, &seek, limit, StatementOptions::PLAIN, reader).await?;
     }
@@ -205,15 +199,11 @@ pub(crate) async fn at_offset<DB: Dialect>(
     let seek = relation.seek(&DirectedPosition::whole(ScanDirection::Forward), None)?;
     let first = reader.len();
     let mut index_cache = IndexCache::default();
-    loop {
+    with_retry!(index_cache, relation, reader, {
         index_cache.order_heads(executor, relation, relation.source.parent_filter, &seek).await?;
         let select = lower::at_offset(&relation.source, &seek, offset, limit, GuardMode::TypeGuard);
-        let read = run::sorted(executor, relation, &select, reader).await;
-        if !index_cache.must_retry(relation, &read) {
-            read?;
-            break;
-        }
-    }
+        run::sorted(executor, relation, &select, reader).await
+    })?;
     if reader.len() > first {
         index_cache.close();
         return Ok(());

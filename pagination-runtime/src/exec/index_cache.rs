@@ -146,6 +146,25 @@ pub(super) struct PageAdvice<DB: Dialect> {
     pub question: Option<Fragment<'static, DB>>,
 }
 
+/// Evaluates `$attempt`, which reads with what `$index_cache` knows, and does so once more if a guess proves
+/// wrong. `$reader` keeps only the rows of the last attempt.
+///
+/// It is a macro because the compiler cannot prove that a future which awaits an async closure is `Send`.
+macro_rules! with_retry {
+    ($index_cache:ident, $relation:ident, $reader:ident, $attempt:block) => {{
+        let first = $reader.len();
+        loop {
+            let read = $attempt;
+            if !$index_cache.must_retry($relation, &read) {
+                break read;
+            }
+            $reader.truncate(first);
+        }
+    }};
+}
+
+pub(super) use with_retry;
+
 /// What one read knows of its table.
 #[derive(Default)]
 pub(crate) struct IndexCache {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::index_cache::IndexCache;
+use super::index_cache::{IndexCache, with_retry};
 use super::run::{self, KeyState};
 use super::{Executor, Reader, Strategy, count, labels, type_guard};
 use crate::dialect::Dialect;
@@ -33,16 +33,12 @@ pub(crate) async fn read<DB: Dialect>(
         PerParentScan::new(relation, relation.seek(&DirectedPosition::whole(direction), None)?);
     let first = reader.len();
     let mut index_cache = IndexCache::default();
-    let found = loop {
+    let found = with_retry!(index_cache, relation, reader, {
         let index =
             index_cache.order_heads(executor, relation, ParentFilter::One(0), &parent_scan.seek).await?;
         parent_scan.read_through(index);
-        let found = read_parents(executor, relation, &parent_scan, limit, reader).await;
-        if !index_cache.must_retry(relation, &found) {
-            break found?;
-        }
-        reader.truncate(first);
-    };
+        read_parents(executor, relation, &parent_scan, limit, reader).await
+    })?;
     index_cache.close();
     if found.is_none()
         || (may_be_labels(relation, reader, first) && labels::are_among_keys(executor, relation).await?)

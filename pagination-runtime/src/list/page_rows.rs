@@ -1,5 +1,7 @@
 //! The rows of one page, and the directed positions on either side of them.
 
+use std::borrow::Borrow;
+
 use super::Page;
 use super::bounds::Bounds;
 use super::token_source::{ListTokenSource, PageEdges};
@@ -13,12 +15,12 @@ use crate::plan::ScanDirection;
 use crate::sql::Relation;
 use crate::value::{DirectedPosition, KeyTable};
 
-/// A page before its tokens are signed.
-pub(super) struct PageRows {
+/// A page before its tokens are signed. The pages of `per` share what was read, and so only borrow it.
+pub(super) struct PageRows<Numbers = Vec<usize>, Keys = KeyTable> {
     /// The executor's number for every row that was read.
-    pub numbers: Vec<usize>,
+    pub numbers: Numbers,
     /// The keys of the same rows.
-    pub keys: KeyTable,
+    pub keys: Keys,
     /// The rows that the page shows, in its order, as indexes into those two.
     pub rows: Vec<usize>,
     pub previous: Option<DirectedPosition>,
@@ -31,9 +33,9 @@ pub(super) struct PageRows {
     pub remaining: Option<Total>,
 }
 
-impl PageRows {
+impl<Numbers: AsRef<[usize]>, Keys: Borrow<KeyTable> + Send + Sync + 'static> PageRows<Numbers, Keys> {
     /// Rows that are read forwards, with nothing on either side.
-    pub(super) fn new(numbers: Vec<usize>, keys: KeyTable, rows: Vec<usize>) -> Self {
+    pub(super) fn new(numbers: Numbers, keys: Keys, rows: Vec<usize>) -> Self {
         Self {
             numbers,
             keys,
@@ -68,7 +70,7 @@ impl PageRows {
         let prev_cursor = previous.map(|directed_position| signer.sign(&directed_position)).transpose()?;
         let next_cursor = next.map(|directed_position| signer.sign(&directed_position)).transpose()?;
         let edges = PageEdges::of(&rows, gap);
-        let page = Page::of_rows(rows, &numbers, ListTokenSource { signer, keys, ordering, edges });
+        let page = Page::of_rows(rows, numbers.as_ref(), ListTokenSource { signer, keys, ordering, edges });
         Ok(Page { next_cursor, prev_cursor, truncated, total: remaining, ..page })
     }
 }

@@ -144,6 +144,13 @@ pub(crate) enum Condition<'s, DB: Backend> {
     Written(Fragment<'static, DB>),
 }
 
+impl<'s, DB: Backend> Condition<'s, DB> {
+    /// The conditions that a row has the bound's value in each of these keys.
+    pub(crate) fn all_equal(bound: &'s SeekBound<DB>, keys: impl IntoIterator<Item = usize>) -> Vec<Self> {
+        keys.into_iter().map(|key| Self::Equal(bound, key)).collect()
+    }
+}
+
 impl<'s, DB: Backend> Select<'s, DB> {
     /// Every row of `from`, in no order.
     pub(crate) fn all(from: Rows<'s, DB>) -> Self {
