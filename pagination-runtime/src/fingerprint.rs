@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::dialect::Dialect;
 use crate::error::Result;
-use crate::model::{FieldInfo, ModelInfo};
+use crate::model::{FieldInfo, ModelInfo, Tenant};
 use crate::ordering::Ordering;
 use crate::plan::Direction;
 use crate::scan::{Outline, Rendered};
@@ -45,32 +45,58 @@ fn end_key(sql_type: &str, direction: Direction, out: &mut Vec<u8>) {
 
 /// Appends an expression that the user gave as a key, or as the column of some parents.
 pub(crate) fn write_expression(expression: &Rendered, out: &mut FingerprintInput) {
-    let as_text = |out: &mut Vec<u8>| drop(rmp::encode::write_str(out, expression.with_binds()));
+    let issued = |out: &mut Vec<u8>| write_sql_and_values(expression, out);
     if !expression.has_values() {
-        return out.append(as_text);
+        return out.append(issued);
+    }
+    let debug_text = expression.with_binds().clone();
+    out.append_each(issued, move |out| drop(rmp::encode::write_str(out, &debug_text)));
+}
+
+fn write_sql_and_values(expression: &Rendered, out: &mut Vec<u8>) {
+    if !expression.has_values() {
+        return drop(rmp::encode::write_str(out, expression.with_binds()));
     }
     // An array where the other form has a string, so that no `Debug` text can spell it.
-    let with_values = |out: &mut Vec<u8>| {
-        let _ = rmp::encode::write_array_len(out, 2);
-        let _ = rmp::encode::write_str(out, expression.text());
-        expression.values().write_array(expression.values().all(), out);
-    };
-    out.append_each(with_values, as_text);
+    let _ = rmp::encode::write_array_len(out, 2);
+    let _ = rmp::encode::write_str(out, expression.text());
+    expression.values().write_array(expression.values().all(), out);
 }
 
 pub(crate) fn of_ordering<DB: Dialect>(ordering: &Ordering<'_, DB>) -> FingerprintInput {
     let mut out = FingerprintInput::from(start(ordering.keys.len()));
     for key in &ordering.keys {
         out.append(start_key);
-        match key.field {
+        match key.field.map(|field| &ordering.info.fields[field]) {
             Some(field) => {
-                out.append(|out| drop(rmp::encode::write_str(out, ordering.info.fields[field].source)))
+                out.append(|out| drop(rmp::encode::write_str(out, field.source)));
+                // The source of a `select_expression` is code, which may give other SQL or values each time.
+                if !field.is_column {
+                    out.append_values(|out| write_sql_and_values(&key.sql, out));
+                }
             }
             None => write_expression(&key.sql, &mut out),
         }
         out.append(|out| end_key(key.column.sql_type.name, key.direction, out));
     }
     out
+}
+
+/// Appends the tenant as the database is given it, if two tenants of its type might serialize alike.
+pub(crate) fn write_tenant<DB: Dialect>(tenant: &Tenant<DB>, out: &mut FingerprintInput) -> Result<()> {
+    if tenant.is_trusted {
+        return Ok(());
+    }
+    for value in &tenant.values {
+        match value {
+            Some(value) => {
+                let bound = DB::bound_values(&**value)?;
+                out.append_values(|out| bound.write_array(bound.all(), out));
+            }
+            None => out.append_values(|out| out.extend(NIL)),
+        }
+    }
+    Ok(())
 }
 
 /// The same bytes for an ordering of fields, where there is no database to make its SQL for.
@@ -102,30 +128,31 @@ pub(crate) fn write_filter(query: &Outline, out: &mut FingerprintInput) {
         out.extend([FILTER_KEY]);
         out.extend(NIL);
     } else if query.filter_has_values() {
-        // The forms start with different bytes, so that no `Debug` text can spell the issued one.
-        out.append_each(|out| out.push(FILTER_SQL_AND_VALUES), |out| out.push(FILTER_SQL));
-        out.append(|out| query.write_filter(out));
-        out.append_each(
-            |out| query.write_filter_values(out),
-            |out| out.extend_from_slice(query.filter_debug_text().as_bytes()),
-        );
+        write_filter_with_values(query, out);
     } else {
         out.extend([FILTER_SQL]);
         out.append(|out| query.write_filter(out));
     }
 }
 
+/// The two forms start with different bytes, so that no `Debug` text can spell the issued one.
+fn write_filter_with_values(query: &Outline, out: &mut FingerprintInput) {
+    out.append_each(|out| out.push(FILTER_SQL_AND_VALUES), |out| out.push(FILTER_SQL));
+    out.append(|out| query.write_filter(out));
+    let debug_text = query.filter_debug_text();
+    out.append_each(
+        |out| query.write_filter_values(out),
+        move |out| out.extend_from_slice(debug_text.as_str().as_bytes()),
+    );
+}
+
 /// What a list's tokens are bound to. `scope` is the tenant, as MessagePack.
-pub(crate) fn binding(
-    info: &ModelInfo,
-    scope: Vec<u8>,
-    description: impl Into<FingerprintInput>,
-) -> TokenContext {
+pub(crate) fn binding(info: &ModelInfo, scope: Vec<u8>, input: impl Into<FingerprintInput>) -> TokenContext {
     TokenContext {
         purpose: TokenKind::List,
         resource: info.resource,
         scope,
-        description: description.into(),
+        description: input.into(),
         confidential: info.confidential,
     }
 }

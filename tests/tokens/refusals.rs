@@ -162,7 +162,8 @@ fn a_signed_token_that_this_build_cannot_use_is_refused_before_any_sql() {
         let token = verifier::with_tag(SECRET, &[42], &[&header[..3], &[flags], &header[4..], body].concat());
         page(&mut conn, &paginator, &token).unwrap_err().code()
     };
-    assert_eq!(refusal(4, b"\x00"), "unsupported_version", "a flag from the future");
+    assert_eq!(refusal(8, b"\x00"), "unsupported_version", "a flag from the future");
+    assert_eq!(refusal(4, b"\x00"), "malformed_cursor", "no room for a value tag");
     assert_eq!(refusal(1, b"\x00"), "malformed_cursor", "no room for an expiry");
     assert_eq!(refusal(2, b"\x00"), "malformed_cursor", "no ciphertext");
     for (payload, fault) in [

@@ -64,10 +64,12 @@ pub fn verify(token: &str, inputs: &Inputs<'_>) -> Result<Verified, &'static str
     let index = inputs.secrets.iter().position(signed_it).ok_or("invalid_signature")?;
     let secret = inputs.secrets[index];
 
-    check(bytes[3] <= 3, "unsupported_version")?;
+    check(bytes[3] <= 7, "unsupported_version")?;
     let (expires, encrypted) = (bytes[3] & 1 != 0, bytes[3] & 2 != 0);
-    let (header, body) = signed.split_at_checked(if expires { 22 } else { 14 }).ok_or("malformed_cursor")?;
-    let (resource_tag, fingerprint) = header[header.len() - 10..].split_at(4);
+    let value_tag_at = if expires { 22 } else { 14 };
+    let value_tag_len = if bytes[3] & 4 != 0 { 6 } else { 0 };
+    let (header, body) = signed.split_at_checked(value_tag_at + value_tag_len).ok_or("malformed_cursor")?;
+    let (resource_tag, fingerprint) = header[value_tag_at - 10..value_tag_at].split_at(4);
 
     let resource = [&[inputs.purpose], inputs.resource.as_bytes()].concat();
     check(sip_hash(secret, "resource", &resource).starts_with(resource_tag), "wrong_resource")?;
@@ -114,4 +116,9 @@ pub fn source_mark(secret: &[u8], resource: &str, scope: &[u8]) -> Vec<u8> {
     let resource = [&[0], resource.as_bytes()].concat();
     let tenant = mac(secret, scope, &resource).finalize().into_bytes();
     [&sip_hash(secret, "resource", &resource)[..4], &tenant[..8]].concat()
+}
+
+/// The last field of a header that has the flag 4.
+pub fn value_tag(secret: &[u8], scope: &[u8], values: &[u8]) -> Vec<u8> {
+    sip_hash(secret, "fingerprint", &[scope, values].concat())[..6].to_vec()
 }

@@ -27,18 +27,20 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// Tells one walk from another.
-    pub(crate) fn digest(binding: &TokenContext) -> [u8; 8] {
-        Self::digest_of(binding, binding.description.issued())
+    pub(crate) fn digest(context: &TokenContext) -> [u8; 8] {
+        Self::digest_of(context, context.description.issued(), context.description.values())
     }
 
-    fn digest_of(binding: &TokenContext, description: &[u8]) -> [u8; 8] {
-        let hash = Sha256::new().chain_update(binding.resource).chain_update([0]);
-        let hash = hash.chain_update(&binding.scope).chain_update(description).finalize();
+    fn digest_of(context: &TokenContext, form: &[u8], values: &[u8]) -> [u8; 8] {
+        let hash = Sha256::new().chain_update(context.resource).chain_update([0]);
+        let hash = hash.chain_update(&context.scope).chain_update(form).chain_update(values).finalize();
         std::array::from_fn(|i| hash[i])
     }
 
-    pub(crate) fn position_for(self, binding: &TokenContext) -> Result<Position> {
-        if !binding.description.accepted().any(|form| self.digest == Self::digest_of(binding, form)) {
+    pub(crate) fn position_for(self, context: &TokenContext) -> Result<Position> {
+        // Jobs may hold checkpoints whose digest covers no values.
+        let matches_without_values = |form: &[u8]| self.digest == Self::digest_of(context, form, &[]);
+        if self.digest != Self::digest(context) && !context.description.any_form(matches_without_values) {
             return Err(Error::new(
                 ErrorKind::QueryChanged,
                 "the checkpoint is of another resource, tenant, ordering or filter \

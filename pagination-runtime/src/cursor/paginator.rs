@@ -93,6 +93,10 @@ impl Paginator {
     /// [`filter_key`](crate::Listing::filter_key). The key `&()` also stands for a query of the
     /// bare table. A model without a tenant has the scope `()`.
     ///
+    /// This call and [`verify`](Self::verify) have no database, so they see no SQL and no bound value.
+    /// They know the scope as serde writes it, and a key's `select_expression` by its Rust source. If that
+    /// expression's values vary, put them in the `filter_key`.
+    ///
     /// # Errors
     /// `cursor_too_large` if the keys do not fit in a token.
     pub fn sign<C: Cursor>(
@@ -101,8 +105,8 @@ impl Paginator {
         scope: impl IntoScope<<C::Model as Paginate>::Scope>,
         filter_key: &(impl Serialize + ?Sized),
     ) -> Result<Token> {
-        let binding = binding::<C>(&scope.into_scope(), filter_key)?;
-        self.0.seal(&binding, &DirectedPosition::typed_payload(cursor)?, || {
+        let context = context_of::<C>(&scope.into_scope(), filter_key)?;
+        self.0.seal(&context, &DirectedPosition::typed_payload(cursor)?, || {
             let info = C::Model::INFO;
             let key = Position::typed(cursor).map_or(0, |position| position.largest());
             info.fields[info.orderings[declared_ordering::<C>()][key].field].name.to_owned()
@@ -119,22 +123,22 @@ impl Paginator {
         scope: impl IntoScope<<C::Model as Paginate>::Scope>,
         filter_key: &(impl Serialize + ?Sized),
     ) -> Result<C> {
-        let payload = self.0.open(&binding::<C>(&scope.into_scope(), filter_key)?, token.as_ref())?;
+        let payload = self.0.open(&context_of::<C>(&scope.into_scope(), filter_key)?, token.as_ref())?;
         DirectedPosition::typed_cursor(&payload).ok_or_else(Error::query_changed)
     }
 }
 
-fn binding<C: Cursor>(
+fn context_of<C: Cursor>(
     scope: &impl Serialize,
     filter_key: &(impl Serialize + ?Sized),
 ) -> Result<TokenContext> {
     let info = C::Model::INFO;
     let ordering =
         memo::of::<C, Rc<[u8]>>(|| fingerprint::of_declared(info, declared_ordering::<C>()).into());
-    let mut description = Vec::with_capacity(128);
-    description.extend_from_slice(&ordering);
-    fingerprint::write_filter_key(filter_key, &mut description)?;
-    Ok(fingerprint::binding(info, pack(scope)?, description))
+    let mut input = Vec::with_capacity(128);
+    input.extend_from_slice(&ordering);
+    fingerprint::write_filter_key(filter_key, &mut input)?;
+    Ok(fingerprint::binding(info, pack(scope)?, input))
 }
 
 impl fmt::Debug for Paginator {

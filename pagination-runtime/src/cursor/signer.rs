@@ -9,20 +9,20 @@ use crate::value::{DirectedPosition, Position};
 
 pub(crate) struct Signer {
     pub paginator: Paginator,
-    pub binding: TokenContext,
+    pub context: TokenContext,
     /// For the message about a key that is too long for a token.
     pub key_names: Vec<Cow<'static, str>>,
 }
 
 impl Signer {
     pub(crate) fn sign(&self, directed_position: &DirectedPosition) -> Result<Token> {
-        self.paginator.0.seal(&self.binding, &directed_position.to_payload(), || {
+        self.paginator.0.seal(&self.context, &directed_position.to_payload(), || {
             self.key_names[directed_position.position.as_ref().map_or(0, Position::largest)].to_string()
         })
     }
 
     pub(crate) fn open(&self, token: &str) -> Result<DirectedPosition> {
-        DirectedPosition::from_payload(&self.paginator.0.open(&self.binding, token)?)
+        DirectedPosition::from_payload(&self.paginator.0.open(&self.context, token)?)
             .ok_or_else(Error::query_changed)
     }
 }

@@ -67,7 +67,7 @@ impl IndexAdvice {
 
     fn for_choices<DB: Dialect>(
         model: &Model<DB>,
-        choices: impl IntoIterator<Item = RequestedOrder<'static, DB>>,
+        requested_orders: impl IntoIterator<Item = RequestedOrder<'static, DB>>,
     ) -> Result<Self> {
         fn add_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
             for item in more {
@@ -78,8 +78,8 @@ impl IndexAdvice {
         }
         let narrowing = model.info.narrowing.map(|field| Some(&model.fields[field].expression));
         let mut all = Self::default();
-        for choice in choices {
-            let ordering = Ordering::new(model, choice)?;
+        for requested_order in requested_orders {
+            let ordering = Ordering::new(model, requested_order)?;
             for parent in std::iter::once(None).chain(narrowing) {
                 let advice = Self::new(model, &ordering, parent, false)?;
                 add_new(&mut all.statements, advice.statements);

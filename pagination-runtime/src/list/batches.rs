@@ -46,12 +46,12 @@ pub(super) struct BatchRows {
 
 impl<'a, DB: Dialect> BatchReader<'a, DB> {
     pub(super) fn new(list: ScopedList<'a, DB>, Batches { size, resume }: Batches) -> Result<Self> {
-        let ScopedList { relation, binding, .. } = list;
-        let digest = Checkpoint::digest(&binding);
+        let ScopedList { relation, context, .. } = list;
+        let digest = Checkpoint::digest(&context);
         let position = match resume {
             None => None,
             Some(Resume::Cursor(anchor)) => Some(anchor.position_in(&relation.ordering)?),
-            Some(Resume::Checkpoint(checkpoint)) => Some(checkpoint.position_for(&binding)?),
+            Some(Resume::Checkpoint(checkpoint)) => Some(checkpoint.position_for(&context)?),
         };
         let size = if size == 0 { relation.ordering.info.default_size } else { size } as usize;
         let from = Some(DirectedPosition { direction: ScanDirection::Forward, inclusive: false, position });

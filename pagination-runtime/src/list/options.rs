@@ -13,11 +13,11 @@ use crate::request::SizePolicy;
 
 /// The choices that every mode has. A builder method cannot fail, so its error is kept here for the load.
 pub(super) struct Options<'a, DB: Backend> {
-    pub choice: RequestedOrder<'a, DB>,
+    pub requested_order: RequestedOrder<'a, DB>,
     /// Whether `reverse_if` flipped the listing, whatever its ordering.
     pub reversed: bool,
-    /// Whether `choice` came from an `OrderBy` that was reversed. The next choice takes that away.
-    pub choice_is_reversed: bool,
+    /// Whether `requested_order` came from an `OrderBy` that was reversed. The next choice takes that away.
+    pub requested_order_is_reversed: bool,
     pub filter_key: Option<Result<Vec<u8>, Deferred>>,
     pub sizes: SizePolicy,
     pub count: Option<CountMode>,
@@ -32,9 +32,9 @@ pub(super) struct Options<'a, DB: Backend> {
 impl<DB: Backend> Options<'_, DB> {
     pub(super) fn new(info: &ModelInfo) -> Self {
         Self {
-            choice: RequestedOrder::Declared(0),
+            requested_order: RequestedOrder::Declared(0),
             reversed: false,
-            choice_is_reversed: false,
+            requested_order_is_reversed: false,
             filter_key: None,
             sizes: SizePolicy::of(info),
             count: None,

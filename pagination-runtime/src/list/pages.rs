@@ -73,9 +73,9 @@ impl<'a, DB: Dialect> PageLoad<'a, DB> {
     pub(super) fn new(list: ScopedList<'a, DB>, mode: Cursors) -> Result<Box<Self>> {
         #[cfg(feature = "testing")]
         let diagnostic = DiagnosticRun::new(&mode.request, &list)?;
-        let ScopedList { relation, binding, sizes, count, seek_target, .. } = list;
+        let ScopedList { relation, context, sizes, count, seek_target, .. } = list;
         let Cursors { paginator, request, restart, around_id } = mode;
-        let signer = Signer { paginator, binding, key_names: relation.ordering.names() };
+        let signer = Signer { paginator, context, key_names: relation.ordering.names() };
         let open = |token: &str, _| signer.open(token).map(OpenedToken::AsSigned);
         let plan = PagePlan::new(&request, around_id, restart, sizes, &relation.ordering, &open)?;
         let plan = plan.with_options(&request, seek_target.as_ref(), count)?;

@@ -8,10 +8,10 @@ use std::sync::Arc;
 #[cfg(feature = "testing")]
 use super::diagnostic_run::DiagnosticRun;
 use super::page_plan::PagePlan;
+use super::page_rows::PageRows;
 use super::prepare::ScopedList;
 use super::request_tokens::OpenedToken;
 use super::seek_target::SeekTarget;
-use super::token_source::{ListTokenSource, PageEdges};
 use super::{Cursors, Page};
 use crate::cursor::Signer;
 use crate::dialect::Dialect;
@@ -90,9 +90,9 @@ impl<'a, DB: Dialect> PerLoad<'a, DB> {
         let ordering = &list.relation.ordering;
         let mut parents = Vec::with_capacity(list.per_parents.len());
         for parent in &list.per_parents {
-            let mut binding = list.binding.clone();
-            binding.description.extend(parent);
-            let signer = Signer { paginator: paginator.clone(), binding, key_names: ordering.names() };
+            let mut context = list.context.clone();
+            context.description.extend(parent);
+            let signer = Signer { paginator: paginator.clone(), context, key_names: ordering.names() };
             let open = |token: &str, _| signer.open(token).map(OpenedToken::AsSigned);
             let plan = PagePlan::new(request, around_id.clone(), *restart, list.sizes, ordering, &open)?;
             let plan = plan.with_options(request, list.seek_target.as_ref(), list.count)?;
@@ -144,21 +144,19 @@ impl<'a, DB: Dialect> PerLoad<'a, DB> {
         for ((ParentPlan { signer, plan }, range), has_more) in parents.drain(..).zip(ranges).zip(overflows) {
             let onward = if has_more {
                 let last = keys.position(range.start + size - 1)?;
-                Some(signer.sign(&DirectedPosition::past(last, direction))?)
+                Some(DirectedPosition::past(last, direction))
             } else {
                 None
             };
             // The page is at an end of its list, so nothing lies behind it.
             let shown = range.take(size);
-            let (rows, prev_cursor, next_cursor): (Vec<_>, _, _) = match direction {
+            let (rows, previous, next) = match direction {
                 ScanDirection::Forward => (shown.collect(), None, onward),
                 ScanDirection::Backward => (shown.rev().collect(), onward, None),
             };
-            let edges = PageEdges::of(&rows, None);
-            let tokens =
-                ListTokenSource { signer, keys: keys.clone(), ordering: relation.ordering.id, edges };
-            let page = Page::of_rows(rows, &numbers, tokens);
-            pages.push(Page { prev_cursor, next_cursor, restarted: plan.restarted, ..page });
+            let rows = PageRows { previous, next, direction, ..PageRows::new(&numbers, keys.clone(), rows) };
+            let page = rows.sign(signer, relation.ordering.id)?;
+            pages.push(Page { restarted: plan.restarted, ..page });
         }
         Ok(Some(pages))
     }

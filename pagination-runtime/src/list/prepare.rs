@@ -37,10 +37,10 @@ pub(super) struct ScopedList<'a, DB: Backend> {
     pub model: Model<DB>,
     pub relation: Relation<'a, DB>,
     /// What its tokens and checkpoints are valid for.
-    pub binding: TokenContext,
+    pub context: TokenContext,
     pub sizes: SizePolicy,
     pub count: Option<CountMode>,
-    /// The parents of `per`, as MessagePack. Each completes the binding's description for its own list.
+    /// The parents of `per`, as MessagePack. Each completes the context's description for its own list.
     pub per_parents: Vec<Vec<u8>>,
     pub seek_target: Option<SeekTarget<DB>>,
 }
@@ -51,9 +51,9 @@ impl<'a, DB: Dialect> CheckedList<'a, DB> {
         query: impl PageableQuery<'a, DB>,
         mut options: Options<'a, DB>,
     ) -> Result<Self> {
-        let choice = std::mem::replace(&mut options.choice, RequestedOrder::Declared(0));
-        let is_reversed = options.reversed != options.choice_is_reversed;
-        let ordering = Ordering::new(&model, choice)?.reverse_if(is_reversed);
+        let requested_order = std::mem::replace(&mut options.requested_order, RequestedOrder::Declared(0));
+        let is_reversed = options.reversed != options.requested_order_is_reversed;
+        let ordering = Ordering::new(&model, requested_order)?.reverse_if(is_reversed);
         let parents = parents_of(&options, &model)?;
         let query = Scanned::new(query, parents.as_ref().map(parent_selection), &ordering)?;
         Ok(Self { query, model, ordering, options, parents })
@@ -65,19 +65,20 @@ impl<'a, DB: Dialect> CheckedList<'a, DB> {
         let has_given_parents = given_parents.is_some();
 
         // A token is valid only for the same rows in the same order, so all that decides those is described.
-        let mut description = fingerprint::of_ordering(&ordering);
+        let mut input = fingerprint::of_ordering(&ordering);
         match options.filter_key {
-            Some(key) => description.extend(key?),
-            None => fingerprint::write_filter(&query.outline, &mut description),
+            Some(key) => input.extend(key?),
+            None => fingerprint::write_filter(&query.outline, &mut input),
         }
         if options.binds_narrowing {
-            options.grants.describe(&mut description);
+            options.grants.describe(&mut input);
         }
         if let Some(given) = &given_parents {
-            given.describe(&mut description)?;
+            given.describe(&mut input)?;
         }
 
         let tenant = tenant?;
+        fingerprint::write_tenant(&tenant, &mut input)?;
         let access = AccessFilter { model: &model, tenant: &tenant.values, grants: &options.grants };
         // A relation has one set of parents, so the narrowing can be that only if the user gave none.
         let own_narrowing = if has_given_parents { OwnNarrowing::AsFilter } else { OwnNarrowing::AsParents };
@@ -92,7 +93,7 @@ impl<'a, DB: Dialect> CheckedList<'a, DB> {
         let parents = parents.map(|parents| (parents, has_given_parents));
         Ok(ScopedList {
             relation: Relation::over(query, ordering, condition, options.lock, parents)?,
-            binding: fingerprint::binding(model.info, tenant.packed, description),
+            context: fingerprint::binding(model.info, tenant.packed, input),
             sizes: options.sizes,
             count: options.count,
             per_parents: given_parents.map(ParentSet::into_per_parents).unwrap_or_default(),

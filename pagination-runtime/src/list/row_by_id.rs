@@ -31,12 +31,8 @@ pub(super) enum Filters {
 }
 
 impl Filters {
-    /// A `WHERE` in a subquery or a literal counts too, which only makes the lookup stricter.
     pub(super) fn of(query: &Outline) -> Self {
-        const KEYWORD: &[u8] = b" WHERE ";
-        let mut sql = Vec::new();
-        query.write_filter(&mut sql);
-        if sql.windows(KEYWORD.len()).any(|word| word == KEYWORD) { Self::Present } else { Self::Absent }
+        if query.is_filtered() { Self::Present } else { Self::Absent }
     }
 }
 

@@ -54,6 +54,8 @@ impl<DB: Dialect> Model<DB> {
 pub struct Tenant<DB: Backend> {
     /// As one MessagePack value, which is what a token is bound to.
     pub(crate) packed: Vec<u8>,
+    /// Whether its types are known to serialize two values differently whenever they bind differently.
+    pub(crate) is_trusted: bool,
     /// The value of each tenant column. `None` is NULL.
     pub(crate) values: Vec<Option<Bind<DB>>>,
 }

@@ -75,10 +75,16 @@ where
 }
 
 pub trait ScopeList<DB: Dialect> {
+    /// Whether serde is known to lose nothing of any of the values.
+    fn is_trusted() -> bool;
     fn erase(self, out: &mut Vec<Option<Fragment<'static, DB>>>) -> Result<()>;
 }
 
 impl<DB: Dialect> ScopeList<DB> for () {
+    fn is_trusted() -> bool {
+        true
+    }
+
     fn erase(self, _: &mut Vec<Option<Fragment<'static, DB>>>) -> Result<()> {
         Ok(())
     }
@@ -90,6 +96,10 @@ where
     Rest: ScopeList<DB>,
     DB: Dialect + HasSqlType<ST>,
 {
+    fn is_trusted() -> bool {
+        is_trusted::<T>() && Rest::is_trusted()
+    }
+
     fn erase(self, out: &mut Vec<Option<Fragment<'static, DB>>>) -> Result<()> {
         let (ScopeValue(value, _), rest) = self;
         // Only serde can say whether a value of any type is `None`, which needs `IS NULL` and no bind.

@@ -36,7 +36,8 @@ where
 
     fn tenant(scope: Self::Scope) -> Result<Tenant<DB>> {
         // Through serde, never `Debug`: a tenant's `Debug` may hide the value.
-        let mut tenant = Tenant { packed: pack(&scope)?, values: Vec::new() };
+        let mut tenant =
+            Tenant { packed: pack(&scope)?, is_trusted: M::ScopeValues::is_trusted(), values: Vec::new() };
         M::scope_values(scope).erase(&mut tenant.values)?;
         Ok(tenant)
     }

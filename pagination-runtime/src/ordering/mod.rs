@@ -1,4 +1,4 @@
-//! Orderings: what a caller asks for (`key`, `order_by`, `choice`), and the `total` order that it becomes.
+//! Orderings: what a caller asks for (`key`, `order_by`, `requested`), and the `total` order that it becomes.
 
 mod key;
 mod order_by;

@@ -47,7 +47,7 @@ use crate::model::{Paginate, Sort, SortOrder};
 /// ```
 #[must_use]
 pub struct OrderBy<M, DB: Backend, Source = OwnTable<M>> {
-    pub(crate) choice: RequestedOrder<'static, DB>,
+    pub(crate) requested_order: RequestedOrder<'static, DB>,
     pub(crate) reversed: bool,
     types: PhantomData<fn() -> (M, Source)>,
 }
@@ -68,17 +68,17 @@ impl<M: Paginate<Table: SelectDsl<E>>, E: Expression> SelectDsl<E> for OwnTable<
 impl<M: Paginate, DB: Dialect, Source> OrderBy<M, DB, Source> {
     /// The model's default ordering.
     pub fn new() -> Self {
-        Self { choice: RequestedOrder::Declared(0), reversed: false, types: PhantomData }
+        Self { requested_order: RequestedOrder::Declared(0), reversed: false, types: PhantomData }
     }
 
     /// As [`Listing::sort`](crate::Listing::sort).
     pub fn sort(self, sort: M::Sort) -> Self {
-        Self { choice: RequestedOrder::Declared(sort.index()), ..self }
+        Self { requested_order: RequestedOrder::Declared(sort.index()), ..self }
     }
 
     /// As [`Listing::sort_by`](crate::Listing::sort_by).
     pub fn sort_by(mut self, order: &SortOrder<M>) -> Self {
-        self.choice.add_chosen(M::INFO, &order.keys());
+        self.requested_order.add_chosen(M::INFO, &order.keys());
         self
     }
 
@@ -89,7 +89,7 @@ impl<M: Paginate, DB: Dialect, Source> OrderBy<M, DB, Source> {
 
     /// As [`Listing::by_if`](crate::Listing::by_if).
     pub fn by_if<E: SortsQuery<'static, Source, M, DB>>(mut self, condition: bool, key: Key<E>) -> Self {
-        self.choice.compose(condition.then(|| (key.expression.into_source(), key.direction)));
+        self.requested_order.compose(condition.then(|| (key.expression.into_source(), key.direction)));
         self
     }
 
@@ -107,7 +107,7 @@ impl<M: Paginate, DB: Dialect, Source> Default for OrderBy<M, DB, Source> {
 
 impl<M, DB: Backend, Source> Clone for OrderBy<M, DB, Source> {
     fn clone(&self) -> Self {
-        Self { choice: self.choice.clone(), ..*self }
+        Self { requested_order: self.requested_order.clone(), ..*self }
     }
 }
 

@@ -43,17 +43,17 @@ pub(crate) struct Ordering<'a, DB: Backend> {
 }
 
 impl<'a, DB: Dialect> Ordering<'a, DB> {
-    pub(crate) fn new(model: &Model<DB>, choice: RequestedOrder<'a, DB>) -> Result<Self> {
+    pub(crate) fn new(model: &Model<DB>, requested_order: RequestedOrder<'a, DB>) -> Result<Self> {
         let info = model.info;
         let fields = &*model.fields;
-        let declared = if let RequestedOrder::Declared(index) = choice { Some(index) } else { None };
+        let declared = if let RequestedOrder::Declared(index) = requested_order { Some(index) } else { None };
         let mut ordering = Self {
             id: OrderingId { model: model.id, declared },
             info,
             keys: Vec::with_capacity(4),
             reversed: false,
         };
-        match choice {
+        match requested_order {
             RequestedOrder::Declared(index) => {
                 for key in info.orderings[index] {
                     ordering.push(fields, KeySource::Field(key.field), key.direction)?;

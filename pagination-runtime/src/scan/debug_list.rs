@@ -1,9 +1,33 @@
 //! Reads the list of values that `diesel::debug_query` shows, for the form of a description that has it.
 
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The last entries of a query's list. They are looked for only when they are read.
+pub(crate) struct DebugText {
+    /// The output of `diesel::debug_query`.
+    pub(super) full: Arc<String>,
+    pub(super) binds_at: usize,
+    /// It ends at the number of values that were bound.
+    pub(super) entries: Range<usize>,
+}
+
+impl DebugText {
+    pub(crate) fn as_str(&self) -> &str {
+        entries_from(of(&self.full, self.binds_at), self.entries.start, self.entries.end)
+    }
+}
+
+/// The list that starts at `binds_at` in the output of `diesel::debug_query`, without its brackets.
+pub(super) fn of(full: &str, binds_at: usize) -> &str {
+    let list = &full[binds_at..];
+    list.strip_suffix(']').unwrap_or(list)
+}
+
 /// The entries of `list` from the one at `first` on. `count` is how many values were bound.
 ///
 /// A hand-written `Debug` can make the list split into another number of entries. It is then kept whole.
-pub(super) fn entries_from(list: &str, first: usize, count: usize) -> &str {
+fn entries_from(list: &str, first: usize, count: usize) -> &str {
     if first == 0 {
         return list;
     }

@@ -1,19 +1,21 @@
 //! What the user's query selects, and which rows it has.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use diesel::query_builder::QueryFragment;
 
+use super::Rendered;
+use super::debug_list::{self, DebugText};
 use super::rendered::{render, write_unnumbered};
 use super::scanner::{Clauses, Item, Scanner};
-use super::{Rendered, debug_list};
 use crate::dialect::{BoundValues, Dialect, Lexicon};
 use crate::error::Result;
 
 #[derive(Debug)]
 pub(crate) struct Outline {
     /// The output of `diesel::debug_query`.
-    full: String,
+    full: Arc<String>,
     values: BoundValues,
     lexicon: &'static Lexicon,
     clauses: Clauses,
@@ -31,7 +33,7 @@ impl Outline {
     /// `full` is the output of `diesel::debug_query`. The outline is left without its bound values.
     pub(crate) fn parse(full: String, lexicon: &'static Lexicon) -> Result<Self> {
         let clauses = Scanner::new(&full, lexicon).run()?;
-        Ok(Self { full, values: BoundValues::default(), lexicon, clauses })
+        Ok(Self { full: Arc::new(full), values: BoundValues::default(), lexicon, clauses })
     }
 
     /// The number of selected columns.
@@ -40,7 +42,7 @@ impl Outline {
     }
 
     pub(crate) fn has_values(&self) -> bool {
-        self.clauses.placeholders > 0 || !self.debug_list().is_empty()
+        self.clauses.placeholders > 0 || !debug_list::of(&self.full, self.clauses.binds_at).is_empty()
     }
 
     pub(crate) fn placeholders(&self) -> usize {
@@ -53,6 +55,11 @@ impl Outline {
 
     pub(crate) fn is_aggregated(&self) -> bool {
         self.clauses.aggregated
+    }
+
+    /// Whether it has a `WHERE` of its own, and not only in a subquery.
+    pub(crate) fn is_filtered(&self) -> bool {
+        self.clauses.filtered
     }
 
     pub(crate) fn is_joined(&self) -> bool {
@@ -121,13 +128,12 @@ impl Outline {
     }
 
     /// The `Debug` text of the same values.
-    pub(crate) fn filter_debug_text(&self) -> &str {
-        debug_list::entries_from(self.debug_list(), self.selected_placeholders(), self.clauses.placeholders)
-    }
-
-    fn debug_list(&self) -> &str {
-        let list = &self.full[self.clauses.binds_at..];
-        list.strip_suffix(']').unwrap_or(list)
+    pub(crate) fn filter_debug_text(&self) -> DebugText {
+        DebugText {
+            full: self.full.clone(),
+            binds_at: self.clauses.binds_at,
+            entries: self.selected_placeholders()..self.clauses.placeholders,
+        }
     }
 }
 

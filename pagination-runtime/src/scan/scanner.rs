@@ -29,6 +29,8 @@ pub(super) struct Clauses {
     pub distinct: bool,
     /// Whether the tail is more than `FROM table`.
     pub narrowed: bool,
+    /// Whether it has a top-level `WHERE`.
+    pub filtered: bool,
     pub joined: bool,
     pub has_subquery: bool,
     /// Whether a row's values depend on other rows, through `GROUP BY` or a window function.
@@ -169,6 +171,7 @@ impl<'s> Scanner<'s> {
         if ["UNION", "INTERSECT", "EXCEPT"].into_iter().any(is) {
             return Err(own_clause("union", "page a view of it instead"));
         }
+        self.clauses.filtered |= is("WHERE");
         self.clauses.aggregated |= (is("BY") && follows("GROUP")) || is("HAVING");
         self.has_limit |= is("LIMIT") || (follows("FETCH") && (is("FIRST") || is("NEXT")));
         Ok(())
@@ -224,6 +227,18 @@ mod tests {
         ] {
             let clauses = scan(sql).unwrap();
             assert_eq!((clauses.joined, clauses.aggregated), (joined, aggregated), "{sql}");
+        }
+    }
+
+    #[test]
+    fn only_a_where_of_the_query_itself_is_its_filter() {
+        for (sql, filtered) in [
+            ("SELECT a FROM (t INNER JOIN u ON (b)) WHERE (c)", true),
+            ("SELECT a FROM t\nwhere(c)", true),
+            ("SELECT (SELECT b FROM u WHERE c) FROM t", false),
+            ("SELECT a FROM (t INNER JOIN u ON (b = ' WHERE ' AND c IN (SELECT d FROM v WHERE e)))", false),
+        ] {
+            assert_eq!(scan(sql).unwrap().filtered, filtered, "{sql}");
         }
     }
 

@@ -12,17 +12,17 @@ fn cipher(secret: &Secret) -> Aes256Siv {
     Aes256Siv::new((&*secret.cipher_key).into())
 }
 
-pub(super) fn encrypt(secret: &Secret, binding: &TokenContext, header: &[u8], payload: &[u8]) -> Vec<u8> {
+pub(super) fn encrypt(secret: &Secret, context: &TokenContext, header: &[u8], payload: &[u8]) -> Vec<u8> {
     cipher(secret)
-        .encrypt([&binding.scope, header], payload)
+        .encrypt([&context.scope, header], payload)
         .expect("two associated strings are within AES-SIV's limit")
 }
 
 pub(super) fn decrypt(
     secret: &Secret,
-    binding: &TokenContext,
+    context: &TokenContext,
     header: &[u8],
     body: &[u8],
 ) -> Option<Vec<u8>> {
-    cipher(secret).decrypt([&binding.scope, header], body).ok()
+    cipher(secret).decrypt([&context.scope, header], body).ok()
 }

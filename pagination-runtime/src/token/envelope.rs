@@ -1,10 +1,10 @@
 //! A token whose signature is right, and the checks that follow that one.
 //!
 //! ```text
-//! version:1  key id:2  flags:1  [expiry:8]  resource:4  fingerprint:6  payload  tag:16
+//! version:1  key id:2  flags:1  [expiry:8]  resource:4  fingerprint:6  [value tag:6]  payload  tag:16
 //! ```
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::TokenContext;
 use super::secret::Secret;
@@ -12,14 +12,19 @@ use crate::error::{Error, ErrorKind, Result};
 
 pub(super) const EXPIRES: u8 = 1;
 pub(super) const ENCRYPTED: u8 = 2;
-const READABLE_FLAGS: u8 = if cfg!(feature = "encryption") { EXPIRES | ENCRYPTED } else { EXPIRES };
+pub(super) const HAS_VALUE_TAG: u8 = 4;
+const READABLE_FLAGS: u8 = EXPIRES | HAS_VALUE_TAG | if cfg!(feature = "encryption") { ENCRYPTED } else { 0 };
 
 pub(super) type Clock = dyn Fn() -> SystemTime + Send + Sync;
+
+pub(super) fn since_epoch(clock: &Clock) -> Duration {
+    clock().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+}
 
 pub(super) struct Envelope<'k> {
     /// The secret that signed it, whose subkeys serve every other check.
     secret: &'k Secret,
-    binding: &'k TokenContext,
+    context: &'k TokenContext,
     clock: &'k Clock,
     /// The token's bytes before its tag.
     signed: Vec<u8>,
@@ -29,13 +34,14 @@ pub(super) struct Envelope<'k> {
     expiry: Option<u64>,
     resource_tag: [u8; 4],
     fingerprint: [u8; 6],
+    value_tag: Option<[u8; 6]>,
 }
 
 impl<'k> Envelope<'k> {
     pub(super) fn parse(
         signed: Vec<u8>,
         secret: &'k Secret,
-        binding: &'k TokenContext,
+        context: &'k TokenContext,
         clock: &'k Clock,
     ) -> Result<Self> {
         let mut rest = &signed[..];
@@ -46,9 +52,10 @@ impl<'k> Envelope<'k> {
         let expiry = if flags & EXPIRES == 0 { None } else { Some(u64::from_be_bytes(take(&mut rest)?)) };
         let resource_tag = take(&mut rest)?;
         let fingerprint = take(&mut rest)?;
+        let value_tag = if flags & HAS_VALUE_TAG == 0 { None } else { Some(take(&mut rest)?) };
         Ok(Self {
             secret,
-            binding,
+            context,
             clock,
             header_len: signed.len() - rest.len(),
             signed,
@@ -57,6 +64,7 @@ impl<'k> Envelope<'k> {
             expiry,
             resource_tag,
             fingerprint,
+            value_tag,
         })
     }
 
@@ -65,15 +73,14 @@ impl<'k> Envelope<'k> {
     }
 
     pub(super) fn check_resource(&self) -> Result<()> {
-        if self.resource_tag != self.secret.resource_tag(self.binding) {
+        if self.resource_tag != self.secret.resource_tag(self.context) {
             return Err(wrong_resource());
         }
         Ok(())
     }
 
     pub(super) fn check_expiry(&self) -> Result<()> {
-        let now = || (self.clock)().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        if self.expiry.is_some_and(|expiry| now().as_secs() >= expiry) {
+        if self.expiry.is_some_and(|expiry| since_epoch(self.clock).as_secs() >= expiry) {
             let message = "the cursor has expired; start again from the first page";
             return Err(Error::new(ErrorKind::ExpiredCursor, message));
         }
@@ -81,8 +88,14 @@ impl<'k> Envelope<'k> {
     }
 
     pub(super) fn check_fingerprint(&self) -> Result<()> {
-        let TokenContext { scope, description, .. } = self.binding;
-        if !description.accepted().any(|form| self.fingerprint == self.secret.fingerprint(scope, form)) {
+        let TokenContext { scope, description: input, .. } = self.context;
+        if !input.any_form(|form| self.fingerprint == self.secret.fingerprint(scope, form)) {
+            return Err(Error::query_changed());
+        }
+        // Whoever signs or verifies a typed cursor has no database, and so no values to compare.
+        if let Some(theirs) = self.value_tag
+            && self.secret.value_tag(self.context).is_some_and(|ours| ours != theirs)
+        {
             return Err(Error::query_changed());
         }
         Ok(())
@@ -92,7 +105,7 @@ impl<'k> Envelope<'k> {
         #[cfg(feature = "encryption")]
         if self.is_encrypted {
             let (header, body) = self.signed.split_at(self.header_len);
-            return super::cipher::decrypt(self.secret, self.binding, header, body).ok_or_else(malformed);
+            return super::cipher::decrypt(self.secret, self.context, header, body).ok_or_else(malformed);
         }
         self.signed.drain(..self.header_len);
         Ok(self.signed)

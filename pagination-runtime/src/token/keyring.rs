@@ -8,7 +8,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hmac::Mac;
 
 use super::envelope::{
-    Clock, ENCRYPTED, EXPIRES, Envelope, invalid_signature, malformed, unsupported_version,
+    Clock, ENCRYPTED, EXPIRES, Envelope, HAS_VALUE_TAG, invalid_signature, malformed, since_epoch,
+    unsupported_version,
 };
 use super::secret::Secret;
 use super::{Token, TokenContext, TokenKind};
@@ -17,6 +18,7 @@ use crate::error::{Error, ErrorKind, Result};
 const VERSION: u8 = 1;
 const HEADER_LEN: usize = 14;
 const EXPIRY_LEN: usize = 8;
+const VALUE_TAG_LEN: usize = 6;
 const TAG_LEN: usize = 16;
 
 /// What a [`Paginator`](crate::Paginator) holds.
@@ -53,44 +55,46 @@ impl Keyring {
         &self.current
     }
 
-    fn since_epoch(&self) -> Duration {
-        (self.clock)().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
-    }
-
     /// The Unix time at which a token issued now expires.
     fn expiry(&self) -> Option<u64> {
-        let end = self.lifetime?.saturating_add(self.since_epoch());
+        let end = self.lifetime?.saturating_add(since_epoch(&*self.clock));
         Some(end.as_secs().saturating_add(u64::from(end.subsec_nanos() > 0)))
     }
 
     /// Signs `payload`. `largest_key` names the key to blame if the token is too long.
     pub(crate) fn seal(
         &self,
-        binding: &TokenContext,
+        context: &TokenContext,
         payload: &[u8],
         largest_key: impl FnOnce() -> String,
     ) -> Result<Token> {
         let secret = &self.current;
-        let expiry = self.expiry().filter(|_| binding.purpose == TokenKind::List);
+        let expiry = self.expiry().filter(|_| context.purpose == TokenKind::List);
         // Without the feature `encryption`, code that asks for either does not compile.
-        let encrypted = self.encrypt || binding.confidential;
+        let encrypted = self.encrypt || context.confidential;
+        let value_tag = secret.value_tag(context);
 
-        let mut bytes = Vec::with_capacity(HEADER_LEN + EXPIRY_LEN + payload.len() + TAG_LEN);
+        let mut bytes = Vec::with_capacity(HEADER_LEN + EXPIRY_LEN + VALUE_TAG_LEN + payload.len() + TAG_LEN);
         bytes.push(VERSION);
         bytes.extend(secret.id);
-        bytes.push((u8::from(expiry.is_some()) * EXPIRES) | (u8::from(encrypted) * ENCRYPTED));
+        bytes.push(
+            (u8::from(expiry.is_some()) * EXPIRES)
+                | (u8::from(encrypted) * ENCRYPTED)
+                | (u8::from(value_tag.is_some()) * HAS_VALUE_TAG),
+        );
         if let Some(expiry) = expiry {
             bytes.extend(expiry.to_be_bytes());
         }
-        bytes.extend(secret.resource_tag(binding));
-        bytes.extend(secret.fingerprint(&binding.scope, binding.description.issued()));
+        bytes.extend(secret.resource_tag(context));
+        bytes.extend(secret.fingerprint(&context.scope, context.description.issued()));
+        bytes.extend(value_tag.into_iter().flatten());
         if encrypted {
             #[cfg(feature = "encryption")]
-            bytes.extend(super::cipher::encrypt(secret, binding, &bytes, payload));
+            bytes.extend(super::cipher::encrypt(secret, context, &bytes, payload));
         } else {
             bytes.extend_from_slice(payload);
         }
-        bytes.extend(self.tag(binding, &bytes));
+        bytes.extend(self.tag(context, &bytes));
 
         let text = URL_SAFE_NO_PAD.encode(bytes);
         if text.len() > self.max_token_len {
@@ -108,14 +112,14 @@ impl Keyring {
         Ok(Token::new(text))
     }
 
-    pub(crate) fn tag(&self, binding: &TokenContext, signed: &[u8]) -> [u8; TAG_LEN] {
-        let mac = self.current.mac(binding, signed).finalize().into_bytes();
+    pub(crate) fn tag(&self, context: &TokenContext, signed: &[u8]) -> [u8; TAG_LEN] {
+        let mac = self.current.mac(context, signed).finalize().into_bytes();
         std::array::from_fn(|i| mac[i])
     }
 
-    /// Checks `token` against `binding`, and returns its payload.
-    pub(crate) fn open(&self, binding: &TokenContext, token: &str) -> Result<Vec<u8>> {
-        let envelope = self.authenticate(binding, token)?;
+    /// Checks `token` against `context`, and returns its payload.
+    pub(crate) fn open(&self, context: &TokenContext, token: &str) -> Result<Vec<u8>> {
+        let envelope = self.authenticate(context, token)?;
         envelope.check_resource()?;
         envelope.check_expiry()?;
         envelope.check_fingerprint()?;
@@ -123,7 +127,7 @@ impl Keyring {
     }
 
     /// Checks the token's tag. Only the version and the key id are read before that.
-    pub(super) fn authenticate<'k>(&'k self, binding: &'k TokenContext, token: &str) -> Result<Envelope<'k>> {
+    pub(super) fn authenticate<'k>(&'k self, context: &'k TokenContext, token: &str) -> Result<Envelope<'k>> {
         if token.len() > self.max_token_len {
             let message = format!("the cursor is longer than the limit of {} characters", self.max_token_len);
             return Err(Error::new(ErrorKind::MalformedCursor, message));
@@ -140,9 +144,9 @@ impl Keyring {
         let secret = std::iter::once(&self.current)
             .chain(&self.others)
             .filter(|secret| secret.id == signed[1..3])
-            .find(|secret| secret.mac(binding, signed).verify_truncated_left(tag).is_ok())
+            .find(|secret| secret.mac(context, signed).verify_truncated_left(tag).is_ok())
             .ok_or_else(invalid_signature)?;
         bytes.truncate(signed.len());
-        Envelope::parse(bytes, secret, binding, &*self.clock)
+        Envelope::parse(bytes, secret, context, &*self.clock)
     }
 }

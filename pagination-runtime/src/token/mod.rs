@@ -16,4 +16,4 @@ pub(crate) use context::{TokenContext, TokenKind};
 pub(crate) use fingerprint_input::FingerprintInput;
 pub(crate) use keyring::Keyring;
 pub use pagination_sync_protocol::Token;
-pub(crate) use timeline::TimelineBinding;
+pub(crate) use timeline::TimelineContext;

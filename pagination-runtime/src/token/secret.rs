@@ -45,18 +45,24 @@ impl Secret {
     }
 
     /// The scope is one self-delimiting value, so it cannot run into the signed bytes.
-    pub(crate) fn mac(&self, binding: &TokenContext, signed: &[u8]) -> Hmac<Sha256> {
-        self.mac.clone().chain_update(&binding.scope).chain_update(signed)
+    pub(crate) fn mac(&self, context: &TokenContext, signed: &[u8]) -> Hmac<Sha256> {
+        self.mac.clone().chain_update(&context.scope).chain_update(signed)
     }
 
-    pub(crate) fn resource_tag(&self, binding: &TokenContext) -> [u8; 4] {
-        short_hash(&self.resource_key, &[&[binding.purpose as u8], binding.resource.as_bytes()])
+    pub(crate) fn resource_tag(&self, context: &TokenContext) -> [u8; 4] {
+        short_hash(&self.resource_key, &[&[context.purpose as u8], context.resource.as_bytes()])
     }
 
     /// Keyed, so that a token cannot be used to test guesses at a filter's values. The scope is
     /// part of it, so that two tenants cannot tell whether their filters are alike.
-    pub(crate) fn fingerprint(&self, scope: &[u8], description: &[u8]) -> [u8; 6] {
-        short_hash(&self.fingerprint_key, &[scope, description])
+    pub(crate) fn fingerprint(&self, scope: &[u8], input: &[u8]) -> [u8; 6] {
+        short_hash(&self.fingerprint_key, &[scope, input])
+    }
+
+    /// The tag of the context's [values](super::FingerprintInput::values), if it has any.
+    pub(crate) fn value_tag(&self, context: &TokenContext) -> Option<[u8; 6]> {
+        let values = context.description.values();
+        (!values.is_empty()).then(|| self.fingerprint(&context.scope, values))
     }
 
     /// Stands for the tenant of a timeline's source. No token's header starts with the byte 0, so this
@@ -67,14 +73,14 @@ impl Secret {
     }
 }
 
-fn subkey<const N: usize>(hkdf: &Hkdf<Sha256>, purpose: &str) -> Zeroizing<[u8; N]> {
+fn subkey<const N: usize>(hkdf: &Hkdf<Sha256>, name: &str) -> Zeroizing<[u8; N]> {
     let mut key = Zeroizing::new([0; N]);
-    hkdf.expand_multi_info(&[b"pagination-runtime v1 ", purpose.as_bytes()], &mut *key)
+    hkdf.expand_multi_info(&[b"pagination-runtime v1 ", name.as_bytes()], &mut *key)
         .expect("subkeys are far below HKDF's output limit");
     key
 }
 
-/// Both short hashes lie under the HMAC. They choose the error to give, and guard against nothing
+/// The short hashes lie under the HMAC. They choose the error to give, and guard against nothing
 /// but mistakes.
 fn short_hash<const N: usize>(key: &[u8; 16], parts: &[&[u8]]) -> [u8; N] {
     let mut hasher = SipHasher24::new_with_key(key);

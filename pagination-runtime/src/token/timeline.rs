@@ -7,7 +7,7 @@
 
 use super::envelope::{invalid_signature, malformed, wrong_resource};
 use super::secret::Secret;
-use super::{Keyring, Token, TokenContext, TokenKind};
+use super::{FingerprintInput, Keyring, Token, TokenContext, TokenKind};
 use crate::error::{ErrorKind, Result};
 
 /// The empty MessagePack array, which is no model's tenant.
@@ -20,29 +20,33 @@ const MARK_LEN: usize = RESOURCE_LEN + 8;
 type SourceTag = [u8; MARK_LEN];
 
 /// What a timeline's tokens are valid for.
-pub(crate) struct TimelineBinding {
+pub(crate) struct TimelineContext {
     whole: TokenContext,
     sources: Vec<TokenContext>,
 }
 
-impl TimelineBinding {
+impl TimelineContext {
     /// A token counts them in one byte.
     pub(crate) const MAX_SOURCES: usize = 255;
 
-    /// `sources` has the binding of each source as a list, from one to [`Self::MAX_SOURCES`] of them.
+    /// `sources` has the context of each source as a list, from one to [`Self::MAX_SOURCES`] of them.
     pub(crate) fn new(sources: Vec<TokenContext>) -> Self {
-        let mut description = Vec::with_capacity(256);
+        let mut input = FingerprintInput::from(Vec::with_capacity(256));
         for source in &sources {
             // Writing to a `Vec` cannot fail.
-            let _ = rmp::encode::write_str(&mut description, source.resource);
-            description.extend(&source.scope);
-            let _ = rmp::encode::write_bin(&mut description, source.description.issued());
+            let _ = rmp::encode::write_str(&mut input, source.resource);
+            input.extend(&source.scope);
+            let _ = rmp::encode::write_bin(&mut input, source.description.issued());
+            let values = source.description.values();
+            if !values.is_empty() {
+                input.append_values(|out| drop(rmp::encode::write_bin(out, values)));
+            }
         }
         let whole = TokenContext {
             purpose: TokenKind::List,
             resource: "",
             scope: vec![NO_SCOPE],
-            description: description.into(),
+            description: input,
             confidential: sources.iter().any(|source| source.confidential),
         };
         Self { whole, sources }
@@ -92,22 +96,17 @@ impl TimelineBinding {
         marks
     }
 
-    /// The binding of a token with no marks, which clients may hold. Its signature covers every tenant.
+    /// The context of a token with no marks, which clients may hold. Its signature covers every tenant.
     fn unmarked(&self) -> TokenContext {
         let mut scope = Vec::new();
-        let mut description = Vec::new();
+        let mut input = Vec::new();
         let _ = rmp::encode::write_array_len(&mut scope, self.sources.len() as u32);
         for source in &self.sources {
             scope.extend(&source.scope);
-            let _ = rmp::encode::write_str(&mut description, source.resource);
-            let _ = rmp::encode::write_bin(&mut description, source.description.by_debug());
+            let _ = rmp::encode::write_str(&mut input, source.resource);
+            let _ = rmp::encode::write_bin(&mut input, &source.description.by_debug());
         }
-        TokenContext {
-            resource: self.sources[0].resource,
-            scope,
-            description: description.into(),
-            ..self.whole
-        }
+        TokenContext { resource: self.sources[0].resource, scope, description: input.into(), ..self.whole }
     }
 }
 

@@ -4,6 +4,7 @@ mod bound_values;
 mod golden_keys;
 mod golden_walks;
 mod timelines;
+mod value_tags;
 
 use diesel::prelude::*;
 use pagination_runtime::prelude::*;

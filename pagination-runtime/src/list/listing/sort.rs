@@ -33,15 +33,15 @@ use crate::sql::SortsLike;
 impl<'a, Q, M: Paginate, DB: Backend, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
     /// Sorts by one of the model's declared orderings, in place of any chosen before.
     pub fn sort(mut self, sort: M::Sort) -> Self {
-        self.options.choice = RequestedOrder::Declared(sort.index());
-        self.options.choice_is_reversed = false;
+        self.options.requested_order = RequestedOrder::Declared(sort.index());
+        self.options.requested_order_is_reversed = false;
         self
     }
 
     /// Adds the keys that a client chose, as [`by`](Self::by) would one by one. If it chose none, the
     /// declared ordering applies.
     pub fn sort_by(mut self, order: &SortOrder<M>) -> Self {
-        self.options.choice.add_chosen(M::INFO, &order.keys());
+        self.options.requested_order.add_chosen(M::INFO, &order.keys());
         self
     }
 
@@ -50,8 +50,8 @@ impl<'a, Q, M: Paginate, DB: Backend, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
     where
         Q: SortsLike<Source>,
     {
-        self.options.choice = order.choice;
-        self.options.choice_is_reversed = order.reversed;
+        self.options.requested_order = order.requested_order;
+        self.options.requested_order_is_reversed = order.reversed;
         self
     }
 
@@ -73,7 +73,9 @@ impl<'a, Q, M: Paginate, DB: Backend, Mode, S> Listing<'a, Q, M, DB, Mode, S> {
     where
         DB: Dialect,
     {
-        self.options.choice.compose(condition.then(|| (key.expression.into_source(), key.direction)));
+        self.options
+            .requested_order
+            .compose(condition.then(|| (key.expression.into_source(), key.direction)));
         self
     }
 

@@ -21,7 +21,7 @@ use crate::list::{Cursors, Page, PageRequest};
 use crate::plan::ScanDirection;
 use crate::request::{ParameterNameSet, SizePolicy};
 use crate::sql::Relation;
-use crate::token::TimelineBinding;
+use crate::token::TimelineContext;
 
 /// A timeline's request with its tokens verified, and the sources that have been read so far.
 pub struct Merge<'a, DB: Dialect> {
@@ -38,7 +38,7 @@ impl<'a, DB: Dialect> Merge<'a, DB> {
     pub(super) fn new(lists: Vec<Result<ScopedList<'a, DB>>>, mode: &Cursors) -> Result<Self> {
         // The span has the names of the first source.
         let first = lists.iter().flatten().next();
-        let trace = Arc::new(Trace::page(first.map_or("", |list| list.binding.resource)));
+        let trace = Arc::new(Trace::page(first.map_or("", |list| list.context.resource)));
         first.inspect(|list| trace.ordering(&list.relation.ordering));
         Self::open(lists, mode, Arc::clone(&trace)).inspect_err(|error| trace.finish(Err(error)))
     }
@@ -46,7 +46,7 @@ impl<'a, DB: Dialect> Merge<'a, DB> {
     fn open(lists: Vec<Result<ScopedList<'a, DB>>>, mode: &Cursors, trace: Arc<Trace>) -> Result<Self> {
         let Cursors { paginator, request, restart, .. } = mode;
         let lists = lists.into_iter().collect::<Result<Vec<_>>>()?;
-        let most = TimelineBinding::MAX_SOURCES;
+        let most = TimelineContext::MAX_SOURCES;
         if !(1..=most).contains(&lists.len()) {
             return Err(Error::unsupported(format!("a timeline has from 1 to {most} sources")));
         }
@@ -54,7 +54,7 @@ impl<'a, DB: Dialect> Merge<'a, DB> {
         let sizes = SizePolicy { max, ..lists[0].sizes };
         let signer = TimelineSigner {
             paginator: paginator.clone(),
-            binding: TimelineBinding::new(lists.iter().map(|list| list.binding.clone()).collect()),
+            context: TimelineContext::new(lists.iter().map(|list| list.context.clone()).collect()),
             key_names: lists.iter().flat_map(|list| list.relation.ordering.names()).collect(),
         };
 
