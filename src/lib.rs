@@ -24,6 +24,7 @@ pages! {
     moving: "docs/moving.md",
     #[cfg(feature = "graphql")]
     relay: "docs/relay.md",
+    schema_changes: "docs/schema-changes.md",
     security: "docs/security.md",
     sync: "docs/sync.md",
     tools: "docs/tools.md",

@@ -33,6 +33,28 @@ pub fn serializer(of_field: &[Attribute], model: &Ident) -> Option<ExprPath> {
     Some(function)
 }
 
+/// The options that decide what serde writes, as text. A name is left out, since `serialized_name` has it.
+pub fn written_form(attrs: &[Attribute]) -> String {
+    const WORDS: [&str; 9] = [
+        "skip",
+        "skip_serializing",
+        "skip_serializing_if",
+        "with",
+        "serialize_with",
+        "flatten",
+        "into",
+        "tag",
+        "transparent",
+    ];
+    let options: Vec<_> = attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("serde"))
+        .flat_map(|attr| nested(&attr.meta))
+        .collect();
+    let present = WORDS.into_iter().filter(|word| options.iter().any(|option| option.path().is_ident(word)));
+    present.map(|word| format!(" {word}={}", option(attrs, word).unwrap_or_default())).collect()
+}
+
 /// The text in `word = ".."` or in `word(serialize = "..")`.
 fn option(attrs: &[Attribute], word: &str) -> Option<String> {
     let attrs = attrs.iter().filter(|attr| attr.path().is_ident("serde"));

@@ -1,5 +1,6 @@
 //! The long poll and the server-sent events of axum.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use axum::http::Request;
 use futures_util::StreamExt;
 use pagination_runtime::Result;
 use pagination_runtime::extract::{SyncEvents, Wait};
-use pagination_runtime::feed::AppBatch;
+use pagination_runtime::feed::{AppBatch, FeedDsl};
 
 use super::db::run;
 use super::every::app::with_families;
@@ -59,6 +60,39 @@ async fn a_stream_resumes_from_its_last_event_and_ends_with_a_problem() {
     run(&mut conn, "DELETE FROM cards");
     let [name, _, problem] = next(&mut events).await;
     assert!(name == "problem" && problem.contains("forbidden") && events.next().await.is_none());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_event_source_is_told_to_wait_or_to_start_again_and_its_stream_outlives_an_outage() {
+    let (database, mut conn) = with_families(&[(1, 1)]);
+    let (watcher, is_away) = (watcher(&database), Arc::new(AtomicBool::new(true)));
+    let open = async |last_id: &str| {
+        let request =
+            Request::get("/").header("Last-Event-ID", last_id).header("Accept", "text/event-stream");
+        let events =
+            SyncEvents::from_request_parts(&mut request.body(()).unwrap().into_parts().0, &()).await.unwrap();
+        let is_away = is_away.clone();
+        let authorize = move || {
+            let away = pagination_runtime::Error::other("the pool timed out");
+            std::future::ready(if is_away.load(Ordering::Relaxed) {
+                Err(away)
+            } else {
+                Ok(Some(Member::owner(1)))
+            })
+        };
+        events.respond(&watcher, authorize).await.unwrap().into_body().into_data_stream()
+    };
+    let mut events = open("").await;
+    assert_eq!(next(&mut events).await[0], "unavailable");
+    is_away.store(false, Ordering::Relaxed);
+    let [name, cursor, _] = next(&mut events).await;
+    assert_eq!(name, "batch");
+
+    Card::sync_admin().new_epoch(&mut conn).unwrap();
+    for mut events in [events, open(&cursor).await] {
+        let [name, _, problem] = next(&mut events).await;
+        assert!(name == "problem" && problem.contains("table_changed") && events.next().await.is_none());
+    }
 }
 
 #[tokio::test]

@@ -100,10 +100,81 @@ fn check_names_what_would_lose_changes() {
         let (_database, mut conn, client) = synced([1]);
         run(&mut conn, change);
         assert_unavailable(Order::sync_admin().check(&mut conn), cause);
-        if change.starts_with("SET") {
+        // A wider integer reads and compares as its copy does.
+        if !change.contains("BIGINT") {
             assert_unavailable(batch(&mut conn, &client), cause);
         }
     }
+}
+
+#[test]
+fn a_truncation_is_noticed_whatever_is_written_around_it_and_a_rebuild_is_none() {
+    let refill = "INSERT INTO orders (id, deleted_at) VALUES (1, '2024-01-01'), (2, NULL)";
+    for change in [
+        "TRUNCATE orders".to_owned(),
+        format!("DELETE FROM orders WHERE id = 1; TRUNCATE orders; {}", insert(1..=2)),
+        format!("TRUNCATE orders; {refill}"),
+    ] {
+        // The rows are older than the journal.
+        let (_database, mut conn) = Database::with(&format!("{SCHEMA} {}", insert(1..=3)));
+        install::<Order>(&mut conn);
+        let (mut complete, mut starting) = (Client::owner(10), Client::owner(1));
+        sync(&mut conn, &mut complete);
+        pull(&mut conn, &mut starting);
+        run(&mut conn, "ALTER TABLE orders FORCE");
+        assert_eq!(sync(&mut conn, &mut complete), []);
+        run(&mut conn, &change);
+        assert_eq!(
+            [refusal(&mut conn, &complete), refusal(&mut conn, &starting)],
+            ["resync_required"; 2],
+            "{change}"
+        );
+    }
+
+    let (_database, mut conn, mut client) = synced(1..=3);
+    run(&mut conn, &format!("DELETE FROM orders; {}", insert([4])));
+    assert_eq!(sync(&mut conn, &mut client).len(), 4, "every row was deleted in the ordinary way");
+}
+
+#[test]
+fn a_cascading_key_is_refused_and_costs_the_table_once_it_is_gone() {
+    let (_database, mut conn, client) = synced([1]);
+    run(
+        &mut conn,
+        "CREATE TABLE totals (total INTEGER PRIMARY KEY); INSERT INTO totals VALUES (0);
+         ALTER TABLE orders ADD CONSTRAINT to_total FOREIGN KEY (total) REFERENCES totals (total) ON UPDATE CASCADE;
+         UPDATE totals SET total = 1",
+    );
+    assert_unavailable(batch(&mut conn, &client), "CASCADE");
+    run(&mut conn, "ALTER TABLE orders DROP FOREIGN KEY to_total");
+    assert_eq!(refusal(&mut conn, &client), "resync_required");
+}
+
+#[test]
+fn an_old_tables_signature_spares_the_catalog_until_the_table_changes() {
+    let (_database, mut conn, mut client) = synced([1]);
+    let log = crate::support::record(&mut conn);
+    wait_until(|| {
+        log.lock().unwrap().clear();
+        sync(&mut conn, &mut client);
+        matches!(&log.lock().unwrap()[..], [only] if !only.contains("information_schema.columns"))
+    });
+    run(&mut conn, "DROP TRIGGER __journal_orders_update");
+    assert_unavailable(batch(&mut conn, &client), "triggers");
+}
+
+#[test]
+fn a_pull_leaves_the_next_transaction_its_own_isolation_level() {
+    let (database, mut conn, mut client) = synced([1]);
+    let mut other = database.connect();
+    run(&mut conn, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; UPDATE orders SET total = 1");
+    sync(&mut conn, &mut client);
+    // It asks whether a transaction is open, and begins none.
+    Order::sync_admin().stamp(&mut conn).unwrap();
+    run(&mut conn, "BEGIN");
+    assert_eq!(orders::table.count().get_result(&mut conn), Ok(1));
+    run(&mut other, &insert([2]));
+    assert_eq!(orders::table.count().get_result(&mut conn), Ok(2));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use pagination_runtime::prelude::*;
 use super::db::{Conn, Database, Db, run};
 use super::every::writers::{Writes, callers, wrong_rows};
 use super::every::*;
+use crate::meter::Meter;
 use crate::orders::*;
 use crate::support::{server_url, with_database};
 
@@ -137,54 +138,52 @@ fn uuids_a_zoned_time_and_a_deferred_constraint() {
     }
 }
 
-/// What a dump looks like in a younger cluster: stamps far above its ids, and `other` identity.
-fn restored(other: &str) -> (Database, Conn, Client) {
-    let (database, mut conn) = installed();
-    let mut client = Client::owner(10);
-    shift_offset(&mut conn, 1 << 32);
-    run(&mut conn, &insert(1..=3));
-    sync(&mut conn, &mut client);
-    run(&mut conn, "UPDATE orders SET total = 1 WHERE id = 1");
-    shift_offset(&mut conn, -(1 << 32));
-    run(&mut conn, &format!("UPDATE {} SET {other} = 1", kept("state")));
-    assert_unavailable(batch(&mut conn, &client), "adopt_restore");
-    assert_unavailable(batch(&mut conn, &Client::owner(10)), "adopt_restore");
-    // The application is started too early.
-    run(&mut conn, &format!("DELETE FROM orders WHERE id = 2; {}", insert([4])));
-    (database, conn, client)
-}
-
+/// A trigger that was made for another cluster is what a restored dump has.
 #[test]
-fn adopting_a_restored_dump_keeps_the_cursors() {
-    for other in ["cluster", "home"] {
-        let (_database, mut conn, mut client) = restored(other);
-        Order::sync_admin().adopt_restore(&mut conn).unwrap();
-        write(&mut conn, &insert([5]));
-        assert_eq!(
-            sorted(sync(&mut conn, &mut client)),
-            [(1, Some(1)), (2, None), (4, Some(0)), (5, Some(0))]
-        );
-    }
-}
-
-#[test]
-fn a_state_row_with_another_offset_than_the_triggers_is_a_restore() {
-    let (_database, mut conn, client) = synced([1]);
-    run(&mut conn, &format!("UPDATE {} SET stamp_offset = 1000", kept("state")));
-    assert_unavailable(batch(&mut conn, &client), "restored");
-    Order::sync_admin().new_epoch(&mut conn).unwrap();
-    write(&mut conn, &insert([2]));
-    assert_eq!(sync(&mut conn, &mut Client::owner(10)), fresh(1..=2));
-}
-
-#[test]
-fn a_new_epoch_takes_a_stale_dump_into_use() {
-    let (_database, mut conn, client) = restored("cluster");
-    Order::sync_admin().new_epoch(&mut conn).unwrap();
+fn a_restored_dump_is_served_with_no_call_and_keeps_its_cursors_with_one() {
+    let (_database, mut conn, mut client) = synced(1..=3);
+    run(
+        &mut conn,
+        "CREATE OR REPLACE TRIGGER __journal_orders_record AFTER INSERT OR UPDATE OR DELETE ON orders
+            FOR EACH ROW EXECUTE FUNCTION __journal_orders_record('0', '1');
+         ALTER TABLE orders ENABLE ALWAYS TRIGGER __journal_orders_record;
+         DELETE FROM orders WHERE id = 2",
+    );
     assert_eq!(refusal(&mut conn, &client), "resync_required");
-    let mut client = Client::owner(1);
+    assert_eq!(sync(&mut conn, &mut Client::owner(10)), fresh([1, 3]));
+    Order::sync_admin().adopt_restore(&mut conn).unwrap();
+    run(&mut conn, &insert([4]));
+    assert_eq!(sync(&mut conn, &mut client), [(4, Some(0)), (2, None)]);
+    assert_eq!(pending::apply::<Order>(&mut conn), "");
+}
+
+#[test]
+fn open_transactions_hold_no_pull_back_however_many_and_an_idle_one_reads_none_of_their_entries() {
+    let server = OwnServer::start(&["-c", "max_prepared_transactions=300"]);
+    let (mut conn, mut other) = (writers::connect(&server.url), writers::connect(&server.url));
+    run(&mut conn, SCHEMA);
+    install::<Order>(&mut conn);
+    let mut client = Client::owner(10);
+    run(&mut other, "BEGIN; INSERT INTO orders (id) SELECT generate_series(100000, 130000)");
+    run(&mut conn, &insert([1]));
+    assert_eq!(sync(&mut conn, &mut client), fresh([1]));
+    assert!(conn.rows_read(|conn| assert!(batch(conn, &client).unwrap().is_caught_up())) < 100);
+    run(&mut other, "ROLLBACK");
+
+    for id in 1_000..1_250 {
+        run(&mut other, &format!("BEGIN; {} PREPARE TRANSACTION '{id}'", insert([id])));
+    }
+    run(&mut conn, &insert([2]));
+    let held_up = batch(&mut conn, &client).unwrap();
+    assert_eq!((client.apply(&held_up), held_up.is_caught_up()), (fresh([2]), true));
+    // The first commits while the cursor cannot list them, and the second once it can again.
+    run(&mut conn, "COMMIT PREPARED '1100'");
     sync(&mut conn, &mut client);
-    assert_eq!(client.ids(), [1, 3, 4]);
+    (1_001..1_100).for_each(|id| run(&mut conn, &format!("ROLLBACK PREPARED '{id}'")));
+    sync(&mut conn, &mut client);
+    run(&mut conn, "COMMIT PREPARED '1000'");
+    assert_eq!(sync(&mut conn, &mut client), fresh([1_000]));
+    assert_eq!(client.ids(), [1, 2, 1_000, 1_100]);
 }
 
 /// A row that changes partition is deleted from one and inserted into another.

@@ -1,5 +1,7 @@
 //! Tables, roles and settings of PostgreSQL that bypass or break triggers.
 
+use std::time::Duration;
+
 use pagination_runtime::prelude::*;
 
 use super::db::{Conn, Database, run};
@@ -26,17 +28,12 @@ fn check_names_what_would_lose_changes() {
 }
 
 #[test]
-fn a_column_that_is_rewritten_by_a_new_type_needs_a_new_epoch() {
+fn a_retyped_tenant_is_refused_until_its_copies_follow() {
     let (_database, mut conn, client) = synced([1]);
-    run(&mut conn, "ALTER TABLE orders ADD note text");
-    assert!(batch(&mut conn, &client).unwrap().is_caught_up());
-    run(&mut conn, "ALTER TABLE orders ALTER updated_at TYPE timestamptz USING now()");
-    assert_unavailable(batch(&mut conn, &client), "new_epoch");
-    Order::sync_admin().new_epoch(&mut conn).unwrap();
-    assert_eq!(batch(&mut conn, &client).unwrap_err().code(), "resync_required");
     run(&mut conn, "ALTER TABLE orders ALTER org TYPE bigint");
-    Order::sync_admin().new_epoch(&mut conn).unwrap();
-    assert_unavailable(Order::sync_admin().check(&mut conn), "its copies");
+    assert_unavailable(batch(&mut conn, &client), "its copies");
+    assert!(pending::apply::<Order>(&mut conn).contains("TYPE bigint"));
+    assert_eq!(refusal(&mut conn, &client), "resync_required");
 }
 
 #[test]
@@ -47,7 +44,7 @@ fn a_journal_records_a_replication_session_and_no_update_that_changes_nothing() 
 }
 
 #[test]
-fn a_change_of_partitions_resets_a_journals_clients() {
+fn only_a_change_of_partitions_that_moves_rows_resets_clients() {
     let schema = SCHEMA.replace(");", ") PARTITION BY RANGE (id);")
         + "CREATE TABLE low PARTITION OF orders FOR VALUES FROM (0) TO (10);
            CREATE TABLE high PARTITION OF orders FOR VALUES FROM (10) TO (20);
@@ -56,6 +53,17 @@ fn a_change_of_partitions_resets_a_journals_clients() {
     Order::sync_admin().check(&mut conn).unwrap();
     run(&mut conn, "UPDATE orders SET id = 12 WHERE id = 2");
     assert_eq!(sync(&mut conn, &mut client), [(12, Some(0)), (2, None)]);
+    write(&mut conn, "DELETE FROM orders WHERE id = 11");
+    sync(&mut conn, &mut client);
+    assert_eq!(Order::sync_admin().purge(&mut conn, Duration::ZERO).unwrap(), 2);
+    for change in [
+        "CREATE TABLE empty PARTITION OF orders FOR VALUES FROM (30) TO (40)",
+        "VACUUM FULL orders",
+        "DROP TABLE empty",
+    ] {
+        run(&mut conn, change);
+        assert_eq!(sync(&mut conn, &mut client), [], "{change}");
+    }
     for change in [
         "TRUNCATE low",
         "ALTER TABLE orders ATTACH PARTITION loose DEFAULT",
@@ -97,27 +105,15 @@ fn another_role_writes_a_table_in_its_owners_schema_and_is_told_what_it_lacks() 
     assert_unavailable(batch(&mut conn, &client), "row security");
 }
 
-/// What logical replication leaves on a clone: stamps that the clone's own transactions have not reached.
+/// A dump that is restored into an earlier copy of its own cluster has stamps that the server has not reached.
 #[test]
-fn stamps_from_another_server_are_noticed_and_adopted() {
+fn stamps_that_the_server_has_not_reached_are_passed_over() {
     let (_database, mut conn, _) = synced(1..=3);
     run(&mut conn, "UPDATE __journal_orders_entries SET stamp = 1 << 30 WHERE id_1 > 1");
-    assert_unavailable(batch(&mut conn, &Client::owner(10)), "adopt_restore");
-    assert_unavailable(Order::sync_admin().check(&mut conn), "adopt_restore");
-    Order::sync_admin().new_epoch(&mut conn).unwrap();
-    assert_eq!(sorted(sync(&mut conn, &mut Client::owner(10))), fresh(1..=3));
-}
-
-#[test]
-fn a_restored_journal_is_adopted_with_its_cursors() {
-    let (_database, mut conn, mut client) = synced(1..=2);
-    run(&mut conn, "UPDATE __journal_orders_state SET cluster = 1");
-    run(&mut conn, "DELETE FROM orders WHERE id = 1");
-    assert_unavailable(batch(&mut conn, &client), "adopt_restore");
-    Order::sync_admin().adopt_restore(&mut conn).unwrap();
-    Order::sync_admin().check(&mut conn).unwrap();
-    run(&mut conn, &insert([3]));
-    assert_eq!(sync(&mut conn, &mut client), [(3, Some(0)), (1, None)]);
+    let mut client = Client::owner(10);
+    assert_eq!(sync(&mut conn, &mut client), fresh(1..=3));
+    run(&mut conn, &insert([4]));
+    assert_eq!(sync(&mut conn, &mut client), fresh([4]));
 }
 
 #[test]
@@ -170,6 +166,7 @@ fn assert_closed(install: impl Fn(&mut Conn)) {
         )),
         may(&format!("has_function_privilege('{role}', '__journal_orders_record()', 'EXECUTE')")),
         may(&format!("has_function_privilege('{role}', '__journal_orders_reset()', 'EXECUTE')")),
+        may(&format!("has_function_privilege('{role}', '__journal_orders_cluster()', 'EXECUTE')")),
     ];
     for privilege in tables.into_iter().chain(others) {
         assert_eq!(number(&mut conn, &privilege), 0, "{privilege}");

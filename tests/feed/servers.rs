@@ -153,3 +153,10 @@ fn every_first_sync_has_a_row_that_is_rewritten_before_each_statement() {
         assert!(first.is_caught_up() && client.ids() == [1, 2, 3]);
     }
 }
+
+#[test]
+fn a_feed_by_update_time_is_refused_in_a_snapshot_that_may_be_old() {
+    let (_database, mut conn) = by_time::indexed([1]);
+    run(&mut conn, if IS_MYSQL { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ" });
+    assert_unavailable(timed_batch(&mut conn, &Client::owner(10)), "READ COMMITTED");
+}

@@ -122,9 +122,10 @@ fn check_names_what_would_lose_changes() {
         ("CREATE UNIQUE INDEX one_total ON orders (total)".to_owned(), "recursive_triggers"),
         ("CREATE TRIGGER own AFTER DELETE ON orders BEGIN SELECT RAISE (IGNORE); END".to_owned(), "RAISE"),
     ] {
-        let (_database, mut conn, _) = synced([1]);
+        let (_database, mut conn, client) = synced([1]);
         run(&mut conn, &change);
         assert_unavailable(Order::sync_admin().check(&mut conn), cause);
+        assert_unavailable(batch(&mut conn, &client), cause);
     }
 }
 

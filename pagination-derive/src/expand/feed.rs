@@ -2,9 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 
-use super::Context;
 use super::paginate::option;
+use super::{Context, shape};
 use crate::serde_attr;
 
 pub(super) fn expand(context: &Context<'_>) -> TokenStream {
@@ -74,6 +75,11 @@ fn feed(context: &Context<'_>) -> Option<TokenStream> {
         speller(context, quote!(spell_id), quote!(<Self as #runtime::Paginate>::Id), &model.tiebreaks());
     let spell_time = speller(context, quote!(spell_time), time.clone(), updated_at.as_slice());
     let updated_at = option(updated_at.map(|field| context.slot(field)));
+    let described = shape::describe(model);
+    let required = model.fields.iter().map(|field| {
+        let name = field.column().unraw().to_string();
+        if shape::is_optional(field.value_type()) { quote!("") } else { quote!(#name) }
+    });
     let unpack = |name: TokenStream, ty: TokenStream| {
         quote! {
             fn #name(__bytes: &[::core::primitive::u8]) -> ::core::option::Option<#ty> {
@@ -89,7 +95,12 @@ fn feed(context: &Context<'_>) -> Option<TokenStream> {
         #[automatically_derived]
         impl #runtime::Feed for #ident {
             type UpdatedAt = #time;
-            const FEED: #private::FeedInfo = #private::FeedInfo { form: #private::FeedForm::#form, updated_at: #updated_at };
+            const FEED: #private::FeedInfo = #private::FeedInfo {
+                form: #private::FeedForm::#form,
+                updated_at: #updated_at,
+                shape: #described,
+                required: &[#(#required),*],
+            };
 
             #unpack_scope
             #unpack_narrowing

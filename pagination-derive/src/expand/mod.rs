@@ -5,6 +5,7 @@ mod checks;
 mod cursor;
 mod feed;
 mod paginate;
+mod shape;
 mod sort;
 
 use heck::ToUpperCamelCase;

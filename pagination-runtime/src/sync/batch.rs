@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::change::{RawBatch, RawChange, Status, unpack};
 use super::model::{Feed, IdOf, TimeOf};
+use super::respelled::refuse_respelled;
 use crate::error::Result;
 use crate::lossless::Lossless;
 use crate::model::Paginate;
@@ -55,6 +56,9 @@ pub struct Change<T, Id = <T as Paginate>::Id, Time = <T as Feed>::UpdatedAt> {
     pub data: Option<T>,
     #[serde(skip, default = "Spelling::plain")]
     spelling: Spelling<Id, Time>,
+    /// The model's name, for the one change of a batch whose row is checked for a respelled id.
+    #[serde(skip)]
+    checked: Checked,
 }
 
 type Speller<T> = for<'v> fn(&'v T) -> Box<dyn erased_serde::Serialize + 'v>;
@@ -87,8 +91,21 @@ impl<Id, Time> fmt::Debug for Spelling<Id, Time> {
     }
 }
 
+/// It is no part of a change's value either.
+#[derive(Debug, Clone, Copy, Default)]
+struct Checked(Option<&'static str>);
+
+impl PartialEq for Checked {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 impl<T: Serialize, Id: Serialize, Time: Serialize> Serialize for Change<T, Id, Time> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let (Some(model), Some((spell_id, _)), Some(row)) = (self.checked.0, self.spelling.0, &self.data) {
+            refuse_respelled(&spell_id(&self.id), row, model).map_err(serde::ser::Error::custom)?;
+        }
         let length = 2 + usize::from(self.updated_at.is_some()) + usize::from(self.data.is_some());
         let mut change = serializer.serialize_struct("Change", length)?;
         match self.spelling.0 {
@@ -113,7 +130,14 @@ impl<T: Serialize, Id: Serialize, Time: Serialize> Serialize for Change<T, Id, T
 
 impl<T, Id, Time> Change<T, Id, Time> {
     pub(super) fn new(id: Id, updated_at: Option<Time>, data: Option<T>) -> Self {
-        Self { id, deleted: data.is_none(), updated_at, data, spelling: Spelling::plain() }
+        Self {
+            id,
+            deleted: data.is_none(),
+            updated_at,
+            data,
+            spelling: Spelling::plain(),
+            checked: Checked::default(),
+        }
     }
 }
 
@@ -130,8 +154,13 @@ pub(super) fn typed<M: Feed<Id: DeserializeOwned, UpdatedAt: DeserializeOwned>>(
         let updated_at = time.as_deref().map(unpack).transpose()?;
         Ok(Change { spelling: spelling.clone(), ..Change::new(unpack(&id)?, updated_at, data) })
     };
+    let mut changes: Vec<_> = batch.changes.into_iter().map(change).collect::<Result<_>>()?;
+    // A model spells all its rows alike, so one is enough.
+    if let Some(first) = changes.iter_mut().find(|change| !change.deleted) {
+        first.checked = Checked(Some(M::INFO.name));
+    }
     Ok(SyncBatch {
-        changes: batch.changes.into_iter().map(change).collect::<Result<_>>()?,
+        changes,
         cursor: batch.cursor,
         has_more: batch.status == Status::More,
         held_back: batch.status == Status::HeldBack,
@@ -147,13 +176,15 @@ impl<T, Id, Time> SyncBatch<T, Id, Time> {
     /// Turns each row into what the client is to see.
     pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> SyncBatch<U, Id, Time> {
         let Self { changes, cursor, has_more, held_back } = self;
-        let changes = changes.into_iter().map(|Change { id, deleted, updated_at, data, spelling }| Change {
-            id,
-            deleted,
-            updated_at,
-            data: data.map(&mut convert),
-            spelling,
-        });
+        let changes =
+            changes.into_iter().map(|Change { id, deleted, updated_at, data, spelling, .. }| Change {
+                id,
+                deleted,
+                updated_at,
+                data: data.map(&mut convert),
+                spelling,
+                checked: Checked::default(),
+            });
         SyncBatch { changes: changes.collect(), cursor, has_more, held_back }
     }
 }

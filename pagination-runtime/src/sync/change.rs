@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use pagination_sync_protocol::ResyncReason;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
@@ -18,6 +19,13 @@ pub(super) struct RawChange {
     pub row: Option<Box<dyn Any + Send>>,
 }
 
+/// The most that a batch holds. It ends with the row that reaches `bytes`, so one of any size is delivered.
+#[derive(Clone, Copy)]
+pub(super) struct BatchLimit {
+    pub rows: usize,
+    pub bytes: usize,
+}
+
 /// Where a batch leaves the client's copy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {
@@ -30,6 +38,9 @@ pub(super) enum Status {
 }
 
 pub(super) struct RawBatch {
+    /// The feeds whose rows the client is to forget first.
+    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for a pull of all tables"))]
+    pub replaced: Vec<(usize, ResyncReason)>,
     pub changes: Vec<RawChange>,
     pub cursor: Token,
     pub status: Status,

@@ -10,7 +10,7 @@ use super::model::{ByUpdateTime, Feed, FeedOn};
 use super::plan::{self, Plan};
 use super::request::SyncRequest;
 use super::session::Driver;
-use super::source::{Options, Source};
+use super::source::{BATCH_BYTES, Options, Source};
 use crate::access::{Access, Grant, Narrowing, Narrows};
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
@@ -41,7 +41,13 @@ impl<M: Feed> Changes<M, M::Start> {
             narrowing: None,
             paginator: paginator.clone(),
             request: request.clone(),
-            options: Options { sizes: SizePolicy::of(M::INFO), epoch: 0, settle: None, retention: None },
+            options: Options {
+                sizes: SizePolicy::of(M::INFO),
+                max_bytes: BATCH_BYTES,
+                epoch: 0,
+                settle: None,
+                retention: None,
+            },
         }
     }
 }
@@ -80,13 +86,20 @@ impl<M: Feed, S> Changes<M, S> {
         self
     }
 
+    /// Replaces the most bytes of rows in the batch, which are 4 MiB. The batch ends with the row that reaches
+    /// them, so a row of any size is delivered.
+    pub fn max_bytes(mut self, bytes: usize) -> Self {
+        self.options.max_bytes = bytes;
+        self
+    }
+
     /// Answers every token that was issued under a lower number with `resync_required`, or in a registry's
-    /// `pull_all` sends the table's rows again. The default is 0. A token from a higher number gets an empty
-    /// batch that is `held_back`, so that a rolling deploy resets each client once. Never lower it, and for
-    /// a feed by `updated_at` raise it by at most 100 at a time.
+    /// `pull_all` sends the table's rows again. The default is 0. A token from a higher number goes on, so
+    /// a deploy can be rolled back. For a feed by `updated_at`, raise it by at most 100 at a time.
     ///
-    /// Raise it when the rows gain a field that every copy needs, and after restoring the database
-    /// of a feed by `updated_at`, which has no epoch of its own.
+    /// A journal sees for itself that the model's fields have changed. Raise it for what the derive cannot
+    /// see, such as a new `Serialize` of a field's type. For a feed by `updated_at`, also raise it when the
+    /// rows gain a field, and after a restore.
     pub fn epoch(mut self, epoch: u32) -> Self {
         self.options.epoch = epoch;
         self

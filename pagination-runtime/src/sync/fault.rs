@@ -1,7 +1,7 @@
 //! The errors of a feed, each with its remedy.
 
 use diesel::result::DatabaseErrorInformation;
-use diesel::result::Error::{DatabaseError, DeserializationError};
+use diesel::result::Error::DatabaseError;
 
 use pagination_sync_protocol::ResyncReason;
 
@@ -16,20 +16,11 @@ pub(super) fn unavailable(layout: &Layout, cause: &str) -> Error {
 
 pub(super) fn not_installed(layout: &Layout) -> Error {
     let cause = format!(
-        "its tables `{}*` are missing, empty, or made for other columns; run the SQL of `sync_migration`",
+        "its tables `{}*` are missing, empty, or of an earlier layout; run the SQL of `pending_sql`, or for a \
+         new journal that of `sync_migration`",
         layout.prefix
     );
     unavailable(layout, &cause)
-}
-
-/// Adds the table to an error about a value that its Rust type cannot read, which names only the column.
-pub(super) fn name_table(error: Error, layout: &Layout) -> Error {
-    match error.database_error() {
-        Some(DeserializationError(_)) => {
-            Error::new(error.kind(), format!("in the table `{}`, {error}", layout.name)).caused_by(error)
-        }
-        _ => error,
-    }
 }
 
 /// The SQLSTATE of an error from a database server. SQLite has none.

@@ -5,13 +5,20 @@
 //!
 //! | Table | Holds |
 //! |---|---|
-//! | `__journal_T_entries` | For each write the row's scope and id, and its `step`: 1 if the row entered that scope, -1 if it left, and 0 if it stayed. SQLite also has -2, for a row that may have been replaced |
-//! | `__journal_T_state` | One row, with the epoch and a hash of this layout |
-//! | `__journal_T_purged` | For each scope, the highest stamp among its purged removals |
+//! | `__journal_T_entries` | For each write the row's scope and id, its time, and its `step`. PostgreSQL adds the writer's `horizon`, and MySQL and MariaDB its server as `origin` |
+//! | `__journal_T_state` | One row, with the epoch and a hash of this layout. On a server, `baseline` identifies the triggers that the migration made |
+//! | `__journal_T_purged` | For each scope, the highest stamp among its purged removals, and the `balance` of its purged steps. Rows with a negative stamp hold the [history](super::history) of purged entries |
 //! | `__journal_T_counters` | On MySQL and MariaDB, each tenant's last stamp |
 //!
-//! This is layout 2. Layout 1 lacks the entries' `origin` on MySQL and MariaDB, and on PostgreSQL is open to
-//! the schema's default privileges. Pulls serve both.
+//! | Step | The row |
+//! |---|---|
+//! | 1, -1 | Entered or left the scope |
+//! | 0 | Stayed in it |
+//! | -2 | May have been replaced, on SQLite |
+//! | 2 | Came into the table soft-deleted, on MySQL and MariaDB. Its stamp is -1, so no pull delivers it |
+//! | NULL | Has been purged. The entry is kept as its tenant's newest |
+//!
+//! This is layout 2, which only adds columns and indexes to layout 1, and has other triggers on the servers.
 //!
 //! A feed by update time installs only the index `__sync_T_index`.
 
@@ -19,6 +26,7 @@ use sha2::{Digest, Sha256};
 
 use super::model::{FeedForm, FeedModel};
 use crate::dialect::Dialect;
+use crate::scan::Rendered;
 
 /// With the prefix and any suffix, a name stays within PostgreSQL's 63 bytes.
 const MAX_STEM: usize = 44;
@@ -33,6 +41,12 @@ pub(super) struct Layout {
     pub name: String,
     /// Quoted, with its schema.
     pub table: String,
+    /// The quoted names of the primary key's columns.
+    #[cfg_attr(
+        not(any(feature = "sqlite", feature = "mysql", feature = "mariadb")),
+        allow(dead_code, reason = "PostgreSQL has no use for it")
+    )]
+    pub primary_key: Vec<String>,
     /// What the name of everything that we install starts with.
     pub prefix: String,
     pub form: FeedForm,
@@ -97,6 +111,7 @@ impl Layout {
             schema: feed.schema.clone(),
             name: feed.table.clone(),
             table: String::new(),
+            primary_key: Vec::new(),
             prefix: prefix(feed.info.form, &feed.table),
             form: feed.info.form,
             tenants: tenants.collect(),
@@ -106,6 +121,9 @@ impl Layout {
             soft_delete: info.soft_delete.map(soft_delete),
         };
         layout.table = layout.in_schema(&layout.quote(&layout.name));
+        // Diesel gives the key only as SQL, with each column after its table's name and a dot.
+        let key = Rendered::of(&*feed.primary_key).map(|key| format!(", {}", key.text())).unwrap_or_default();
+        layout.primary_key = key.split(&format!(", {}.", layout.table)).skip(1).map(str::to_owned).collect();
         layout
     }
 
@@ -162,12 +180,21 @@ impl Layout {
         self.scope().chain(&self.ids)
     }
 
+    /// The columns of the index that finds a row's entries, with commas between.
+    #[cfg_attr(
+        not(any(feature = "sqlite", feature = "postgres", feature = "mysql", feature = "mariadb")),
+        allow(dead_code, reason = "each engine calls it")
+    )]
+    pub(super) fn row_key(&self) -> String {
+        join(self.tenants.iter().chain(&self.ids), ", ", |column| column.copy.clone())
+    }
+
     /// The names of the columns that the triggers read.
     #[cfg_attr(
         not(any(feature = "postgres", feature = "sqlite")),
         allow(dead_code, reason = "for PostgreSQL and SQLite")
     )]
-    pub(super) fn watched(&self) -> impl Iterator<Item = &'static str> {
+    pub(super) fn watched(&self) -> impl Iterator<Item = &str> {
         let soft_delete = self.soft_delete.iter().map(|soft_delete| soft_delete.column);
         self.recorded().map(|column| column.name).chain(soft_delete)
     }

@@ -4,10 +4,14 @@
 
 // A feed's model, its names in SQL, and small tools.
 mod change;
+mod digest;
 mod generated;
+mod history;
 mod layout;
 mod model;
 mod request;
+mod respelled;
+mod selection;
 mod sql;
 mod visibility;
 mod wire;
@@ -51,6 +55,8 @@ pub use registry::AsyncRegistry;
 #[cfg(feature = "registry")]
 pub use registry::{AppBatch, AppChange, JsonBatch, Registry};
 pub use request::SyncRequest;
+#[cfg(all(feature = "wait", feature = "axum"))]
+pub(crate) use wait::is_passing;
 #[cfg(feature = "wait")]
 pub use wait::{Authorize, Watcher};
 

@@ -63,6 +63,10 @@ pub struct FeedInfo {
     pub form: FeedForm,
     /// The update time, as an index into `ModelInfo::fields`. A feed by time always has it.
     pub updated_at: Option<usize>,
+    /// Text that changes when the rows' JSON does.
+    pub shape: &'static str,
+    /// The column of each field, or empty text for a field that is an `Option`.
+    pub required: &'static [&'static str],
 }
 
 /// How a feed finds its changes.

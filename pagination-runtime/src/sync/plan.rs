@@ -1,7 +1,7 @@
 //! A request whose token has been verified, from there to its batch. Making one runs no SQL.
 
 use super::by_time::TimePull;
-use super::change::RawBatch;
+use super::change::{BatchLimit, RawBatch};
 use super::model::FeedForm;
 use super::pull::JournalPull;
 use super::request::SyncRequest;
@@ -21,13 +21,14 @@ impl<DB: Dialect> Plan<DB> {
     /// A pull of one feed.
     pub(super) fn of(paginator: &Paginator, source: Source<DB>, request: &SyncRequest) -> Result<Self> {
         request.check()?;
-        let size = source.options.sizes.resolve(request.size)? as usize;
+        let rows = source.options.sizes.resolve(request.size)? as usize;
+        let limit = BatchLimit { rows, bytes: source.options.max_bytes.max(1) };
         let token = request.cursor.as_deref();
         Ok(match source.view.layout.form {
             FeedForm::Journal => {
-                Self::Journal(Box::new(JournalPull::of_one(paginator, source, token, size)?))
+                Self::Journal(Box::new(JournalPull::of_one(paginator, source, token, limit)?))
             }
-            FeedForm::ByTime => Self::ByTime(Box::new(TimePull::new(paginator, source, token, size)?)),
+            FeedForm::ByTime => Self::ByTime(Box::new(TimePull::new(paginator, source, token, limit)?)),
         })
     }
 

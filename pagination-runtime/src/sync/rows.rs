@@ -8,6 +8,9 @@
 
 use std::any::Any;
 
+use diesel::result::Error::DeserializationError;
+use diesel::result::UnexpectedNullError;
+
 use super::sql::sql;
 use super::view::View;
 use crate::dialect::Dialect;
@@ -45,7 +48,7 @@ pub(super) fn relation<DB: Dialect>(
 /// What `take` makes of up to `limit` rows that follow `after`, and the keys of those rows.
 pub(super) async fn read<DB: Dialect, T: Send>(
     executor: &mut dyn Executor<DB>,
-    mut relation: Relation<'static, DB>,
+    relation: &mut Relation<'static, DB>,
     after: Option<Position>,
     limit: usize,
     mut take: impl FnMut(&mut dyn RawRow<DB>) -> Result<T> + Send,
@@ -59,7 +62,7 @@ pub(super) async fn read<DB: Dialect, T: Send>(
     let mut reader = Reader::keeping(&relation.ordering, limit, Box::new(keep));
     let from = &DirectedPosition { direction: ScanDirection::Forward, inclusive: false, position: after };
     let span = Span { from, until: None, limit, begins: false };
-    fetch::span(executor, &mut relation, span, &mut reader).await?;
+    fetch::span(executor, relation, span, &mut reader).await?;
     let (numbers, keys) = reader.finish();
 
     if (1..numbers.len()).any(|row| keys.same(row - 1, row)) {
@@ -71,10 +74,48 @@ pub(super) async fn read<DB: Dialect, T: Send>(
     Ok((numbers.into_iter().filter_map(|number| taken[number].take()).collect(), keys))
 }
 
-/// The row, as a value of the model.
-pub(super) fn model<DB: Dialect>(row: &mut dyn RawRow<DB>) -> Result<Option<Box<dyn Any + Send>>> {
-    row.load()?;
-    Ok(row.take())
+/// The row, as a value of the model. An error names the table and the column.
+pub(super) fn model<DB: Dialect>(
+    view: &View<DB>,
+    row: &mut dyn RawRow<DB>,
+) -> Result<Option<Box<dyn Any + Send>>> {
+    let Err(error) = row.load() else { return Ok(row.take()) };
+    // Diesel does not say which column is NULL. An embedded struct would move the fields that follow it.
+    let required = view.feed.info.required;
+    let is_null = |column| {
+        let mut is_null = false;
+        let read = row.field(column, &mut |value| {
+            is_null = value.is_none();
+            Ok(())
+        });
+        read.is_ok() && is_null
+    };
+    let is_about_null = matches!(error.database_error(), Some(DeserializationError(cause)) if cause.is::<UnexpectedNullError>());
+    let null = (0..required.len()).find(|&column| !required[column].is_empty() && is_null(column));
+    let cause =
+        match null.filter(|_| is_about_null && view.width().is_ok_and(|width| width == required.len())) {
+            Some(column) => {
+                format!("the column `{}` is NULL, and its Rust type is no `Option`", required[column])
+            }
+            None => error.to_string(),
+        };
+    Err(in_table(view, &cause, error))
+}
+
+fn in_table<DB: Dialect>(view: &View<DB>, cause: &str, error: Error) -> Error {
+    Error::new(error.kind(), format!("in the table `{}`, {cause}", view.layout.name)).caused_by(error)
+}
+
+/// The bytes of the row's first `width` columns, as the database returned them.
+pub(super) fn size<DB: Dialect>(row: &dyn RawRow<DB>, width: usize) -> Result<usize> {
+    let mut size = 0;
+    for column in 0..width {
+        row.field(column, &mut |value| {
+            size += value.map_or(0, |value| DB::with_bytes(value, <[u8]>::len));
+            Ok(())
+        })?;
+    }
+    Ok(size)
 }
 
 pub(super) fn number<DB: Dialect>(row: &dyn RawRow<DB>, column: usize) -> Result<Option<i64>> {
@@ -98,7 +139,8 @@ fn pack<DB: Dialect>(
     let Some(codec) = &model.fields[field].codec else { return Ok(()) };
     let name = model.info.fields[field].name;
     let mut reader = codec.reader(name, 1);
-    row.field(column, &mut |value| reader.read(value).map_err(|cause| Error::unreadable_key(name, cause)))?;
+    row.field(column, &mut |value| reader.read(value).map_err(|cause| Error::unreadable_key(name, cause)))
+        .map_err(|error| in_table(view, &error.to_string(), error))?;
     reader.write(0, out)
 }
 

@@ -13,6 +13,8 @@ use crate::exec::{AnyStatement, Blocking, Executor, Pending, RowSink, Trace};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TransactionCommand {
     Begin,
+    /// Runs these statements in the transaction that has just begun.
+    Isolate(&'static str),
     Commit,
     Rollback,
 }
@@ -72,6 +74,7 @@ impl<C, DB: Dialect> Copy for Driver<C, DB> {}
 fn run_blocking<C: LoadConnection>(conn: &mut C, command: TransactionCommand) -> Pending<'_, ()> {
     let outcome = match command {
         TransactionCommand::Begin => C::TransactionManager::begin_transaction(conn),
+        TransactionCommand::Isolate(statements) => conn.batch_execute(statements),
         TransactionCommand::Commit => C::TransactionManager::commit_transaction(conn),
         TransactionCommand::Rollback => C::TransactionManager::rollback_transaction(conn),
     };
@@ -88,6 +91,7 @@ fn run_non_blocking<C: diesel_async::AsyncConnection>(
     Box::pin(async move {
         let outcome = match command {
             TransactionCommand::Begin => C::TransactionManager::begin_transaction(conn).await,
+            TransactionCommand::Isolate(statements) => conn.batch_execute(statements).await,
             TransactionCommand::Commit => C::TransactionManager::commit_transaction(conn).await,
             TransactionCommand::Rollback => C::TransactionManager::rollback_transaction(conn).await,
         };
@@ -119,11 +123,11 @@ impl<C: Send, DB: Dialect> Connection<DB> for Session<'_, C, DB> {
 
     fn transaction(&mut self, command: TransactionCommand) -> Pending<'_, ()> {
         Box::pin(async move {
-            // It is false while a command is under way. If that is dropped, nobody knows whether it took
-            // effect, and one rollback too many could end a transaction of the caller's.
-            self.is_in_transaction = false;
+            // It is false while the transaction begins or ends. If that is dropped, nobody knows whether it
+            // took effect, and one rollback too many could end a transaction of the caller's.
+            self.is_in_transaction &= matches!(command, TransactionCommand::Isolate(_));
             (self.drivers[0].transaction)(self.conn, command).await?;
-            self.is_in_transaction = command == TransactionCommand::Begin;
+            self.is_in_transaction |= command == TransactionCommand::Begin;
             Ok(())
         })
     }

@@ -4,7 +4,6 @@ use super::engine;
 use super::session::{Connection, TransactionCommand};
 use crate::dialect::Dialect;
 use crate::error::Result;
-use crate::tree::Pieces;
 
 /// Whose transaction a pull reads in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,8 +25,8 @@ impl Snapshot {
         if let Err(error) = connection.transaction(TransactionCommand::Begin).await {
             return if engine.begin_fails_only_when_nested() { Ok(Self::Callers) } else { Err(error) };
         }
-        if let Some(statement) = engine.isolate_open_transaction()
-            && let Err(error) = connection.executor(0).execute(&mut Pieces::new(statement)).await
+        if let Some(statements) = engine.isolate_open_transaction()
+            && let Err(error) = connection.transaction(TransactionCommand::Isolate(statements)).await
         {
             return Self::Own.close(connection, Err(error)).await;
         }

@@ -12,10 +12,14 @@ use crate::plan::Direction;
 use crate::request::SizePolicy;
 use crate::token::{TokenContext, TokenKind};
 
+/// The default for the bytes of a batch's rows.
+pub(super) const BATCH_BYTES: usize = 4 << 20;
+
 /// What the program chose for a feed.
 #[derive(Clone, Copy)]
 pub(super) struct Options {
     pub sizes: SizePolicy,
+    pub max_bytes: usize,
     pub epoch: u32,
     pub settle: Option<Duration>,
     pub retention: Option<Duration>,

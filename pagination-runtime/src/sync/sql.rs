@@ -80,10 +80,6 @@ pub(super) fn separated<DB: Dialect>(
 
 /// Keeps the statement that has `sql` out of Diesel's cache. It is for a list whose length varies, where
 /// each length would be another statement.
-#[cfg_attr(
-    not(any(feature = "mysql", feature = "mariadb", feature = "wait")),
-    allow(dead_code, reason = "for waiting, MySQL and MariaDB")
-)]
 pub(super) fn uncached<DB: Dialect>(sql: Pieces<DB>) -> Fragment<'static, DB> {
     Arc::new(Uncached(sql))
 }

@@ -1,14 +1,15 @@
 //! One caller's part of a feed's table, as SQL.
 
-use super::layout::{Layout, TrackedColumn};
+use std::sync::OnceLock;
+
+use super::layout::{Layout, TrackedColumn, join};
 use super::model::{FeedForm, FeedModel};
-use super::sql::sql;
+use super::selection::Selection;
 use crate::access::Narrowing;
 use crate::dialect::Dialect;
 use crate::error::Result;
-use crate::scan::Outline;
 use crate::sql::{AccessCondition, one_of};
-use crate::tree::{Bind, Fragment, Pieces, ScopeColumn, verbatim};
+use crate::tree::{Bind, Fragment, ScopeColumn, verbatim};
 
 /// Which table a condition is written for.
 #[derive(Clone, Copy)]
@@ -31,6 +32,9 @@ pub(super) struct View<DB: Dialect> {
     /// The value of each tenant column, `None` being NULL.
     pub tenant: Vec<Option<Bind<DB>>>,
     pub narrowing: Option<Narrowing<DB>>,
+    /// See [`type_tag`](Self::type_tag).
+    pub column_types: Option<i64>,
+    selection: OnceLock<Selection>,
 }
 
 impl<DB: Dialect> View<DB> {
@@ -39,7 +43,14 @@ impl<DB: Dialect> View<DB> {
         tenant: Vec<Option<Bind<DB>>>,
         narrowing: Option<Narrowing<DB>>,
     ) -> Self {
-        Self { layout: Layout::of(&feed), feed, tenant, narrowing }
+        Self {
+            layout: Layout::of(&feed),
+            feed,
+            tenant,
+            narrowing,
+            column_types: None,
+            selection: OnceLock::new(),
+        }
     }
 
     pub(super) fn column(&self, columns: Columns, column: &TrackedColumn) -> Fragment<'static, DB> {
@@ -76,10 +87,29 @@ impl<DB: Dialect> View<DB> {
         AccessCondition { narrowing, ..self.confine_to_tenant(Columns::Original) }
     }
 
+    /// The copies of the tenant's columns for the head of an `ORDER BY`, as they head the entries' index.
+    /// One that is NULL would spoil MySQL's use of that.
+    pub(super) fn tenant_order(&self, direction: &str) -> String {
+        let tenants = self.layout.tenants.iter().zip(&self.tenant).filter(|(_, value)| value.is_some());
+        join(tenants.map(|(tenant, _)| tenant), "", |tenant| format!("{}{direction}, ", tenant.copy))
+    }
+
+    /// ` AND ..` or nothing, for a statement that returns the table's columns. PostgreSQL fails a prepared
+    /// statement whose result has changed type, and Diesel would keep that one. Other text is another statement.
+    pub(super) fn type_tag(&self) -> String {
+        self.column_types.map_or(String::new(), |types| format!(" AND {types} = {types}"))
+    }
+
+    pub(super) fn selection(&self) -> Result<&Selection> {
+        match self.selection.get() {
+            Some(known) => Ok(known),
+            None => Selection::of(&self.feed).map(|selection| self.selection.get_or_init(|| selection)),
+        }
+    }
+
     /// How many columns the model selects.
     pub(super) fn width(&self) -> Result<usize> {
-        let query: Pieces<DB> = sql!["SELECT ", &self.feed.selection, " FROM t"];
-        Ok(Outline::of(&query)?.width())
+        Ok(self.selection()?.width)
     }
 
     /// `NULL, NULL`, in place of the model's columns, for a statement that has no row but is read by the

@@ -2,6 +2,7 @@
 
 use rmp::{decode, encode};
 
+use super::digest::Digest;
 use crate::value::{NIL, Position};
 
 /// A payload that is being written. Writing to a `Vec` cannot fail.
@@ -18,6 +19,16 @@ impl Encoder {
 
     pub(super) fn bytes(&mut self, bytes: &[u8]) {
         let _ = encode::write_bin(&mut self.0, bytes);
+    }
+
+    /// Its bytes alone, which are no MessagePack.
+    pub(super) fn digest<const N: usize>(&mut self, digest: Digest<N>) {
+        self.0.extend(digest.0);
+    }
+
+    /// One number, whose lowest bit is the first flag.
+    pub(super) fn flags<const N: usize>(&mut self, flags: [bool; N]) {
+        self.number(flags.into_iter().rev().fold(0, |number, flag| number << 1 | i64::from(flag)));
     }
 
     /// Nil, or the value as `write` has it.
@@ -67,6 +78,24 @@ impl<'p> Decoder<'p> {
     pub(super) fn bytes(&mut self) -> Option<&'p [u8]> {
         let length = decode::read_bin_len(&mut self.0).ok()?;
         self.0.split_off(..length as usize)
+    }
+
+    pub(super) fn digest<const N: usize>(&mut self) -> Option<Digest<N>> {
+        self.0.split_off(..N)?.try_into().ok().map(Digest)
+    }
+
+    pub(super) fn flags<const N: usize>(&mut self) -> Option<[bool; N]> {
+        let number = self.number::<u32>().filter(|number| number >> N == 0)?;
+        Some(std::array::from_fn(|bit| number >> bit & 1 == 1))
+    }
+
+    /// What `read` gives, if a flag has said that it is there.
+    pub(super) fn flagged<T>(
+        &mut self,
+        is_there: bool,
+        read: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<Option<T>> {
+        if is_there { read(self).map(Some) } else { Some(None) }
     }
 
     pub(super) fn optional<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<Option<T>> {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use pagination_runtime::feed::AppBatch;
+use pagination_runtime::Problem;
+use pagination_runtime::feed::{AppBatch, ResyncReason};
 use serde_json::json;
 
 use super::*;
@@ -182,7 +183,25 @@ fn a_grant_that_is_too_long_for_a_cursor_syncs_and_a_change_to_it_is_a_resync() 
     let mut device = caught_up(&mut conn, Member::of(teams()), 2);
     assert_eq!(device.copy.len(), 3);
     device.member = Member::of(teams().chain([2]));
-    assert_eq!(pull_all(&feeds(), &mut conn, &device).unwrap_err().code(), "resync_required");
+    let error = pull_all(&feeds(), &mut conn, &device).unwrap_err();
+    assert_eq!(error.resync_reason(), Some(ResyncReason::AccessChanged));
+    let batch = feeds().pull_all(&device.member, &device.request().can_replace(), &mut conn).unwrap();
+    assert_eq!(batch.replace.len(), 3);
+}
+
+#[test]
+fn a_doubt_about_one_table_costs_that_table_if_the_client_can_replace_it() {
+    let (_database, mut conn) = with_families(&[(1, 1), (2, 1)]);
+    let device = caught_up(&mut conn, Member::owner(1), 10);
+    run(&mut conn, "UPDATE boards SET amount = 1 WHERE id = 2");
+    Card::sync_admin().new_epoch(&mut conn).unwrap();
+    let problem = Problem::from(&pull_all(&feeds(), &mut conn, &device).unwrap_err());
+    assert_eq!(serde_json::to_value(problem).unwrap()["reason"], "table_changed");
+
+    let batch = feeds().pull_all(&device.member, &device.request().can_replace(), &mut conn).unwrap();
+    assert_eq!(json!(batch.replace), json!([{"resource": "cards", "reason": "table_changed"}]));
+    assert_eq!(device.clone().apply(&batch), ["+boards 2", "+cards 1", "+cards 2"]);
+    assert!(batch.is_caught_up());
 }
 
 #[test]
@@ -205,9 +224,8 @@ fn a_resource_that_comes_goes_or_has_its_epoch_raised_touches_no_other() {
     device.member.denied = "";
     assert_eq!(catch_up(&feeds(), &mut conn, &mut device), ["+notes 1"]);
     assert_eq!(catch_up(&raised, &mut conn, &mut device), ["+cards 1"]);
-    let older = pull_all(&feeds(), &mut conn, &device).unwrap();
-    assert!(older.held_back && device.apply(&older).is_empty());
-    assert!(catch_up(&raised, &mut conn, &mut device).is_empty());
+    assert_eq!(catch_up(&feeds(), &mut conn, &mut device), ["+cards 1"], "a rollback");
+    assert!(catch_up(&feeds(), &mut conn, &mut device).is_empty());
 }
 
 #[test]

@@ -133,6 +133,8 @@ fn an_id_that_only_a_hand_written_serialize_makes_text_is_refused() {
     let feeds = Registry::<(), Conn>::new(&paginator()).feed::<Reading>();
     let error = feeds.pull_all(&(), &SyncRequest::default(), &mut conn).unwrap_err();
     assert!(error.code() == "unsupported_query" && error.to_string().contains("serialize_with"), "{error}");
+    let typed = Reading::changes(&paginator(), &SyncRequest::default()).load(&mut conn).unwrap();
+    assert!(serde_json::to_string(&typed).unwrap_err().to_string().contains("serialize_with"));
 }
 
 #[test]

@@ -2,12 +2,14 @@
 
 mod access;
 pub mod app;
+mod bounds;
 pub mod by_time;
 mod cancelled;
 mod identity;
 mod invariants;
 mod journal;
 mod json;
+mod migrations;
 mod operations;
 mod own_server;
 pub mod pending;
@@ -187,22 +189,6 @@ pub fn before_statement(conn: &mut Conn, mut statement: u32, mut act: impl FnMut
 /// The name of one of the bookkeeping tables of `orders`.
 pub fn kept(table: &str) -> String {
     format!("__journal_orders_{table}")
-}
-
-/// On PostgreSQL, moves the stamps that are given out from now on, as a restore into another cluster does.
-pub fn shift_offset(conn: &mut Conn, by: i64) {
-    run(
-        conn,
-        &format!(
-            "UPDATE __journal_orders_state SET stamp_offset = stamp_offset + {by};
-            DO $$ BEGIN EXECUTE (
-                SELECT regexp_replace(replace(pg_get_triggerdef(oid), 'CREATE', 'CREATE OR REPLACE'),
-                    '''[0-9]+''', quote_literal(stamp_offset))
-                FROM pg_trigger, __journal_orders_state WHERE tgname = '__journal_orders_record');
-            END $$;
-            ALTER TABLE orders ENABLE ALWAYS TRIGGER __journal_orders_record"
-        ),
-    );
 }
 
 #[track_caller]

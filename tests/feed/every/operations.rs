@@ -86,11 +86,8 @@ fn purges_leave_one_mark_for_each_scope_and_no_stamp_is_given_twice() {
         assert_eq!(sync(&mut conn, &mut client), [(id, None)]);
         assert_eq!(purge(&mut conn), 1);
     }
-    // SQLite keeps each purge's newest entry, for its number.
-    assert_eq!(
-        (rows_in(&mut conn, "entries"), rows_in(&mut conn, "purged")),
-        (if KIND == Kind::Sqlite { 3 } else { 0 }, 1)
-    );
+    // The tenant's newest entry stays, for cursors to find their place by.
+    assert_eq!([rows_in(&mut conn, "entries"), rows_in(&mut conn, "purged WHERE stamp >= 0")], [1, 1]);
     run(&mut conn, &insert([4]));
     assert_eq!(sync(&mut conn, &mut client), fresh([4]));
 }
@@ -136,9 +133,7 @@ fn a_feed_without_its_triggers_says_so() {
         },
     );
     assert_unavailable(Order::sync_admin().check(&mut conn), "triggers");
-    if matches!(KIND, Kind::Sqlite | Kind::Postgres) {
-        assert_unavailable(batch(&mut conn, &client), "triggers");
-    }
+    assert_unavailable(batch(&mut conn, &client), "triggers");
     let migration = Order::sync_migration::<Db>();
     conn.batch_execute(&(migration.down + &migration.up)).unwrap();
     assert_eq!(refusal(&mut conn, &client), "resync_required");

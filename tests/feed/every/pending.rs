@@ -92,12 +92,8 @@ fn a_journal_that_cannot_have_every_change_is_replaced() {
         format!("DROP TABLE {}", kept("purged")),
         format!("DELETE FROM {}", kept("state")),
     ];
-    match KIND {
-        Kind::Postgres => damage.push("ALTER TABLE orders DISABLE TRIGGER USER".to_owned()),
-        Kind::Mysql | Kind::Mariadb => {
-            damage.push("ALTER TABLE orders MODIFY org SMALLINT NOT NULL DEFAULT 1".to_owned())
-        }
-        Kind::Sqlite => {}
+    if KIND == Kind::Postgres {
+        damage.push("ALTER TABLE orders DISABLE TRIGGER USER".to_owned());
     }
     let (_database, mut conn, _) = synced([0]);
     for (id, statement) in (1..).zip(damage) {
@@ -126,7 +122,7 @@ fn a_journal_of_other_columns_is_replaced_and_two_that_disagree_are_refused() {
 }
 
 #[test]
-fn a_renamed_table_loses_the_journal_of_its_old_name() {
+fn a_renamed_table_takes_its_journal_along() {
     let (_database, mut conn) = installed();
     run(&mut conn, "ALTER TABLE orders RENAME TO sales");
     apply::<Sale>(&mut conn);

@@ -118,10 +118,6 @@ fn emptying_the_table_reaches_the_client() {
         return assert_eq!(sync(&mut conn, &mut client), [(1, None), (2, None)]);
     }
     run(&mut conn, "TRUNCATE orders");
-    if KIND != Kind::Postgres {
-        assert_eq!(sync(&mut conn, &mut client), [], "no trigger fires");
-        Order::sync_admin().new_epoch(&mut conn).unwrap();
-    }
     assert_eq!(refusal(&mut conn, &client), "resync_required");
 }
 

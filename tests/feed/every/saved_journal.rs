@@ -26,6 +26,22 @@ fn installed_as_saved() -> (Database, Conn) {
     (database, conn)
 }
 
+/// On PostgreSQL, moves the stamps that are given out from now on, as a restore into another cluster does.
+fn shift_offset(conn: &mut Conn, by: i64) {
+    run(
+        conn,
+        &format!(
+            "UPDATE __journal_orders_state SET stamp_offset = stamp_offset + {by};
+            DO $$ BEGIN EXECUTE (
+                SELECT regexp_replace(replace(pg_get_triggerdef(oid), 'CREATE', 'CREATE OR REPLACE'),
+                    '''[0-9]+''', quote_literal(stamp_offset))
+                FROM pg_trigger, __journal_orders_state WHERE tgname = '__journal_orders_record');
+            END $$;
+            ALTER TABLE orders ENABLE ALWAYS TRIGGER __journal_orders_record"
+        ),
+    );
+}
+
 /// Runs one step of [`HISTORY`], so that its entries are the same in every run.
 ///
 /// On PostgreSQL a stamp is the transaction's id plus an offset, so the transaction first sets the
@@ -42,7 +58,17 @@ fn replay(conn: &mut Conn, step: usize) {
         conn,
         &format!("{}; UPDATE __journal_orders_entries SET written_at = {time}; COMMIT", HISTORY[step]),
     );
-    Order::sync_admin().stamp(conn).unwrap();
+    if IS_MYSQL {
+        // As layout 1 was stamped: each tenant's counter goes up by one.
+        run(
+            conn,
+            "INSERT INTO __journal_orders_counters (slot, scope_1, stamp)
+                SELECT DISTINCT 0, scope_1, 2 FROM __journal_orders_entries WHERE stamp IS NULL
+                ON DUPLICATE KEY UPDATE __journal_orders_counters.stamp = __journal_orders_counters.stamp + 1;
+             UPDATE __journal_orders_entries e JOIN __journal_orders_counters c USING (scope_1)
+                SET e.stamp = c.stamp WHERE e.stamp IS NULL",
+        );
+    }
 }
 
 /// Each saved client, with the way in which it pulls.
@@ -67,28 +93,19 @@ fn assert_every_saved_cursor_goes_on(conn: &mut Conn) {
     let clients = saved_clients();
     assert!(clients.len() >= 20);
     for (name, mut client, load) in clients {
-        // This one was issued before its server had flushed, so it opens, but is good on no other server.
-        if KIND == Kind::Postgres && name == "one table, batch 1" {
-            assert!(load(conn, &client).unwrap_err().to_string().contains("crashed or been replaced"));
-            continue;
-        }
         sync_by(load, conn, &mut client);
         assert_eq!(client.copy, oracle(conn, &client.caller), "{name}");
     }
 }
 
 #[test]
-fn every_saved_cursor_goes_on_with_no_resync() {
-    let (_database, mut conn) = installed_as_saved();
-    (0..HISTORY.len()).for_each(|step| replay(&mut conn, step));
-    assert_every_saved_cursor_goes_on(&mut conn);
-}
-
-#[test]
 fn every_saved_cursor_goes_on_after_the_upgrade() {
     let (_database, mut conn) = installed_as_saved();
     (0..HISTORY.len()).for_each(|step| replay(&mut conn, step));
-    assert_eq!(pending::apply::<Order>(&mut conn).is_empty(), KIND == Kind::Sqlite);
+    let (_, client, load) = saved_clients().remove(0);
+    assert_unavailable(load(&mut conn, &client), "pending_sql");
+    assert_unavailable(Order::sync_admin().purge(&mut conn, Duration::ZERO), "pending_sql");
+    assert_eq!(Order::sync_admin().pending_sql(&mut conn).unwrap(), pending::apply::<Order>(&mut conn));
     assert_every_saved_cursor_goes_on(&mut conn);
 }
 

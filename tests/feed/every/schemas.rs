@@ -259,7 +259,7 @@ fn a_tiebreak_that_is_vouched_for_wrongly_is_an_error() {
 }
 
 #[test]
-fn a_value_that_its_type_cannot_read_is_named_by_its_table() {
+fn a_value_that_its_type_cannot_read_is_named_by_its_table_and_column() {
     let nullable = SCHEMA.replace("total INTEGER NOT NULL", "total INTEGER");
     let (_database, mut conn, _) = synced_in(&nullable, [1]);
     let mut known = Client::owner(10);
@@ -269,6 +269,29 @@ fn a_value_that_its_type_cannot_read_is_named_by_its_table() {
         let error = batch_of_all(&mut conn, &client).unwrap_err();
         let message = error.to_string();
         assert!(error.code() == "database_error" && error.database_error().is_some(), "{error:?}");
-        assert!(message.contains("table `orders`") && message.contains("is NULL"), "{message}");
+        assert!(message.contains("table `orders`") && message.contains("`total` is NULL"), "{message}");
     }
+}
+
+#[test]
+fn a_field_that_can_change_with_no_write_to_its_row_is_refused() {
+    macro_rules! refusal {
+        ($sql:literal) => {{
+            #[derive(Debug, Queryable, Selectable, Paginate)]
+            #[diesel(table_name = orders)]
+            #[sync(journal)]
+            struct Counted {
+                #[tiebreak]
+                id: i64,
+                #[diesel(select_expression = diesel::dsl::sql::<diesel::sql_types::Text>($sql))]
+                #[diesel(select_expression_type = diesel::expression::SqlLiteral<diesel::sql_types::Text>)]
+                extra: String,
+            }
+            let error = Counted::sync_admin().pending_sql(&mut installed().1).unwrap_err();
+            assert_eq!(error.code(), "unsupported_query");
+            error.to_string()
+        }};
+    }
+    assert!(refusal!("(SELECT name FROM customers)").contains("`Counted` has a subquery"));
+    assert!(refusal!("CURRENT_TIMESTAMP").contains("`Counted` calls"));
 }

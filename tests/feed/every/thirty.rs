@@ -38,3 +38,41 @@ fn thirty_tables_take_the_round_trips_of_three() {
     });
     assert_eq!((few.0, many), (1, few));
 }
+
+/// The limit is the lowest that the registry takes. A first sync's cursors are the longest.
+#[test]
+fn a_registry_is_refused_when_it_is_built_unless_its_cursors_fit() {
+    let build = |limit| {
+        let mut feeds = Registry::<Owner, Conn>::new(&paginator().max_token_len(limit)).identify(|_| 1);
+        macro_rules! add {
+            ($($model:ident $table:ident),*) => {$(feeds = feeds.feed::<$model>();)*};
+        }
+        with_thirty! { add }
+        feeds
+    };
+    let refusal = std::panic::catch_unwind(|| build(800)).unwrap_err();
+    assert!(refusal.downcast_ref::<String>().unwrap().contains("max_token_len"));
+    let feeds = (8..).find_map(|hundreds| std::panic::catch_unwind(|| build(100 * hundreds)).ok()).unwrap();
+
+    let (_database, mut conn) = Database::with("SELECT 1");
+    for table in feeds.resources(&Owner) {
+        run(&mut conn, &format!("CREATE TABLE {table} (id BIGINT PRIMARY KEY, org INTEGER NOT NULL)"));
+        run(&mut conn, &format!("INSERT INTO {table} VALUES (1, 1)"));
+    }
+    let migration = feeds.pending_sql(&mut conn).unwrap();
+    conn.batch_execute(&migration).unwrap();
+    let mut request = SyncRequest::default().limit(20);
+    for id in 2..=3 {
+        feeds
+            .resources(&Owner)
+            .iter()
+            .for_each(|table| run(&mut conn, &format!("INSERT INTO {table} VALUES ({id}, 1)")));
+        let mut has_more = true;
+        while has_more {
+            let batch = feeds.pull_all(&Owner, &request, &mut conn).unwrap();
+            println!("{KIND:?}: a cursor of 30 tables has {} characters", batch.cursor.len());
+            has_more = batch.has_more;
+            request = request.cursor(batch.cursor);
+        }
+    }
+}

@@ -89,7 +89,7 @@ fn a_token_survives_a_new_field_and_encryption_but_not_another_position() {
         Reshaped::changes(&paginator().encrypt(), &client.request()).scope(1).load(&mut conn).unwrap();
     assert_eq!((second.changes[0].id, second.changes[0].updated_at), (2, None));
     client.cursor = second.cursor.into();
-    assert_eq!(sync(&mut conn, &mut client), fresh([3]));
+    assert_eq!(sync(&mut conn, &mut client), fresh([3, 1, 2, 3]), "the copy has rows of two forms");
 }
 
 /// Tokens as version 1 issues them. Clients hold such tokens, so these never change.

@@ -19,10 +19,12 @@ const QUIET: Duration = Duration::from_millis(400);
 
 /// Its pool has one connection, which the poller and every pull have to share.
 pub fn watcher(database: &Database) -> Watcher<Member, AsyncConn> {
-    let pool = Pool::builder(AsyncDieselConnectionManager::<AsyncConn>::new(&database.url))
-        .max_size(1)
-        .build()
-        .unwrap();
+    watcher_of(&database.url)
+}
+
+fn watcher_of(url: &str) -> Watcher<Member, AsyncConn> {
+    let pool =
+        Pool::builder(AsyncDieselConnectionManager::<AsyncConn>::new(url)).max_size(1).build().unwrap();
     let feeds = AsyncRegistry::new(&paginator())
         .identify(|member: &Member| member.id)
         .feed::<Board>()
@@ -83,4 +85,28 @@ async fn a_stream_checks_access_before_each_delivery() {
     run(&mut conn, "UPDATE notes SET amount = 1");
     assert_eq!(timeout(LONG, stream.next()).await.unwrap().unwrap().unwrap_err().code(), "forbidden");
     assert!(stream.next().await.is_none() && watcher.waiters() == 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stream_outlives_a_crash_of_its_database() {
+    let mut server = OwnServer::start(&[]);
+    let mut conn = writers::connect(&server.url);
+    run(&mut conn, &schema());
+    let migration = app::feeds().pending_sql(&mut conn).unwrap();
+    conn.batch_execute(&migration).unwrap();
+    if KIND == Kind::Postgres {
+        run(&mut conn, "CHECKPOINT");
+    }
+    let (watcher, mut device) = (watcher_of(&server.url), Device::new(Member::owner(1), 10));
+    let credential = Arc::new(Mutex::new(Some(device.member.clone())));
+    let mut stream = Box::pin(watcher.stream(holder(&credential), &device.request()));
+    assert!(stream.next().await.unwrap().unwrap().is_caught_up());
+
+    let reader = tokio::spawn(async move {
+        while device.copy.len() < 3 {
+            device.apply(&stream.next().await.unwrap().unwrap());
+        }
+    });
+    run(&mut server.cycle("crash"), &family(1, 1));
+    timeout(LONG, reader).await.unwrap().unwrap();
 }

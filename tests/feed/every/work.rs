@@ -20,7 +20,7 @@ struct TimedEvent {
     updated_at: chrono::NaiveDateTime,
 }
 
-#[derive(Queryable, Selectable, Paginate)]
+#[derive(Queryable, Selectable, serde::Serialize, Paginate)]
 #[diesel(table_name = events)]
 #[paginate(max_size = 100_000)]
 #[sync(journal)]
@@ -186,4 +186,39 @@ fn a_purge_of_one_rows_entries_reads_in_proportion_to_them() {
         work
     });
     assert!(small > 0 && large <= 20 * small, "{small} and {large} {}", Conn::UNIT);
+}
+
+/// As many rows again come after the last pull, and must not be named.
+#[test]
+fn the_loss_of_a_grant_reads_in_proportion_to_the_rows() {
+    let fill = |first: u32, rows: u32| {
+        format!(
+            "INSERT INTO events (id, org) SELECT {first} + high.n * 1000 + low.n, 1 FROM numbers high, numbers low WHERE high.n < 3 AND high.n * 1000 + low.n < {rows};"
+        )
+    };
+    let feeds = Registry::<i32, Conn>::new(&paginator()).identify(|_| 1).feed::<Event>();
+    let walk = |conn: &mut Conn, branch, mut cursor: String| {
+        let mut changes = 0;
+        loop {
+            let batch = feeds.pull_all(&branch, &request(&cursor, 100), conn).unwrap();
+            changes += batch.changes.len();
+            cursor = batch.cursor.to_string();
+            if batch.is_caught_up() {
+                return (cursor, changes);
+            }
+        }
+    };
+    for is_deleted in [false, true] {
+        let [small, large] = [250, 2_500].map(|rows| {
+            let (_database, mut conn) = Database::with(TABLE);
+            install::<Event>(&mut conn);
+            run(&mut conn, &fill(0, rows));
+            let (cursor, _) = walk(&mut conn, 1, String::new());
+            run(&mut conn, &(fill(1_000_000, rows) + if is_deleted { "DELETE FROM events" } else { "" }));
+            tidy(&mut conn, &["events", "__journal_events_entries"]);
+            conn.measure(|conn| assert_eq!(walk(conn, 2, cursor).1, rows as usize))
+        });
+        println!("{KIND:?}, a lost grant: {small}, then {large} {}", Conn::UNIT);
+        assert!(small > 0 && large <= 20 * small);
+    }
 }

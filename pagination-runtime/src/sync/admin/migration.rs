@@ -1,7 +1,6 @@
 //! The SQL that sets a feed up.
 
 use crate::dialect::Dialect;
-use crate::scan::Rendered;
 use crate::sync::engine;
 use crate::sync::layout::Layout;
 use crate::sync::model::{FeedForm, FeedModel};
@@ -20,10 +19,7 @@ impl SyncMigration {
     pub(in crate::sync) fn new<DB: Dialect>(feed: &FeedModel<DB>) -> Self {
         let (engine, layout) = (engine::of::<DB>(), Layout::of(feed));
         match layout.form {
-            FeedForm::Journal => Self {
-                up: engine.install(&layout, &primary_key(feed, &layout)),
-                down: engine.uninstall(&layout),
-            },
+            FeedForm::Journal => Self { up: engine.install(&layout), down: engine.uninstall(&layout) },
             FeedForm::ByTime => {
                 Self { up: create_feed_index::<DB>(&layout) + ";\n", down: engine.drop_feed_index(&layout) }
             }
@@ -34,10 +30,4 @@ impl SyncMigration {
 /// The index that has a tenant's rows in the order in which the feed walks them.
 pub(in crate::sync) fn create_feed_index<DB: Dialect>(layout: &Layout) -> String {
     engine::of::<DB>().create_index(layout, "index", &layout.quote(&layout.name), &layout.index_columns())
-}
-
-/// The quoted names of its columns. Diesel gives them only as SQL, each after its table's name and a dot.
-fn primary_key<DB: Dialect>(feed: &FeedModel<DB>, layout: &Layout) -> Vec<String> {
-    let key = Rendered::of(&*feed.primary_key).map(|key| format!(", {}", key.text())).unwrap_or_default();
-    key.split(&format!(", {}.", layout.table)).skip(1).map(str::to_owned).collect()
 }

@@ -3,7 +3,6 @@
 mod blocker;
 mod migration;
 pub(super) mod operations;
-#[cfg(feature = "registry")]
 mod pending;
 mod purge;
 
@@ -80,12 +79,19 @@ impl<M: Journaled> FeedAdmin<M> {
     operations! {
         /// Checks the triggers and the bookkeeping, for start-up or a test.
         ///
-        /// It also looks for whatever would bypass or break them, which `docs/feed-operations.md` lists.
-        /// A pull makes only the cheap ones of these checks.
+        /// Every pull looks for what would make a copy wrong. This also looks for what would make writes
+        /// fail. `docs/feed-operations.md` lists both.
         ///
         /// # Errors
         /// `feed_unavailable`, with the cause and the remedy.
         fn check, check_async() -> ();
+
+        /// The SQL that brings this one journal from whatever is installed to what the model needs, for a
+        /// program without a registry. It is empty when nothing is to do.
+        ///
+        /// # Errors
+        /// `feed_unavailable` if the user may not inspect the journal.
+        fn pending_sql, pending_sql_async() -> String;
 
         /// Forgets the deletes, key changes and moves that are at least `older_than` old, in every tenant,
         /// and returns how many. A client that has not had one of its own scope's gets `resync_required`.
@@ -99,22 +105,21 @@ impl<M: Journaled> FeedAdmin<M> {
         /// many. Elsewhere it does nothing.
         ///
         /// A pull does this for its own tenant, unless it runs on a replica, in a `READ ONLY` session or inside
-        /// a transaction. If all of your pulls do, run this on the primary every second or so.
+        /// a transaction. If all of your pulls do, run this on the primary every second or so, since each of
+        /// them counts the entries that have no stamp.
         fn stamp, stamp_async() -> usize;
 
         /// Answers every token issued so far with `resync_required`.
         ///
-        /// Run it, before the feed is served again, after anything that lost commits or changed rows
-        /// behind the triggers' back: a restore from a backup, a failover to a replica that lagged,
-        /// or `TRUNCATE` on MySQL.
+        /// Pulls notice restores, failovers and most else by themselves. Run it after one of the few changes
+        /// that `docs/feed-operations.md` says nothing can see.
         fn new_epoch, new_epoch_async() -> ();
 
-        /// Takes a PostgreSQL database into use after it was dumped and restored **with every
-        /// commit**, and keeps the clients' tokens valid. If commits were lost, run
-        /// [`new_epoch`](Self::new_epoch) instead.
+        /// Keeps the clients' tokens valid after a database was restored from a dump.
         ///
-        /// It does nothing to a database that was not restored, or on the other backends, whose
-        /// counters travel with a dump.
+        /// A dump makes the triggers again, which a pull cannot tell from dropping them for a while. So
+        /// without this call every client loads the table again. One that has a commit which the dump
+        /// lacks still does. It does nothing on SQLite, whose dumps need no call.
         fn adopt_restore, adopt_restore_async() -> ();
 
         /// The transactions that can hold a standby or a purge back, oldest first. Only PostgreSQL has any.

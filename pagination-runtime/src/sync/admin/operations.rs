@@ -7,7 +7,8 @@ use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::exec::{Executor, RawRow};
 use crate::sync::engine::{self, Health};
-use crate::sync::layout::{TrackedColumn, copies};
+use crate::sync::fault::unavailable;
+use crate::sync::layout::{Layout, TrackedColumn, copies};
 use crate::sync::pull::stamp_tenant;
 use crate::sync::sql::sql;
 use crate::sync::view::View;
@@ -21,10 +22,19 @@ pub(in crate::sync) async fn check<DB: Dialect>(
     view: &mut View<DB>,
     executor: &mut dyn Executor<DB>,
 ) -> Result<()> {
+    view.selection()?;
     let health = Health::thorough(engine::of::<DB>(), &view.layout);
-    let query = format!("SELECT {} FROM {} s WHERE s.slot = 0", health.column(), view.layout.object("state"));
+    require(&health, &view.layout, executor).await
+}
+
+async fn require<DB: Dialect>(
+    health: &Health,
+    layout: &Layout,
+    executor: &mut dyn Executor<DB>,
+) -> Result<()> {
+    let query = format!("SELECT {} FROM {} s WHERE s.slot = 0", health.column(), layout.object("state"));
     let rows = executor.text_rows(&mut sql![query]).await?;
-    health.check(rows.first(), &view.layout).map(drop)
+    health.check(rows.first(), layout).map(drop)
 }
 
 pub(in crate::sync) async fn purge<DB: Dialect>(
@@ -32,12 +42,14 @@ pub(in crate::sync) async fn purge<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     older_than: Duration,
 ) -> Result<usize> {
-    // Only stamped entries can go.
     let engine = engine::of::<DB>();
+    require(&Health::quick(engine, &view.layout), &view.layout, executor).await?;
+    refuse_replica(view, executor, "purge").await?;
+    // Only stamped entries can go.
     if engine.stamping().is_some() && !engine.is_in_transaction(executor).await? {
         stamp(view, executor).await?;
     }
-    super::purge::purge(&view.layout, executor, older_than).await
+    super::purge::purge(view, executor, older_than).await
 }
 
 pub(super) async fn stamp<DB: Dialect>(
@@ -51,12 +63,35 @@ pub(super) async fn stamp<DB: Dialect>(
             "`stamp` cannot run inside a transaction, whose rollback would give its stamps out again",
         ));
     }
+    refuse_replica(view, executor, "stamp").await?;
     let mut count = 0;
     for tenant in waiting_tenants(view, executor).await? {
         view.tenant = tenant;
         count += stamp_tenant(executor, stamping, view, MOST_STAMPED).await?.count;
     }
     Ok(count)
+}
+
+/// A writable replica would take the writes, and then fail to apply its source's.
+async fn refuse_replica<DB: Dialect>(
+    view: &View<DB>,
+    executor: &mut dyn Executor<DB>,
+    call: &str,
+) -> Result<()> {
+    if engine::of::<DB>().is_up_to_date(executor, &view.layout).await? {
+        return Ok(());
+    }
+    let cause = format!(
+        "this server is a replica, or has not been written since it was one; run `{call}` on the primary"
+    );
+    Err(unavailable(&view.layout, &cause))
+}
+
+pub(super) async fn pending_sql<DB: Dialect>(
+    view: &mut View<DB>,
+    executor: &mut dyn Executor<DB>,
+) -> Result<String> {
+    super::pending::pending_sql(&[&view.feed], executor).await
 }
 
 /// The values of each tenant that has entries without a stamp.

@@ -4,60 +4,81 @@ use super::migration::SyncMigration;
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::exec::Executor;
-use crate::sync::engine;
+use crate::sync::engine::{self, Epoch};
 use crate::sync::fault::unavailable;
 use crate::sync::layout::{JOURNAL_PREFIX, Layout};
 use crate::sync::model::{FeedForm, FeedModel};
+use crate::sync::selection::Selection;
 use crate::sync::sql::{NamedColumns, sql};
 
-/// What a journal needs whose tables all exist.
-enum Need {
-    /// These scripts, of which there may be none. Its cursors go on.
-    Upgrade(String),
-    /// A new journal, since this one cannot have recorded what the model needs.
-    Reinstall,
+/// What an installed journal needs.
+struct Needs {
+    /// Changes to its tables.
+    upgrades: String,
+    renews_triggers: bool,
 }
 
 pub(in crate::sync) async fn pending_sql<DB: Dialect>(
-    feeds: Vec<FeedModel<DB>>,
+    feeds: &[&FeedModel<DB>],
     executor: &mut dyn Executor<DB>,
 ) -> Result<String> {
     let engine = engine::of::<DB>();
-    // Every removal comes first, because a table can take over the name of one that was renamed.
-    let (mut removals, mut additions) = (String::new(), String::new());
-    for (feed, layout) in one_for_each_installation(&feeds)? {
-        let catalog = Catalog::read(&layout, executor).await?;
-        let migration = SyncMigration::new(feed);
-        if layout.form == FeedForm::ByTime {
-            if !catalog.has(&layout, "index") {
-                additions += &migration.up;
-            }
-            continue;
-        }
+    let mut installations = Vec::new();
+    for (feed, layout) in one_for_each_installation(feeds)? {
+        installations.push((feed, Catalog::read(&layout, executor).await?, layout));
+    }
 
+    // Journals give up their names first, because a table can take over the name of one that was renamed.
+    let (mut script, mut given_up, mut renamed) = (String::new(), Vec::new(), Vec::new());
+    for (feed, catalog, layout) in
+        installations.iter().filter(|(.., layout)| layout.form == FeedForm::Journal)
+    {
         // A table takes its triggers along when it is renamed.
-        for prefix in catalog.other_prefixes(&layout, engine.trigger_names()[0]) {
-            removals += &engine.uninstall(&Layout { prefix, ..Layout::of(feed) });
-        }
-        let has_tables = engine.table_names().iter().all(|name| catalog.has(&layout, name));
-        let need = if has_tables { compare(&layout, &catalog, executor).await? } else { Need::Reinstall };
-        match need {
-            Need::Upgrade(scripts) => additions += &scripts,
-            Need::Reinstall => {
-                if engine.table_names().iter().any(|name| catalog.has(&layout, name)) {
-                    removals += &migration.down;
+        for prefix in catalog.other_prefixes(layout, engine.trigger_names()[0]) {
+            let former = Layout { prefix, ..Layout::of(feed) };
+            let is_free = !catalog.has_any_table::<DB>(layout) && !renamed.contains(&layout.object(""));
+            let former_catalog = Catalog::read(&former, executor).await?;
+            let needs = compare(&former, &former_catalog, executor).await?;
+            match needs.filter(|_| is_free && former_catalog.has_triggers::<DB>(&former)) {
+                Some(needs) => {
+                    script += &(needs.upgrades + &engine.rename(&former, layout));
+                    renamed.push(layout.object(""));
                 }
-                additions += &migration.up;
+                None => script += &engine.uninstall(&former),
             }
+            given_up.push(former.object(""));
         }
     }
-    Ok(removals + &additions)
+
+    for (feed, catalog, layout) in
+        installations.iter().filter(|(.., layout)| !renamed.contains(&layout.object("")))
+    {
+        let migration = SyncMigration::new(feed);
+        if layout.form == FeedForm::ByTime {
+            script += if catalog.has(layout, "index") { "" } else { &migration.up };
+        } else if given_up.contains(&layout.object("")) || !catalog.has_any_table::<DB>(layout) {
+            script += &migration.up;
+        } else if let Some(Needs { upgrades, renews_triggers }) = compare(layout, catalog, executor).await? {
+            script += &upgrades;
+            if !catalog.has_triggers::<DB>(layout) {
+                script += &engine.renew_triggers(layout, Epoch::New);
+            } else if renews_triggers {
+                script += &engine.renew_triggers(layout, Epoch::Kept);
+            }
+        } else {
+            script += &(migration.down + &migration.up);
+        }
+    }
+    Ok(script)
 }
 
 /// Two models of one table share what is installed for it.
-fn one_for_each_installation<DB: Dialect>(feeds: &[FeedModel<DB>]) -> Result<Vec<(&FeedModel<DB>, Layout)>> {
+fn one_for_each_installation<'f, DB: Dialect>(
+    feeds: &[&'f FeedModel<DB>],
+) -> Result<Vec<(&'f FeedModel<DB>, Layout)>> {
     let mut distinct: Vec<(&FeedModel<DB>, Layout)> = Vec::new();
-    for feed in feeds {
+    for &feed in feeds {
+        Selection::of(feed)?;
         let layout = Layout::of(feed);
         match distinct.iter().find(|(_, other)| other.object("state") == layout.object("state")) {
             None => distinct.push((feed, layout)),
@@ -74,34 +95,41 @@ fn one_for_each_installation<DB: Dialect>(feeds: &[FeedModel<DB>]) -> Result<Vec
     Ok(distinct)
 }
 
+/// `None` is a journal that has to be replaced, since it cannot have recorded what the model needs.
 async fn compare<DB: Dialect>(
     layout: &Layout,
     catalog: &Catalog,
     executor: &mut dyn Executor<DB>,
-) -> Result<Need> {
+) -> Result<Option<Needs>> {
     let engine = engine::of::<DB>();
+    if !engine.table_names().iter().all(|name| catalog.has(layout, name)) {
+        return Ok(None);
+    }
     let (hidden, upgrades) = (engine.hidden_triggers(layout), engine.upgrades(layout));
     let flag = |name: &str, condition: &str| format!("CASE WHEN {condition} THEN 1 END AS {name}");
-    let mut columns = vec![flag("has_other_columns", &format!("s.layout <> {}", layout.hash()))];
+    let mut columns = vec![
+        flag("has_other_columns", &format!("s.layout <> {}", layout.hash())),
+        flag("needs_renewal", &engine.needs_renewal(layout)),
+    ];
     columns.extend(hidden.iter().map(|fault| flag("is_hidden", &fault.condition)));
-    columns.extend(engine.is_retyped(layout).map(|condition| flag("is_retyped", &condition)));
+    columns.extend(engine.retyping(layout).map(|statements| format!("{statements} AS retyping")));
     for (number, upgrade) in upgrades.iter().enumerate() {
         columns.push(flag(&format!("needs_{number}"), &upgrade.condition));
     }
     let query = format!("SELECT {} FROM {} s WHERE s.slot = 0", columns.join(", "), layout.object("state"));
-    let Some(row) = executor.text_rows(&mut sql![query]).await?.pop() else { return Ok(Need::Reinstall) };
+    let Some(row) = executor.text_rows(&mut sql![query]).await?.pop() else { return Ok(None) };
 
     // Triggers that are only out of sight must not cost every client its copy.
     if let Some(fault) = hidden.filter(|_| row.is_set("is_hidden")) {
         return Err(unavailable(layout, fault.cause));
     }
-    let has_triggers = engine.trigger_names().iter().all(|name| catalog.has(layout, name));
-    if !has_triggers || row.is_set("has_other_columns") || row.is_set("is_retyped") {
-        return Ok(Need::Reinstall);
+    if row.is_set("has_other_columns") {
+        return Ok(None);
     }
     let needed =
         upgrades.into_iter().enumerate().filter(|(number, _)| row.is_set(&format!("needs_{number}")));
-    Ok(Need::Upgrade(needed.map(|(_, upgrade)| upgrade.script).collect()))
+    let scripts = needed.map(|(_, upgrade)| upgrade.script).chain(row.get("retyping"));
+    Ok(Some(Needs { upgrades: scripts.collect(), renews_triggers: row.is_set("needs_renewal") }))
 }
 
 /// The names of a table's triggers, and of those of its feed's tables and indexes that exist.
@@ -116,6 +144,14 @@ impl Catalog {
     /// SQLite, and MySQL on some systems, take a name in any letter case.
     fn has(&self, layout: &Layout, suffix: &str) -> bool {
         self.0.iter().any(|name| name.eq_ignore_ascii_case(&layout.own_name(suffix)))
+    }
+
+    fn has_any_table<DB: Dialect>(&self, layout: &Layout) -> bool {
+        engine::of::<DB>().table_names().iter().any(|name| self.has(layout, name))
+    }
+
+    fn has_triggers<DB: Dialect>(&self, layout: &Layout) -> bool {
+        engine::of::<DB>().trigger_names().iter().all(|name| self.has(layout, name))
     }
 
     /// The prefixes of the journals that were installed for the table under other names. Each has a trigger

@@ -14,7 +14,7 @@ use crate::cursor::Paginator;
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Executor, RawRow};
-use crate::sync::change::{RawBatch, RawChange, Status};
+use crate::sync::change::{BatchLimit, RawBatch, RawChange, Status};
 use crate::sync::engine;
 use crate::sync::fault::{explain, unavailable};
 use crate::sync::rows;
@@ -33,16 +33,10 @@ const LONGEST_TAIL: usize = 10_000;
 pub(in crate::sync) struct TimePull<DB: Dialect> {
     paginator: Paginator,
     source: Source<DB>,
-    size: usize,
+    limit: BatchLimit,
     binding: TokenContext,
-    start: Start,
-}
-
-enum Start {
-    FirstSync,
-    From(TimeCursor),
-    /// The payload of a token from a later epoch than this program's, which is only handed back.
-    LaterEpoch(Vec<u8>),
+    /// A first sync has none.
+    start: Option<TimeCursor>,
 }
 
 /// A row past the cursor.
@@ -52,6 +46,7 @@ struct Row {
     millis: i64,
     /// Of all its columns, since a second write in one tick leaves the time as it was.
     hash: i64,
+    bytes: usize,
 }
 
 impl<DB: Dialect> TimePull<DB> {
@@ -59,41 +54,26 @@ impl<DB: Dialect> TimePull<DB> {
         paginator: &Paginator,
         source: Source<DB>,
         token: Option<&str>,
-        size: usize,
+        limit: BatchLimit,
     ) -> Result<Self> {
+        source.view.selection()?;
         let binding_at = |epoch: u32| source.binding(&pack(&epoch).unwrap_or_default());
-        let mut binding = binding_at(source.options.epoch);
-        let start = match token.map(|token| (token, paginator.0.open(&binding, token))) {
-            None => Ok(Start::FirstSync),
-            Some((_, Ok(payload))) => {
-                TimeCursor::decode(&payload).map(Start::From).ok_or_else(Error::query_changed)
-            }
-            Some((token, Err(error))) if error.kind() == ErrorKind::QueryChanged => {
-                let mut later = (1..=LATER_EPOCHS)
-                    .filter_map(|step| source.options.epoch.checked_add(step))
-                    .map(binding_at);
-                let opened = later.find_map(|later| Some((paginator.0.open(&later, token).ok()?, later)));
-                opened.ok_or(error).map(|(payload, later)| {
-                    binding = later;
-                    Start::LaterEpoch(payload)
-                })
-            }
-            Some((_, Err(error))) => Err(error),
+        let binding = binding_at(source.options.epoch);
+        let open = |token| {
+            let payload = paginator.0.open(&binding, token).or_else(|error| {
+                // The token of a deploy that has been rolled back goes on, under this program's epoch.
+                let steps = (1..=LATER_EPOCHS).filter(|_| error.kind() == ErrorKind::QueryChanged);
+                let mut later = steps.filter_map(|step| source.options.epoch.checked_add(step));
+                later.find_map(|epoch| paginator.0.open(&binding_at(epoch), token).ok()).ok_or(error)
+            })?;
+            TimeCursor::decode(&payload).ok_or_else(Error::query_changed)
         };
-        let start = start.map_err(|error| explain(error, []))?;
-        Ok(Self { paginator: paginator.clone(), source, size, binding, start })
+        let start = token.map(open).transpose().map_err(|error| explain(error, []))?;
+        Ok(Self { paginator: paginator.clone(), source, limit, binding, start })
     }
 
     pub(in crate::sync) async fn load(self, executor: &mut dyn Executor<DB>) -> Result<RawBatch> {
-        let mut cursor = match &self.start {
-            Start::FirstSync => TimeCursor::default(),
-            Start::From(cursor) => cursor.clone(),
-            Start::LaterEpoch(payload) => {
-                let cursor =
-                    self.paginator.0.seal(&self.binding, payload, || self.source.view.key_name(0))?;
-                return Ok(RawBatch { changes: Vec::new(), cursor, status: Status::HeldBack });
-            }
-        };
+        let mut cursor = self.start.clone().unwrap_or_default();
         let outcome = self.advance(executor, &mut cursor).await;
         let (changes, status) = outcome.map_err(|error| explain(error, []))?;
         let largest_key = cursor.after.as_ref().map_or(0, |after| after.largest());
@@ -101,7 +81,7 @@ impl<DB: Dialect> TimePull<DB> {
             .paginator
             .0
             .seal(&self.binding, &cursor.encode(), || self.source.view.key_name(largest_key))?;
-        Ok(RawBatch { changes, cursor, status })
+        Ok(RawBatch { replaced: Vec::new(), changes, cursor, status })
     }
 
     /// Reads the next changes, and moves the cursor past them.
@@ -113,14 +93,14 @@ impl<DB: Dialect> TimePull<DB> {
         let options = self.source.options;
         // Before the rows, so that a transaction that ends in between is in one of the two.
         let bounds = self.bounds(executor, cursor).await?;
-        let is_first = matches!(self.start, Start::FirstSync);
+        let is_first = self.start.is_none();
         if let Some(retention) = options.retention.filter(|_| !is_first)
             && cursor.since.is_none_or(|since| bounds.now.saturating_sub(since) > millis(retention))
         {
             return Err(Error::resync(ResyncReason::Purged, "the cursor is older than the feed's retention"));
         }
 
-        let limit = cursor.tail.rows().min(LONGEST_TAIL) + self.size + 1;
+        let limit = cursor.tail.rows().min(LONGEST_TAIL) + self.limit.rows + 1;
         let (mut rows, keys) = self.read_rows(executor, cursor, limit).await?;
         if rows.is_empty() {
             self.refuse_future_cursor(executor, cursor, bounds.now).await?;
@@ -133,7 +113,13 @@ impl<DB: Dialect> TimePull<DB> {
         let is_known = cursor.tail.find(&hashes);
 
         // The client will have the first `delivered` rows: those that it has had, and a batch of others.
-        let overflow = (0..ready).filter(|&row| !is_known[row]).nth(self.size);
+        let (mut count, mut bytes) = (0, 0);
+        let overflow = (0..ready).filter(|&row| !is_known[row]).find(|&row| {
+            let is_full = count == self.limit.rows || bytes >= self.limit.bytes;
+            count += 1;
+            bytes += rows[row].bytes;
+            is_full
+        });
         let mut delivered = overflow.unwrap_or(ready);
         let times: Vec<_> = rows.iter().map(|row| row.millis).collect();
         let cursor_time =
@@ -218,7 +204,7 @@ impl<DB: Dialect> TimePull<DB> {
             engine::of::<DB>().unix_millis(&time)
         ];
         let filter = sql![engine::of::<DB>().only_committed(&view.layout)];
-        let relation = rows::relation(view, columns, view.confine_to_grant(), filter.shared())?;
+        let mut relation = rows::relation(view, columns, view.confine_to_grant(), filter.shared())?;
 
         let width = view.width()?;
         let (live_column, time_column, millis_column) = (width, width + 1, width + 2);
@@ -227,15 +213,18 @@ impl<DB: Dialect> TimePull<DB> {
         let take = |row: &mut dyn RawRow<DB>| {
             let time = rows::time(view, row, time_column)?;
             // A tombstone's row is not even loaded.
-            let model = if rows::number(row, live_column)? == Some(1) { rows::model(row)? } else { None };
+            let model =
+                if rows::number(row, live_column)? == Some(1) { rows::model(view, row)? } else { None };
             Ok(Row {
                 change: RawChange { feed: 0, id: Vec::new(), time, row: model },
                 // MySQL's zero date has no number, and comes before every other.
                 millis: rows::number(row, millis_column)?.unwrap_or(i64::MIN),
                 hash: hash_columns(hasher, row, millis_column)?,
+                bytes: rows::size(row, width)?,
             })
         };
-        let (mut found, keys) = rows::read(executor, relation, cursor.after.clone(), limit, take).await?;
+        let (mut found, keys) =
+            rows::read(executor, &mut relation, cursor.after.clone(), limit, take).await?;
         for (index, row) in found.iter_mut().enumerate() {
             row.change.id = rows::id_in_keys(view, &keys, index)?;
         }

@@ -16,15 +16,27 @@ pub(in crate::sync) struct Health(Vec<Fault>);
 impl Health {
     /// Those that every pull looks for.
     pub(in crate::sync) fn quick(engine: &dyn Inspect, layout: &Layout) -> Self {
-        let mut faults =
-            vec![Fault { condition: format!("s.layout <> {}", layout.hash()), cause: OTHER_COLUMNS }];
+        // A journal of layout 1 lacks this column, so the statement fails with the name of one of our tables.
+        let purged = layout.object("purged");
+        let hash =
+            format!("coalesce((SELECT {purged}.balance FROM {purged} WHERE 1 = 0), {})", layout.hash());
+        let mut faults = vec![Fault { condition: format!("s.layout <> {hash}"), cause: OTHER_COLUMNS }];
         faults.extend(engine.faults(layout));
         Self(faults)
     }
 
-    pub(in crate::sync) fn thorough(engine: &dyn Inspect, layout: &Layout) -> Self {
+    /// All that could make a copy wrong.
+    pub(in crate::sync) fn with_catalog(engine: &dyn Inspect, layout: &Layout) -> Self {
         let mut health = Self::quick(engine, layout);
-        health.0.extend(engine.costly_faults(layout));
+        health.0.extend(engine.bypasses(layout));
+        health.0.extend(engine.catalog_faults(layout));
+        health
+    }
+
+    pub(in crate::sync) fn thorough(engine: &dyn Inspect, layout: &Layout) -> Self {
+        let mut health = Self::with_catalog(engine, layout);
+        health.0.extend(engine.hidden_triggers(layout));
+        health.0.extend(engine.writers_faults(layout));
         health
     }
 

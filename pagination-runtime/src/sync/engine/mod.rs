@@ -3,6 +3,7 @@
 //! All of them provide a *horizon*: a stamp below which no transaction can still commit. Entries below
 //! it can be purged, but never added, so a cursor may pass it.
 
+mod entries;
 mod health;
 #[cfg(any(feature = "mysql", feature = "mariadb"))]
 mod mysql;
@@ -12,8 +13,9 @@ mod postgres;
 mod sqlite;
 mod traits;
 
+pub(super) use entries::last_entry_time;
 pub(super) use health::Health;
-pub(super) use traits::{Engine, LogPosition, Stamping, StateQuery};
+pub(super) use traits::{Engine, Epoch, LogPosition, MOST_LISTED, Partition, Stamping, StateQuery};
 
 use crate::dialect::Dialect;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql", feature = "mariadb"))]

@@ -1,11 +1,14 @@
 //! What the feed asks of a database. SQL that is returned as text varies only in numbers and quoted names.
 
+use std::future::ready;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::{Executor, Pending};
 use crate::sync::layout::Layout;
+use crate::sync::selection::Selection;
 use crate::sync::sql::{is_one_of, sql};
 use crate::sync::view::View;
 use crate::tree::{Fragment, Pieces};
@@ -22,24 +25,28 @@ impl<DB: Dialect, E> Engine<DB> for E where
 
 /// The scripts of a migration.
 pub(in crate::sync) trait Install {
-    /// `primary_key` is the quoted names of its columns.
-    fn install(&self, layout: &Layout, primary_key: &[String]) -> String;
+    fn install(&self, layout: &Layout) -> String;
 
     /// It succeeds whichever of the journal's parts exist.
     fn uninstall(&self, layout: &Layout) -> String;
 
-    /// What brings a journal of an earlier layout up to date, in order.
-    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for `pending_sql`"))]
-    fn upgrades(&self, _layout: &Layout) -> Vec<Upgrade> {
-        Vec::new()
-    }
+    /// What brings a journal's tables up to date and keeps their entries, in order.
+    fn upgrades(&self, layout: &Layout) -> Vec<Upgrade>;
+
+    /// The condition that the triggers have to be renewed, though they have recorded every write. It must hold
+    /// in an earlier layout too, and so names no column of a later one.
+    fn needs_renewal(&self, layout: &Layout) -> String;
+
+    /// Makes the triggers anew, so that no write falls between the old ones and the new.
+    fn renew_triggers(&self, layout: &Layout, epoch: Epoch) -> String;
+
+    /// Gives the journal that has the names of `former` those of `layout`, and renews its triggers.
+    fn rename(&self, former: &Layout, layout: &Layout) -> String;
 
     /// What follows the prefix in the name of each of a journal's tables.
-    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for `pending_sql`"))]
     fn table_names(&self) -> &'static [&'static str];
 
     /// The same for its triggers.
-    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for `pending_sql`"))]
     fn trigger_names(&self) -> &'static [&'static str];
 
     /// `table` is quoted, and has no schema.
@@ -51,13 +58,24 @@ pub(in crate::sync) trait Install {
     fn drop_feed_index(&self, layout: &Layout) -> String;
 }
 
+/// What becomes of a journal's epoch when its triggers are renewed.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::sync) enum Epoch {
+    /// Cursors go on, unless the triggers had been tampered with since they were issued.
+    Kept,
+    New,
+}
+
 /// A change to an installed journal that keeps its entries and its epoch.
-#[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for `pending_sql`"))]
 pub(in crate::sync) struct Upgrade {
     /// The condition that it is needed, in which the state row is `s`.
     pub condition: String,
     pub script: String,
 }
+
+/// With more entries than this, building an index on them would hold writers up.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub(super) const FEW_ENTRIES: usize = 20_000;
 
 /// Something under which a journal would be wrong.
 pub(in crate::sync) struct Fault {
@@ -70,41 +88,47 @@ pub(in crate::sync) struct Fault {
 pub(in crate::sync) trait Inspect {
     /// A query with a `name` for each enabled trigger on the table, and for each of the feed's tables and its
     /// index that exists. It succeeds even if the table does not.
-    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for `pending_sql`"))]
     fn catalog(&self, layout: &Layout) -> String;
 
     /// Holds where the catalog keeps the table's triggers from this user.
-    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for `pending_sql`"))]
     fn hidden_triggers(&self, _layout: &Layout) -> Option<Fault> {
         None
     }
 
-    /// The condition that a recorded column has another type than its copy, where copies have types.
-    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for `pending_sql`"))]
-    fn is_retyped(&self, _layout: &Layout) -> Option<String> {
+    /// An expression for the statements that give the copies their columns' types. It is NULL if they fit.
+    fn retyping(&self, _layout: &Layout) -> Option<String> {
         None
     }
 
     /// What every pull looks for.
     fn faults(&self, layout: &Layout) -> Vec<Fault>;
 
-    /// What only `check` looks for. It costs too much, or harms only some applications.
-    fn costly_faults(&self, layout: &Layout) -> Vec<Fault>;
+    /// What a pull looks for unless the table's signature is the cursor's, and so none of it can have begun.
+    fn catalog_faults(&self, _layout: &Layout) -> Vec<Fault> {
+        Vec::new()
+    }
 
-    /// The cause to give for entries with stamps that this database has not reached, where there can be any.
-    fn foreign_stamps(&self) -> Option<&'static str> {
-        None
+    /// Faults under which rows change unrecorded, and which leave no trace once they are mended. They count
+    /// among [`catalog_faults`](Self::catalog_faults).
+    fn bypasses(&self, layout: &Layout) -> Vec<Fault>;
+
+    /// What only `check` looks for. It makes writes fail, and no copy wrong.
+    fn writers_faults(&self, _layout: &Layout) -> Vec<Fault> {
+        Vec::new()
     }
 }
 
 /// The statements of an operator's calls.
 pub(in crate::sync) trait Maintain<DB: Dialect> {
-    /// The condition that an entry is at least `age` old, and below the horizon.
-    fn is_purgeable(&self, layout: &Layout, age: Duration) -> String;
+    /// The condition that an entry was written at least `age` ago.
+    fn is_older(&self, age: Duration) -> String;
 
-    /// Whether the newest entry has to stay, as its number would otherwise be given out again.
-    fn keeps_newest_entry(&self) -> bool {
-        false
+    /// The present time, as an entry has it.
+    fn now(&self) -> &'static str;
+
+    /// The condition that an entry has a stamp below the horizon.
+    fn is_settled(&self, _layout: &Layout) -> String {
+        "1 = 1".to_owned()
     }
 
     /// What follows a table's name to have its rows found by key. A scan could wait for writers.
@@ -119,7 +143,7 @@ pub(in crate::sync) trait Maintain<DB: Dialect> {
 
     fn new_epoch(&self, layout: &Layout) -> String;
 
-    /// Takes a restored dump into use and keeps the epoch, where that takes a statement.
+    /// A statement that takes the triggers as they are for those that the cursors know, where that takes one.
     fn adopt_restore(&self, _layout: &Layout) -> Option<String> {
         None
     }
@@ -138,40 +162,95 @@ pub(in crate::sync) struct LogPosition {
 }
 
 /// What a cursor wants to know of one table's journal.
+#[cfg_attr(
+    not(all(feature = "postgres", any(feature = "mysql", feature = "mariadb"))),
+    allow(dead_code, reason = "each engine reads some of it")
+)]
 pub(in crate::sync) struct StateQuery<'v, DB: Dialect> {
     pub view: &'v View<DB>,
+    pub selection: &'v Selection,
     /// The transactions that the cursor has left open.
-    #[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "elsewhere none is ever left open"))]
     pub running: Vec<i64>,
-    /// The position of its durability mark, or 0.
-    #[cfg_attr(not(feature = "sqlite"), expect(dead_code, reason = "a server has one incarnation for all"))]
-    pub marked: i64,
+    /// Where its last round ended.
+    pub synced_end: i64,
+    /// The stamps of its history mark. The last is the mark's own.
+    pub marked: RangeInclusive<i64>,
+    /// The highest entry without a stamp that it has seen, or 0.
+    pub marked_unstamped: i64,
     /// Whether the table's rows are read next, in the same transaction.
-    #[cfg_attr(
-        not(any(feature = "postgres", feature = "mysql", feature = "mariadb")),
-        allow(dead_code, reason = "SQLite has no such lock")
-    )]
-    pub locks_table: bool,
+    pub precedes_rows: bool,
+    /// Whether the catalog is to be read, and not only the table's signature.
+    pub reads_catalog: bool,
 }
 
-pub(in crate::sync) trait ReadJournal<DB: Dialect> {
-    /// The columns of the state that this database has, by the names that `pull::State` reads. The state
-    /// row is `s`.
-    fn state_columns(&self, query: &StateQuery<'_, DB>) -> Vec<(&'static str, Pieces<DB>)>;
+/// An engine's part in the statement that reads a journal's state.
+pub(in crate::sync) struct StateSql<DB: Dialect> {
+    /// By the names that `pull::State` reads.
+    pub columns: Vec<(&'static str, Pieces<DB>)>,
+    /// What follows the state row `s` in the `FROM`.
+    pub joins: Pieces<DB>,
+}
 
-    /// The epoch, from the state row `s`.
-    fn epoch(&self, _layout: &Layout) -> String {
-        "s.epoch".to_owned()
+/// The most stamps or entries that a cursor lists as seen.
+pub(in crate::sync) const MOST_LISTED: usize = 32;
+
+/// A partition: a number that is higher for one that is made later, and text that changes if it is replaced.
+pub(in crate::sync) type Partition = (i64, String);
+
+pub(in crate::sync) trait ReadJournal<DB: Dialect> {
+    fn state(&self, query: &StateQuery<'_, DB>) -> StateSql<DB>;
+
+    /// An entry's time as an integer, of which its fingerprint is made.
+    fn entry_time(&self) -> &'static str;
+
+    /// A hash of these columns as a signed integer, for a census.
+    fn row_hash(&self, columns: &[String]) -> String;
+
+    /// A number less than 2^32 from zero, as an integer.
+    fn to_integer(&self, number: &str) -> String {
+        format!("CAST({number} AS BIGINT)")
     }
+
+    /// A query for any row that came with this entry or before it, where a table can be truncated unrecorded.
+    fn any_row_up_to(&self, _layout: &Layout, _entry: i64) -> Option<Pieces<DB>> {
+        None
+    }
+
+    /// The table's partitions, where its state cannot list them. It is empty if this user may not know.
+    fn partitions<'f>(&self, _: &'f mut dyn Executor<DB>, _: &'f Layout) -> Pending<'f, Vec<Partition>> {
+        Box::pin(ready(Ok(Vec::new())))
+    }
+
+    /// Whether a snapshot that is taken from now on has every commit that survives, as a replica's may not.
+    fn is_up_to_date<'f>(&self, executor: &'f mut dyn Executor<DB>, layout: &'f Layout) -> Pending<'f, bool>;
+
+    /// About how many bytes a table takes in a cursor.
+    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for a cursor of all tables"))]
+    fn cursor_bytes(&self) -> usize;
 
     /// The column that orders the entries. Within one stamp, `entry` does.
     fn stamp_column(&self) -> &'static str {
         "stamp"
     }
 
+    /// The columns that order a tenant's entries.
+    fn log_order(&self) -> &'static str {
+        if self.stamp_column() == "entry" { "entry" } else { "stamp, entry" }
+    }
+
     /// The table of entries, for a statement that reads it by tenant and stamp.
     fn entries_by_stamp(&self, layout: &Layout) -> String {
         layout.object("entries")
+    }
+
+    /// The same, for one that reads a row's moves.
+    fn entries_by_row(&self, layout: &Layout) -> String {
+        layout.object("entries")
+    }
+
+    /// The condition that an entry has this stamp, for a statement that reads them in order.
+    fn has_stamp(&self, stamp: i64) -> Pieces<DB> {
+        sql![self.stamp_column(), " = ", stamp]
     }
 
     /// The condition that an entry follows `position`.
@@ -215,18 +294,18 @@ pub(in crate::sync) trait ReadJournal<DB: Dialect> {
 
 /// The statements with which a reader puts committed entries in order.
 pub(in crate::sync) trait Stamping<DB: Dialect>: Sync {
-    /// A query for the journal's newest entry, with this server's id as `this_server`. The entry has its
-    /// writer's as `origin`, unless the triggers are of layout 1.
-    fn newest_entry(&self, layout: &Layout) -> String;
+    /// Whether this server may stamp. A replica that did would give out other stamps than its source, and then
+    /// fail to apply those.
+    fn is_source<'f>(&self, executor: &'f mut dyn Executor<DB>, layout: &'f Layout) -> Pending<'f, bool>;
 
-    /// The tenant's next stamp, as a subquery.
-    fn next_stamp(&self, view: &View<DB>) -> Fragment<'static, DB>;
+    /// The tenant's last stamp, as a subquery.
+    fn last_stamp(&self, view: &View<DB>) -> Fragment<'static, DB>;
 
-    /// Makes the tenant's counter, if it can be missing while the next stamp is `stamp`.
-    fn create_counter(&self, view: &View<DB>, stamp: i64) -> Option<Pieces<DB>>;
+    /// Makes the tenant's counter, if it can be missing while the last stamp is `last`.
+    fn create_counter(&self, view: &View<DB>, last: i64) -> Option<Pieces<DB>>;
 
-    /// Gives the entries the tenant's next stamp. It changes nothing unless that is still `stamp`.
-    fn stamp(&self, view: &View<DB>, stamp: i64, entries: &[i64]) -> Pieces<DB>;
+    /// Gives the entries the stamp `stamp`. It changes nothing unless the tenant's last is still `last`.
+    fn stamp(&self, view: &View<DB>, last: i64, stamp: i64, entries: &[i64]) -> Pieces<DB>;
 }
 
 pub(in crate::sync) trait Transact<DB: Dialect> {
@@ -238,7 +317,7 @@ pub(in crate::sync) trait Transact<DB: Dialect> {
         false
     }
 
-    /// What to run after `BEGIN`, so that the transaction reads one snapshot.
+    /// The statements to run after `BEGIN`, so that the transaction reads one snapshot.
     fn isolate_open_transaction(&self) -> Option<&'static str> {
         None
     }
@@ -276,4 +355,8 @@ pub(super) const MISSING_TRIGGERS: &str = "its triggers are missing or disabled,
 
 #[cfg(any(feature = "postgres", feature = "mysql", feature = "mariadb"))]
 pub(super) const RETYPED: &str = "a tenant, narrowing or tiebreak column has another type or collation than its \
-    copies in the journal's tables; alter them alike, or run the `down` and then the `up` of `sync_migration`";
+    copies in the journal's tables; run the SQL of `pending_sql`";
+
+#[cfg(any(feature = "postgres", feature = "mysql", feature = "mariadb"))]
+pub(super) const OLD_SNAPSHOT: &str = "this transaction's snapshot can lack one that is no longer open; pull \
+    outside a transaction or at READ COMMITTED";

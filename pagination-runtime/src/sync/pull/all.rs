@@ -1,23 +1,52 @@
 //! Matches a cursor of the whole application with the feeds that its caller may read now.
 
-use sha2::{Digest, Sha256};
-
 use pagination_sync_protocol::ResyncReason;
 
 use super::builder::BatchBuilder;
 use super::cursor::{JournalCursor, TableProgress, ValueSet, short_hash};
 use super::driver::Pull;
-use super::resume::{JournalPull, Subject, too_many_values};
-use super::table::TablePull;
+use super::resume::{JournalPull, Subject, TOO_MANY_VALUES};
+use super::table::{Doubt, OnDoubt, TablePull};
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
+use crate::sync::change::BatchLimit;
+use crate::sync::digest::Digest;
+use crate::sync::engine;
 use crate::sync::fault::explain;
 use crate::sync::model::FeedModel;
+use crate::sync::request::SyncRequest;
 use crate::sync::source::Source;
 use crate::sync::view::View;
 use crate::token::{TokenContext, TokenKind};
 use crate::value::NIL;
+
+const ANONYMOUS: Doubt = Doubt {
+    reason: ResyncReason::AccessChanged,
+    cause: "the caller has lost access, and the cursor is not known to be this caller's",
+};
+const NO_TENANT: Doubt = Doubt {
+    reason: ResyncReason::AccessChanged,
+    cause: "the caller has lost a resource, and no other has its tenant",
+};
+
+/// The bytes of a token that are no table's: its envelope, its identity, a short grant and the last row's id.
+const FIXED_BYTES: usize = 150;
+
+/// Fails if a cursor of this many tables would not fit in the paginator's tokens.
+pub(in crate::sync) fn refuse_too_many<DB: Dialect>(paginator: &Paginator, tables: usize) -> Result<()> {
+    let (bytes, limit) = (tables * engine::of::<DB>().cursor_bytes(), paginator.0.max_token_len);
+    // A token is base64.
+    let needed = (FIXED_BYTES + bytes).div_ceil(3) * 4;
+    if tables > 1 && needed > limit {
+        let message = format!(
+            "a cursor of {tables} tables takes about {needed} characters, and the limit is {limit}; raise \
+             `Paginator::max_token_len` by 50 for each table, and let your proxies take URLs that long"
+        );
+        return Err(Error::new(ErrorKind::CursorTooLarge, message));
+    }
+    Ok(())
+}
 
 /// One feed of a registry, as one caller finds it.
 pub(in crate::sync) enum Candidate<DB: Dialect> {
@@ -52,8 +81,8 @@ pub(in crate::sync) fn pull_of_all<DB: Dialect>(
     paginator: &Paginator,
     candidates: Vec<Candidate<DB>>,
     identity: Option<&[u8]>,
-    token: Option<&str>,
-    size: usize,
+    request: &SyncRequest,
+    limit: BatchLimit,
 ) -> Result<JournalPull<DB>> {
     // The tenants differ from table to table, so the cursor has a hash of each in place of a binding.
     let binding = TokenContext {
@@ -71,49 +100,54 @@ pub(in crate::sync) fn pull_of_all<DB: Dialect>(
     };
     let grants: Vec<_> = candidates.iter().filter_map(Candidate::source).map(granted).collect();
     let grant_of = |name| grants.iter().find(|grant| grant.name == name).map(|grant| &grant.values);
-    let identity = identity.map(|identity| Sha256::digest(identity)[..12].to_vec());
+    let identity = identity.map(Digest::of);
 
-    let mut cursor = match token {
+    let mut cursor = match &request.cursor {
         Some(token) => {
             let payload = paginator.0.open(&binding, token).map_err(|error| explain(error, []))?;
-            JournalCursor::decode(&payload, &grant_of).ok_or_else(too_many_values)?
+            JournalCursor::decode(&payload, &grant_of)
+                .ok_or_else(|| Error::resync(TOO_MANY_VALUES.reason, TOO_MANY_VALUES.cause))?
         }
-        None => JournalCursor { identity: identity.clone(), ..JournalCursor::default() },
+        None => JournalCursor { identity, ..JournalCursor::default() },
     };
-    refuse_foreign(&cursor, identity.as_deref(), &grants)?;
-
-    let mut tables = Vec::new();
-    for (feed, candidate) in candidates.into_iter().enumerate() {
-        let name = short_hash(candidate.feed().model.info.resource);
-        let known =
-            cursor.tables.iter().position(|known| known.name == name).map(|at| cursor.tables.swap_remove(at));
-        match (candidate, known) {
-            (Candidate::Granted(source), known) => {
-                let grant = grant_of(name).cloned().unwrap_or_default();
-                tables.push(TablePull::new(
-                    feed,
-                    source.view,
-                    source.scope,
-                    grant,
-                    source.options.epoch,
-                    known,
-                ));
-            }
-            (Candidate::Forbidden(model), Some(known)) => {
-                tables.push(lost_resource(feed, model, known, &grants)?)
-            }
-            (Candidate::Forbidden(_), None) => {}
-        }
-    }
+    refuse_foreign(&cursor, identity, &grants)?;
 
     // A revocation names rows that the caller may not read, which is harmless only if this same caller
     // once could. Anyone else would learn the ids from a borrowed cursor.
     let is_callers_own = identity.is_some() && cursor.identity == identity;
-    if !is_callers_own && tables.iter().any(|table| !table.progress.revocations.is_empty()) {
-        return Err(Error::resync(
-            ResyncReason::AccessChanged,
-            "the caller has lost access, and the cursor is not known to be this caller's",
-        ));
+    let on_doubt = if request.can_replace { OnDoubt::Replace } else { OnDoubt::Resync };
+    let (mut tables, mut dropped) = (Vec::new(), Vec::new());
+    for (feed, candidate) in candidates.into_iter().enumerate() {
+        let name = short_hash(candidate.feed().model.info.resource);
+        let known =
+            cursor.tables.iter().position(|known| known.name == name).map(|at| cursor.tables.swap_remove(at));
+        let mut table = match (candidate, known) {
+            (Candidate::Granted(source), known) => {
+                let grant = grant_of(name).cloned().unwrap_or_default();
+                TablePull::new(feed, source.view, source.scope, grant, source.options.epoch, known)?
+            }
+            (Candidate::Forbidden(model), Some(known)) => match lost_resource(feed, model, known, &grants)? {
+                Some(table) => table,
+                None if request.can_replace => {
+                    dropped.push((feed, NO_TENANT.reason));
+                    continue;
+                }
+                None => return Err(Error::resync(NO_TENANT.reason, NO_TENANT.cause)),
+            },
+            (Candidate::Forbidden(_), None) => continue,
+        };
+        table.on_doubt = on_doubt;
+        if cursor.forgotten.contains(&name) {
+            table.doubt(TOO_MANY_VALUES)?;
+        }
+        if !is_callers_own && !table.progress.revocations.is_empty() {
+            table.doubt(ANONYMOUS)?;
+        }
+        tables.push(table);
+    }
+    // This program could not write such a table's values again.
+    if cursor.tables.iter().any(|unknown| cursor.forgotten.contains(&unknown.name)) {
+        return Err(Error::resync(TOO_MANY_VALUES.reason, TOO_MANY_VALUES.cause));
     }
     // Nobody has compared the unknown tables with this caller's grants, so with any the cursor stays anonymous.
     let identity = identity.filter(|_| is_callers_own || cursor.tables.is_empty());
@@ -121,14 +155,15 @@ pub(in crate::sync) fn pull_of_all<DB: Dialect>(
         paginator: paginator.clone(),
         binding,
         subject: Subject::Application { identity, unknown: cursor.tables },
-        pull: Pull { tables, batch: BatchBuilder::new(size) },
+        pull: Pull { tables, batch: BatchBuilder::new(limit, cursor.row_bytes), signature: cursor.signature },
+        dropped,
         #[cfg(feature = "wait")]
         was_complete: cursor.is_complete,
     })
 }
 
-fn refuse_foreign(cursor: &JournalCursor, identity: Option<&[u8]>, grants: &[Granted]) -> Result<()> {
-    if cursor.identity.as_deref().zip(identity).is_some_and(|(theirs, ours)| theirs != ours) {
+fn refuse_foreign(cursor: &JournalCursor, identity: Option<Digest<12>>, grants: &[Granted]) -> Result<()> {
+    if cursor.identity.zip(identity).is_some_and(|(theirs, ours)| theirs != ours) {
         return Err(Error::new(ErrorKind::InvalidSignature, "the cursor was issued to another caller"));
     }
     let has_other_tenant = |known: &TableProgress| {
@@ -149,15 +184,10 @@ fn lost_resource<DB: Dialect>(
     model: FeedModel<DB>,
     known: TableProgress,
     grants: &[Granted],
-) -> Result<TablePull<DB>> {
+) -> Result<Option<TablePull<DB>>> {
     let scope = grants.iter().find(|grant| grant.scope_hash == known.scope).map_or(NIL, |grant| &grant.scope);
     let tenant = (model.unpack_tenant)(scope).filter(|tenant| short_hash(&tenant.packed) == known.scope);
-    let tenant = tenant.ok_or_else(|| {
-        Error::resync(
-            ResyncReason::AccessChanged,
-            "the caller has lost a resource, and no other has its tenant",
-        )
-    })?;
+    let Some(tenant) = tenant else { return Ok(None) };
     let view = View::new(model, tenant.values, None);
-    Ok(TablePull::new(feed, view, tenant.packed, ValueSet::default(), known.epoch, Some(known)))
+    TablePull::new(feed, view, tenant.packed, ValueSet::default(), known.epoch, Some(known)).map(Some)
 }

@@ -12,7 +12,7 @@ use crate::sync::layout::{Layout, TrackedColumn};
 use crate::sync::sql::sql;
 use crate::sync::view::{Columns, View};
 use crate::sync::{engine, rows};
-use crate::tree::Pieces;
+use crate::tree::Fragment;
 use crate::value::Position;
 
 /// What a walk makes of each live row that it finds.
@@ -28,7 +28,7 @@ pub(super) struct Walk<'w, DB: Dialect> {
     pub view: &'w View<DB>,
     pub values: &'w ValueSet,
     /// More conditions, each starting with ` AND `.
-    pub filter: Pieces<DB>,
+    pub filter: Fragment<'static, DB>,
     pub delivery: Delivery,
 }
 
@@ -44,6 +44,7 @@ impl<DB: Dialect> Walk<'_, DB> {
         let (engine, layout) = (engine::of::<DB>(), &view.layout);
         let mut filter = sql![
             engine.only_committed(layout),
+            view.type_tag(),
             format!(" AND {} AND ", layout.is_live(&layout.table)),
             values.condition(view, Columns::Original)?,
             filter,
@@ -70,28 +71,47 @@ impl<DB: Dialect> Walk<'_, DB> {
         relation.source.index = index.filter(|_| values.is_whole_tenant());
 
         // A first sync is all this, so a row costs no more than its content and its id.
-        let time_column = view.width()?;
+        let width = view.width()?;
         let change = |row: &mut dyn RawRow<DB>| {
             let mut change = RawChange { feed, id: Vec::new(), time: None, row: None };
-            if delivery == Delivery::Upserts {
-                change.time = rows::time(view, row, time_column)?;
-                change.row = rows::model(row)?;
+            if delivery == Delivery::Tombstones {
+                return Ok((change, 0));
             }
-            Ok(change)
+            change.time = rows::time(view, row, width)?;
+            change.row = rows::model(view, row)?;
+            Ok((change, rows::size(row, width)?))
         };
-        let room = batch.room();
-        let (mut changes, keys) = rows::read(executor, relation, after.clone(), room + 1, change).await?;
+        batch.begin_walk();
+        let read = loop {
+            let wanted = batch.room().min(if delivery == Delivery::Upserts {
+                batch.fetch_size(feed)
+            } else {
+                usize::MAX
+            });
+            let (changes, keys) =
+                rows::read(executor, &mut relation, after.clone(), wanted + 1, change).await?;
+            let found = changes.len();
+            if delivery == Delivery::Upserts {
+                batch.sampled(feed, found, changes.iter().map(|(_, bytes)| bytes).sum());
+            }
+            let mut taken = 0;
+            for (mut change, bytes) in changes.into_iter().take(wanted) {
+                if batch.room() > 0 {
+                    change.id = rows::id_in_keys(view, &keys, taken)?;
+                    batch.push_walked(change, bytes);
+                    taken += 1;
+                }
+            }
+            if let Some(last) = taken.checked_sub(1) {
+                *after = Some(keys.position(last)?);
+            }
+            if taken == found {
+                break Read::Finished;
+            } else if batch.room() == 0 {
+                break Read::Paused;
+            }
+        };
         index_cache.close();
-
-        let read = if changes.len() > room { Read::Paused } else { Read::Finished };
-        changes.truncate(room);
-        for (row, change) in changes.iter_mut().enumerate() {
-            change.id = rows::id_in_keys(view, &keys, row)?;
-        }
-        if let Some(last) = changes.len().checked_sub(1) {
-            *after = Some(keys.position(last)?);
-        }
-        batch.extend_distinct(changes);
         Ok(read)
     }
 }

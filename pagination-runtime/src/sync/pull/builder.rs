@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::sync::change::RawChange;
+use crate::sync::change::{BatchLimit, RawChange};
 
 /// Whether a source of changes came to its end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,31 +13,78 @@ pub(super) enum Read {
     Paused,
 }
 
+/// How many rows a statement asks for while nothing is known of their size.
+const FIRST_FETCH: usize = 32;
+
+/// What is known of the size of the rows that come next.
+#[derive(Clone, Copy)]
+struct Sample {
+    /// `None` is whichever feed is read first.
+    feed: Option<usize>,
+    rows: usize,
+    row_bytes: usize,
+}
+
 /// A row's later change replaces its earlier one, and takes no more room.
 pub(super) struct BatchBuilder {
-    /// `None` is a change that has been replaced.
-    changes: Vec<Option<RawChange>>,
-    size: usize,
-    replaced: usize,
+    /// Each with its size. `None` is a change that has been replaced.
+    changes: Vec<Option<(RawChange, usize)>>,
+    limit: BatchLimit,
+    rows: usize,
+    bytes: usize,
+    sample: Option<Sample>,
     /// The place of each row's change, by its feed and id, for the first `indexed` of `changes`.
     places: HashMap<(usize, Vec<u8>), usize>,
     indexed: usize,
-    /// The most that one backfill has added. Those have no row twice.
-    distinct: usize,
+    /// The changes of one walk, and no others, have no row twice.
+    walks: usize,
+    has_others: bool,
 }
 
 impl BatchBuilder {
-    pub(super) fn new(size: usize) -> Self {
-        Self { changes: Vec::new(), size, replaced: 0, places: HashMap::new(), indexed: 0, distinct: 0 }
+    /// `row_bytes` is the size of the rows that the last batch ended with.
+    pub(super) fn new(limit: BatchLimit, row_bytes: Option<u32>) -> Self {
+        Self {
+            changes: Vec::new(),
+            limit,
+            rows: 0,
+            bytes: 0,
+            sample: row_bytes.map(|bytes| Sample { feed: None, rows: limit.rows, row_bytes: bytes as usize }),
+            places: HashMap::new(),
+            indexed: 0,
+            walks: 0,
+            has_others: false,
+        }
     }
 
-    pub(super) fn size(&self) -> usize {
-        self.size
-    }
-
-    /// How many more rows it surely takes.
+    /// How many more rows it takes, if they are small.
     pub(super) fn room(&self) -> usize {
-        self.size + self.replaced - self.changes.len()
+        if self.bytes < self.limit.bytes { self.limit.rows - self.rows } else { 0 }
+    }
+
+    /// How many of a feed's rows to ask for next. A driver may hold a statement's whole answer in memory, so
+    /// the number grows only as their size becomes known.
+    pub(super) fn fetch_size(&self, feed: usize) -> usize {
+        let sample = self.sample.filter(|sample| sample.feed.is_none_or(|sampled| sampled == feed));
+        let trusted = sample.map_or(FIRST_FETCH, |Sample { rows, row_bytes, .. }| {
+            FIRST_FETCH.max(8 * rows).min(self.limit.bytes / row_bytes.max(1) + 1)
+        });
+        trusted.min(self.limit.rows)
+    }
+
+    /// Notes how many rows a statement returned, and their size together.
+    pub(super) fn sampled(&mut self, feed: usize, rows: usize, bytes: usize) {
+        let before = self.sample.filter(|sample| sample.feed.is_none_or(|sampled| sampled == feed));
+        if let Some(row_bytes) = bytes.checked_div(rows) {
+            let rows = rows + before.map_or(0, |sample| sample.rows);
+            self.sample = Some(Sample { feed: Some(feed), rows, row_bytes });
+        }
+    }
+
+    /// The size of the last rows, for the next batch.
+    pub(super) fn row_bytes(&self) -> Option<u32> {
+        let sample = self.sample.filter(|sample| sample.rows >= FIRST_FETCH)?;
+        Some(sample.row_bytes.try_into().unwrap_or(u32::MAX))
     }
 
     /// Whether it has room for a change of this row.
@@ -50,25 +97,47 @@ impl BatchBuilder {
         self.room() > 0 || self.places.contains_key(&(feed, id.to_vec()))
     }
 
-    pub(super) fn push(&mut self, change: RawChange) {
+    pub(super) fn push(&mut self, change: RawChange, bytes: usize) {
         let is_replacement = self.room() == 0;
-        self.changes.push(Some(change));
+        self.has_others = true;
+        self.push_walked(change, bytes);
         if is_replacement {
             self.drop_replaced();
         }
     }
 
-    pub(super) fn extend_distinct(&mut self, changes: Vec<RawChange>) {
-        self.distinct = self.distinct.max(changes.len());
-        self.changes.extend(changes.into_iter().map(Some));
+    /// Announces a walk by id, whose changes come through [`push_walked`](Self::push_walked).
+    pub(super) fn begin_walk(&mut self) {
+        self.walks += 1;
+    }
+
+    pub(super) fn push_walked(&mut self, change: RawChange, bytes: usize) {
+        self.changes.push(Some((change, bytes)));
+        self.rows += 1;
+        self.bytes += bytes;
+    }
+
+    /// Takes out the changes of one feed.
+    pub(super) fn forget(&mut self, feed: usize) {
+        for place in 0..self.changes.len() {
+            if self.changes[place].as_ref().is_some_and(|(change, _)| change.feed == feed) {
+                self.remove(place);
+            }
+        }
+    }
+
+    fn remove(&mut self, place: usize) {
+        if let Some((_, bytes)) = self.changes[place].take() {
+            self.rows -= 1;
+            self.bytes -= bytes;
+        }
     }
 
     fn drop_replaced(&mut self) {
         for place in self.indexed..self.changes.len() {
-            let Some(change) = &self.changes[place] else { continue };
+            let Some((change, _)) = &self.changes[place] else { continue };
             if let Some(earlier) = self.places.insert((change.feed, change.id.clone()), place) {
-                self.changes[earlier] = None;
-                self.replaced += 1;
+                self.remove(earlier);
             }
         }
         self.indexed = self.changes.len();
@@ -76,10 +145,10 @@ impl BatchBuilder {
 
     /// The last change of each row: upserts with parents first, then tombstones with children first.
     pub(super) fn finish(mut self) -> Vec<RawChange> {
-        if self.distinct < self.changes.len() {
+        if self.has_others || self.walks > 1 {
             self.drop_replaced();
         }
-        let mut changes: Vec<_> = self.changes.into_iter().flatten().collect();
+        let mut changes: Vec<_> = self.changes.into_iter().flatten().map(|(change, _)| change).collect();
         // Each round is in that order already, but a pull can end one round and read the next.
         changes.sort_by_key(|change| match change.row {
             Some(_) => change.feed,
@@ -95,16 +164,14 @@ mod tests {
 
     #[test]
     fn a_batch_has_each_rows_last_change_in_the_order_of_foreign_keys() {
-        let mut builder = BatchBuilder::new(10);
+        let mut builder = BatchBuilder::new(BatchLimit { rows: 10, bytes: 1 }, None);
         for (feed, id, is_upsert) in
             [(0, 1, true), (0, 2, false), (1, 1, true), (1, 3, false), (0, 1, false), (0, 4, true)]
         {
-            builder.push(RawChange {
-                feed,
-                id: vec![id],
-                time: None,
-                row: is_upsert.then(|| Box::new(()) as _),
-            });
+            builder.push(
+                RawChange { feed, id: vec![id], time: None, row: is_upsert.then(|| Box::new(()) as _) },
+                0,
+            );
         }
         let changes: Vec<_> =
             builder.finish().iter().map(|change| (change.feed, change.id[0], change.row.is_some())).collect();
@@ -112,12 +179,22 @@ mod tests {
     }
 
     #[test]
+    fn a_statement_asks_for_more_rows_as_they_prove_to_be_small() {
+        let mut builder = BatchBuilder::new(BatchLimit { rows: 1_000, bytes: 100_000 }, None);
+        assert_eq!(builder.fetch_size(0), 32);
+        builder.sampled(0, 32, 320);
+        assert_eq!([builder.fetch_size(0), builder.fetch_size(1)], [256, 32]);
+        builder.sampled(0, 256, 256 * 30_000);
+        assert_eq!(builder.fetch_size(0), 4);
+    }
+
+    #[test]
     fn a_full_batch_still_takes_the_rows_that_it_has() {
-        let mut builder = BatchBuilder::new(2);
+        let mut builder = BatchBuilder::new(BatchLimit { rows: 2, bytes: 1 }, None);
         let taken = [1, 1, 2, 3, 2, 1].map(|id| {
             let is_taken = builder.takes(0, &[id]);
             if is_taken {
-                builder.push(RawChange { feed: 0, id: vec![id], time: None, row: None });
+                builder.push(RawChange { feed: 0, id: vec![id], time: None, row: None }, 0);
             }
             is_taken
         });

@@ -1,70 +1,92 @@
 //! The steps of a pull, for all its tables: look for news, open a snapshot, and read rounds in it.
 
 use super::builder::{BatchBuilder, Read};
-use super::cursor::RoundStage;
-use super::stamping::{is_source, stamp_tenant};
+use super::cursor::{Lineage, RoundStage};
+use super::history;
+use super::stamping::stamp_tenant;
 use super::state::State;
 use super::table::TablePull;
+use super::verify::{Standing, is_unchanged, note_bypass, take_first_census, verify};
 use crate::dialect::Dialect;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::sync::change::Status;
-use crate::sync::engine::{self, Stamping};
-use crate::sync::fault::name_table;
+use crate::sync::digest::Digest;
+use crate::sync::engine::{self, Stamping, StateQuery};
 use crate::sync::session::Connection;
 use crate::sync::snapshot::Snapshot;
 
 /// The most entries of one table that a pull stamps.
 const MOST_STAMPED: usize = 20_000;
 
-/// How often a pull takes a snapshot, if a table was rewritten while it waited for that table's lock.
+/// How often a pull takes a snapshot.
 const ATTEMPTS: usize = 3;
 
-/// What becomes of the entries that have no stamp.
-#[derive(Clone, Copy, PartialEq)]
-enum Unstamped {
-    /// The next pull on this connection stamps them.
-    StampedNext,
-    /// Only a pull on the primary, outside a transaction, can.
-    StampedElsewhere,
+/// What came of one snapshot.
+enum Attempt {
+    Read(Status),
+    /// A table was rewritten while the pull waited for its lock.
+    Stale,
+    /// It lacks commits to this table that the cursor has.
+    Behind {
+        table: usize,
+    },
 }
 
-/// What a pull knows before it takes a snapshot.
-enum Preflight {
-    /// There is nothing to read, and this is the answer.
-    Answer(Status),
-    Read(Unstamped),
+/// What a state is read for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    LookForNews,
+    ReadRows,
 }
 
 pub(super) struct Pull<DB: Dialect> {
     /// Parents first. There is at least one.
     pub tables: Vec<TablePull<DB>>,
     pub batch: BatchBuilder,
+    /// Of the tables, when their catalog was last found to agree with the cursor.
+    pub signature: Option<Digest<6>>,
 }
 
 impl<DB: Dialect> Pull<DB> {
     /// Fills the batch, and moves each table's progress past it.
     pub(super) async fn run(&mut self, connection: &mut dyn Connection<DB>) -> Result<Status> {
-        let unstamped = match self.preflight(connection).await? {
-            Preflight::Answer(status) => return Ok(status),
-            Preflight::Read(unstamped) => unstamped,
-        };
+        let outcome = self.fill(connection).await;
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::FeedUnavailable) {
+            for table in &self.tables {
+                // The refusal says more than any failure here, as of a role that may only read.
+                let _ = note_bypass(connection.executor(0), &table.view.layout).await;
+            }
+        }
+        outcome
+    }
+
+    async fn fill(&mut self, connection: &mut dyn Connection<DB>) -> Result<Status> {
+        if let Some(status) = self.preflight(connection).await? {
+            return Ok(status);
+        }
+        let mut is_up_to_date = false;
         for _ in 0..ATTEMPTS {
             let snapshot = Snapshot::open(connection).await?;
-            let outcome = self.read(connection, snapshot, unstamped).await;
-            match snapshot.close(connection, outcome).await? {
-                Some(status) => return Ok(status),
-                None if snapshot == Snapshot::Own => {}
-                None => break,
+            let attempt = self.read(connection, snapshot, is_up_to_date).await;
+            match snapshot.close(connection, attempt).await? {
+                Attempt::Read(status) => return Ok(status),
+                _ if snapshot == Snapshot::Callers => break,
+                Attempt::Stale => {}
+                Attempt::Behind { table } => {
+                    // On a source, what the next snapshot still lacks is lost.
+                    let layout = &self.tables[table].view.layout;
+                    is_up_to_date = engine::of::<DB>().is_up_to_date(connection.executor(0), layout).await?;
+                    if !is_up_to_date {
+                        break;
+                    }
+                }
             }
         }
         Ok(Status::HeldBack)
     }
 
     /// Answers a pull with no news in one statement, and stamps the entries that wait for that.
-    async fn preflight(&mut self, connection: &mut dyn Connection<DB>) -> Result<Preflight> {
-        if self.tables.iter().any(TablePull::is_from_later_epoch) {
-            return Ok(Preflight::Answer(Status::HeldBack));
-        }
+    async fn preflight(&mut self, connection: &mut dyn Connection<DB>) -> Result<Option<Status>> {
         let stamping = engine::of::<DB>().stamping();
         // In the middle of a round there surely is news. Entries are stamped even then, once a first sync
         // is past its backfill, so that the round after this one can take all of them.
@@ -74,87 +96,97 @@ impl<DB: Dialect> Pull<DB> {
             None => false,
         };
         if self.tables.iter().any(needs_no_state) {
-            return Ok(Preflight::Read(Unstamped::StampedNext));
+            return Ok(None);
         }
 
-        let states = self.read_states(connection, false).await?;
-        if !self.verify(connection, &states).await? {
-            return Ok(Preflight::Answer(Status::HeldBack));
+        let states = self.read_states(connection, Purpose::LookForNews).await?;
+        if let Some(stamping) = stamping
+            && let Some(has_backlog) = self.stamp(connection, stamping, &states).await?
+        {
+            // A backfill that began before its entries were stamped would be followed by all of them.
+            return Ok(has_backlog.then_some(Status::More));
         }
-        if let Some(stamping) = stamping.filter(|_| has_unstamped(&states)) {
-            return self.stamp(connection, stamping, &states).await;
-        }
-        if self.has_news(&states) {
-            return Ok(Preflight::Read(Unstamped::StampedNext));
+        let is_quiet = |(table, state): (&TablePull<DB>, &State)| {
+            is_unchanged(table, state)
+                && !table.has_news(state)
+                && !table.has_unread_unstamped(state)
+                && !state.has_own_writes
+        };
+        if !self.tables.iter().zip(&states).all(is_quiet) {
+            return Ok(None);
         }
         for (table, state) in self.tables.iter_mut().zip(&states) {
             table.forget_ended_transactions(state);
         }
-        Ok(Preflight::Answer(status_at_end(&states)))
+        self.signature = self.signature_of(&states);
+        Ok(Some(Status::Complete))
     }
 
+    /// Returns whether entries are left for the next pull to stamp, or `None` if this one stamps none.
     async fn stamp(
         &mut self,
         connection: &mut dyn Connection<DB>,
         stamping: &dyn Stamping<DB>,
         states: &[State],
-    ) -> Result<Preflight> {
+    ) -> Result<Option<bool>> {
         let executor = connection.executor(0);
-        if states.iter().any(|state| state.is_read_only)
+        if states.iter().all(|state| state.unstamped.is_none() || state.is_read_only)
             || engine::of::<DB>().is_in_transaction(executor).await?
         {
-            return Ok(Preflight::Read(Unstamped::StampedElsewhere));
+            return Ok(None);
         }
-        let mut unstamped = Unstamped::StampedNext;
-        for (table, _) in self.tables.iter().zip(states).filter(|(_, state)| state.last_unstamped.is_some()) {
-            if !is_source(executor, stamping, &table.view.layout).await? {
-                unstamped = Unstamped::StampedElsewhere;
-            } else if stamp_tenant(executor, stamping, &table.view, MOST_STAMPED).await?.has_backlog {
-                // A backfill that began before its entries were stamped would be followed by all of them.
-                return Ok(Preflight::Answer(Status::More));
+        let mut has_backlog = None;
+        for (table, _) in self.tables.iter().zip(states).filter(|(_, state)| state.unstamped.is_some()) {
+            if has_backlog != Some(true) && stamping.is_source(executor, &table.view.layout).await? {
+                has_backlog =
+                    Some(stamp_tenant(executor, stamping, &table.view, MOST_STAMPED).await?.has_backlog);
             }
         }
-        Ok(Preflight::Read(unstamped))
+        Ok(has_backlog)
     }
 
-    /// Returns `None`, having read nothing, if the snapshot is of no use for one of the tables.
     async fn read(
         &mut self,
         connection: &mut dyn Connection<DB>,
         snapshot: Snapshot,
-        unstamped: Unstamped,
-    ) -> Result<Option<Status>> {
-        let mut states = self.read_states(connection, true).await?;
+        is_up_to_date: bool,
+    ) -> Result<Attempt> {
+        let states = self.read_states(connection, Purpose::ReadRows).await?;
         if states.iter().any(|state| state.is_snapshot_stale) {
-            return Ok(None);
+            return Ok(Attempt::Stale);
         }
-        if !self.verify(connection, &states).await? {
-            return Ok(Some(Status::HeldBack));
+        if states.iter().any(|state| state.has_own_writes) {
+            return Ok(Attempt::Read(Status::HeldBack));
         }
-
-        let mut status = match self.read_rounds(connection, &states).await? {
-            Read::Paused => Status::More,
-            Read::Finished if snapshot == Snapshot::Own => {
-                self.read_unstamped(connection, &states, unstamped).await?
-            }
-            Read::Finished => Status::Complete,
+        if let Standing::Behind { table } = self.advance_to(connection, &states, is_up_to_date).await? {
+            return Ok(Attempt::Behind { table });
+        }
+        let read = self.read_rounds(connection, &states).await?;
+        let status = match snapshot {
+            Snapshot::Own if read == Read::Paused => Status::More,
+            Snapshot::Own => self.read_unstamped(connection).await?,
+            Snapshot::Callers => self.reread_states(connection, read).await?,
         };
-        if snapshot == Snapshot::Callers {
-            // A purge may have taken entries meanwhile, and the rows that were read may be newer still.
-            states = self.read_states(connection, true).await?;
-            let is_level = self.verify(connection, &states).await?;
-            status = match status {
-                _ if !is_level => Status::HeldBack,
-                Status::Complete if self.has_news(&states) => Status::More,
-                Status::Complete if has_unstamped(&states) => Status::HeldBack,
-                Status::Complete => status_at_end(&states),
-                unfinished => unfinished,
-            };
+        take_first_census(connection.executor(0), &mut self.tables).await?;
+        Ok(Attempt::Read(status))
+    }
+
+    /// Verifies the cursor against these states, and then has it vouch for them.
+    async fn advance_to(
+        &mut self,
+        connection: &mut dyn Connection<DB>,
+        states: &[State],
+        is_up_to_date: bool,
+    ) -> Result<Standing> {
+        let standing = verify(connection.executor(0), &mut self.tables, states, is_up_to_date).await?;
+        if standing == Standing::Level {
+            for (table, state) in self.tables.iter_mut().zip(states) {
+                table.view.column_types = state.column_types;
+                history::raise(&mut table.progress, state);
+            }
+            self.signature = self.signature_of(states);
         }
-        for (table, state) in self.tables.iter_mut().zip(&states) {
-            table.raise_watermark(state);
-        }
-        Ok(Some(status))
+        Ok(standing)
     }
 
     /// Ends the round that is under way, if one is, and then reads a whole new one.
@@ -172,14 +204,16 @@ impl<DB: Dialect> Pull<DB> {
     /// Reads upserts with parents first, and then tombstones with children first.
     async fn finish_round(&mut self, connection: &mut dyn Connection<DB>, states: &[State]) -> Result<Read> {
         for (table, state) in self.tables.iter_mut().zip(states) {
-            let read = table.read_upserts(connection.executor(table.feed), state, &mut self.batch).await;
-            if read.map_err(|error| name_table(error, &table.view.layout))? == Read::Paused {
+            if table.read_upserts(connection.executor(table.feed), state, &mut self.batch).await?
+                == Read::Paused
+            {
                 return Ok(Read::Paused);
             }
         }
         for (table, state) in self.tables.iter_mut().zip(states).rev() {
-            let read = table.read_tombstones(connection.executor(table.feed), state, &mut self.batch).await;
-            if read.map_err(|error| name_table(error, &table.view.layout))? == Read::Paused {
+            if table.read_tombstones(connection.executor(table.feed), state, &mut self.batch).await?
+                == Read::Paused
+            {
                 return Ok(Read::Paused);
             }
         }
@@ -187,49 +221,67 @@ impl<DB: Dialect> Pull<DB> {
     }
 
     /// What has been committed and not yet stamped is part of the snapshot, so a complete copy needs it.
-    async fn read_unstamped(
-        &mut self,
-        connection: &mut dyn Connection<DB>,
-        states: &[State],
-        unstamped: Unstamped,
-    ) -> Result<Status> {
-        for (table, _) in self.tables.iter().zip(states).filter(|(_, state)| state.last_unstamped.is_some()) {
-            let read = table.read_unstamped(connection.executor(table.feed), &mut self.batch).await;
-            if read.map_err(|error| name_table(error, &table.view.layout))? == Read::Paused {
-                // Where nothing can be stamped, another pull at once would get no further than this one.
-                return Ok(if unstamped == Unstamped::StampedNext { Status::More } else { Status::HeldBack });
+    async fn read_unstamped(&mut self, connection: &mut dyn Connection<DB>) -> Result<Status> {
+        for table in &mut self.tables {
+            if table.read_unstamped(connection.executor(table.feed), &mut self.batch).await? == Read::Paused {
+                return Ok(Status::More);
             }
         }
-        Ok(status_at_end(states))
+        Ok(Status::Complete)
     }
 
+    /// In the caller's transaction each statement may see a later moment. A purge may have taken entries
+    /// meanwhile, and the rows that were read may be newer than the first state.
+    async fn reread_states(&mut self, connection: &mut dyn Connection<DB>, read: Read) -> Result<Status> {
+        let states = self.read_states(connection, Purpose::ReadRows).await?;
+        self.advance_to(connection, &states, true).await?;
+        for table in
+            self.tables.iter().filter(|table| table.progress.held().is_empty() && table.replaced.is_some())
+        {
+            self.batch.forget(table.feed);
+        }
+        let mut tables = self.tables.iter().zip(&states);
+        Ok(if read == Read::Paused || tables.clone().any(|(table, state)| table.has_news(state)) {
+            Status::More
+        } else if tables.any(|(table, state)| table.has_unread_unstamped(state)) {
+            // They may be the transaction's own.
+            Status::HeldBack
+        } else {
+            Status::Complete
+        })
+    }
+
+    /// Reads the catalog too, unless the tables' signature shows that it is as the cursor knows it.
     async fn read_states(
         &mut self,
         connection: &mut dyn Connection<DB>,
-        locks_tables: bool,
+        purpose: Purpose,
     ) -> Result<Vec<State>> {
-        let queries: Vec<_> = self.tables.iter().map(|table| table.state_query(locks_tables)).collect();
+        let knows_catalog =
+            self.tables.iter().all(|table| matches!(table.progress.lineage, Some(Lineage::Epoch(_))));
+        if self.signature.is_some() && knows_catalog {
+            let states = State::read_all(connection.executor(0), &self.state_queries(purpose)?).await?;
+            if self.signature_of(&states) == self.signature {
+                return Ok(states);
+            }
+        }
+        self.signature = None;
+        let mut queries = self.state_queries(purpose)?;
+        queries.iter_mut().for_each(|query| query.reads_catalog = true);
         State::read_all(connection.executor(0), &queries).await
     }
 
-    /// Fails unless each journal can continue from the cursor. Returns false on a server that is behind it.
-    async fn verify(&mut self, connection: &mut dyn Connection<DB>, states: &[State]) -> Result<bool> {
-        for (table, state) in self.tables.iter_mut().zip(states) {
-            table.verify(connection.executor(0), state).await?;
-        }
-        Ok(!self.tables.iter().zip(states).any(|(table, state)| table.is_ahead_of(state)))
+    fn state_queries(&self, purpose: Purpose) -> Result<Vec<StateQuery<'_, DB>>> {
+        let precedes_rows = purpose == Purpose::ReadRows;
+        self.tables.iter().map(|table| Ok(StateQuery { precedes_rows, ..table.state_query()? })).collect()
     }
 
-    fn has_news(&self, states: &[State]) -> bool {
-        self.tables.iter().zip(states).any(|(table, state)| table.has_news(state))
+    /// The models count too, since they decide which columns the catalog is asked about.
+    fn signature_of(&self, states: &[State]) -> Option<Digest<6>> {
+        let part = |(table, state): (&TablePull<DB>, &State)| {
+            let signature = state.signature.as_ref()?;
+            Some(format!("{signature} {:?} {};", table.progress.shape?.0, table.view.layout.hash()))
+        };
+        self.tables.iter().zip(states).map(part).collect::<Option<String>>().map(Digest::of)
     }
-}
-
-fn has_unstamped(states: &[State]) -> bool {
-    states.iter().any(|state| state.last_unstamped.is_some())
-}
-
-/// The status of a copy that has everything below the horizon.
-fn status_at_end(states: &[State]) -> Status {
-    if states.iter().any(State::has_entries_past_horizon) { Status::HeldBack } else { Status::Complete }
 }

@@ -2,7 +2,7 @@
 
 use crate::dialect::Dialect;
 use crate::sync::engine;
-use crate::sync::layout::{Layout, join};
+use crate::sync::layout::{Layout, TrackedColumn, join};
 use crate::sync::sql::sql;
 use crate::sync::view::{Columns, View};
 use crate::tree::Pieces;
@@ -25,18 +25,29 @@ pub(super) fn selected_ids(layout: &Layout) -> String {
     join(&layout.ids, "", |id| format!(", __{}", id.copy))
 }
 
-/// The condition that the table's row is the tenant's, and has the id that the subquery `__j` selected.
-pub(super) fn is_row_of_entry<DB: Dialect>(view: &View<DB>) -> Pieces<DB> {
+/// ` AND ..` for each part of an id, whose two sides the functions give. The first side is the indexed one.
+pub(super) fn is_same_id<DB: Dialect>(
+    layout: &Layout,
+    left: impl Fn(&TrackedColumn) -> String,
+    right: impl Fn(&TrackedColumn) -> String,
+) -> String {
     let engine = engine::of::<DB>();
-    let same_id = join(&view.layout.ids, "", |id| {
-        let row = format!("{}.{}", view.layout.table, id.quoted);
-        let entry = format!("__j.__{}", id.copy);
+    join(&layout.ids, "", |id| {
+        let (left, right) = (left(id), right(id));
         // The plain comparison is the one that an index serves.
-        let mut test = format!(" AND {row} = {entry}");
+        let mut test = format!(" AND {left} = {right}");
         if id.is_text() {
-            test += &format!(" AND {} = {}", engine.bytewise(&row), engine.bytewise(&entry));
+            test += &format!(" AND {} = {}", engine.bytewise(&left), engine.bytewise(&right));
         }
         test
-    });
-    sql![view.in_tenant(Columns::Original), same_id]
+    })
+}
+
+/// The condition that the table's row is the tenant's, and has the id that the subquery `__j` selected.
+pub(super) fn is_row_of_entry<DB: Dialect>(view: &View<DB>) -> Pieces<DB> {
+    let of_row = |id: &TrackedColumn| format!("{}.{}", view.layout.table, id.quoted);
+    sql![
+        view.in_tenant(Columns::Original),
+        is_same_id::<DB>(&view.layout, of_row, |id| format!("__j.__{}", id.copy))
+    ]
 }

@@ -18,13 +18,12 @@ use crate::error::Result;
 use crate::exec::{Executor, RawRow};
 use crate::sync::change::RawChange;
 use crate::sync::engine::{self, LogPosition};
-use crate::sync::layout::join;
 use crate::sync::rows;
 use crate::sync::sql::sql;
 use crate::sync::view::{Columns, ENTRIES, View};
 use crate::tree::Pieces;
 
-/// After a statement with a window of this many entries, a batch is sent even though it has room.
+/// The most entries that one statement looks at.
 const WIDEST_WINDOW: i64 = 32_768;
 
 /// What a statement says of an entry's row. It is NULL where the caller has no such row.
@@ -90,13 +89,17 @@ impl<DB: Dialect> LogScan<'_, DB> {
         batch: &mut BatchBuilder,
     ) -> Result<Read> {
         let first = self.view.width()?;
-        let mut window = batch.room() as i64 + 1;
+        let mut window = 0;
         loop {
-            // Rows that the batch has already take no room, so only this many are sure to overfill it.
-            let mut statement = self.statement(range, *position, window, batch.size() as i64 + 1)?;
+            // Rows that the batch has already take no room, so its room is no limit.
+            let limit = batch.fetch_size(self.feed) + 1;
+            window = window.max(limit.min(batch.room() + 1) as i64);
+            let mut statement = self.statement(range, *position, window, limit as i64)?;
+            let (mut returned, mut loaded, mut bytes) = (0, 0, 0);
             let mut is_batch_full = false;
             let mut is_window_full = false;
             let mut sink = |row: &mut dyn RawRow<DB>| {
+                returned += 1;
                 let liveness = rows::number(row, first + LIVENESS)?;
                 // The window's last entry comes whatever the pass, to say how far the window went.
                 let is_wanted = liveness.unwrap_or(SOFT_DELETED) != self.pass.skipped();
@@ -104,7 +107,10 @@ impl<DB: Dialect> LogScan<'_, DB> {
                     let id = rows::id_in_columns(self.view, row, first + ID)?;
                     is_batch_full = !batch.takes(self.feed, &id);
                     if !is_batch_full {
-                        batch.push(self.change(id, row, first, liveness)?);
+                        let size = rows::size(row, first)?;
+                        batch.push(self.change(id, row, first, liveness)?, size);
+                        loaded += 1;
+                        bytes += size;
                     }
                 }
                 if is_batch_full {
@@ -116,13 +122,16 @@ impl<DB: Dialect> LogScan<'_, DB> {
                 Ok(())
             };
             executor.rows(&mut statement, &mut sink).await?;
-            if !is_batch_full && !is_window_full {
-                return Ok(Read::Finished);
-            }
-            if is_batch_full || window >= WIDEST_WINDOW {
+            batch.sampled(self.feed, loaded, bytes);
+            if is_batch_full {
                 return Ok(Read::Paused);
             }
-            window = (window * 8).clamp(64, WIDEST_WINDOW);
+            if !is_window_full && returned < limit {
+                return Ok(Read::Finished);
+            }
+            if returned < limit {
+                window = (window * 8).clamp(64, WIDEST_WINDOW);
+            }
         }
     }
 
@@ -139,7 +148,7 @@ impl<DB: Dialect> LogScan<'_, DB> {
             feed: self.feed,
             id,
             time: rows::time(self.view, row, time)?,
-            row: if liveness == Some(LIVE) { rows::model(row)? } else { None },
+            row: if liveness == Some(LIVE) { rows::model(self.view, row)? } else { None },
         })
     }
 
@@ -184,7 +193,7 @@ impl<DB: Dialect> LogScan<'_, DB> {
             self.pass.skipped(),
             " OR __place = ",
             window,
-            format!("){} ORDER BY __place LIMIT ", engine.only_committed(layout)),
+            format!("){}{} ORDER BY __place LIMIT ", engine.only_committed(layout), view.type_tag()),
             limit,
         ])
     }
@@ -204,10 +213,6 @@ impl<DB: Dialect> LogScan<'_, DB> {
             ],
             LogRange::Unstamped => sql!["stamp IS NULL AND entry > ", position.entry],
         };
-        // The tenant heads the order, as it does the index. One that is NULL would spoil MySQL's use of that.
-        let tenants = layout.tenants.iter().zip(&view.tenant).filter(|(_, value)| value.is_some());
-        let tenants = join(tenants.map(|(tenant, _)| tenant), "", |tenant| format!("{}, ", tenant.copy));
-        let order = if stamp == "entry" { stamp } else { "stamp, entry" };
         Ok(sql![
             format!(
                 "SELECT {stamp} AS __stamp, entry AS __entry, {} AS __written{} FROM {} WHERE ",
@@ -220,7 +225,7 @@ impl<DB: Dialect> LogScan<'_, DB> {
             self.synced.condition(view, ENTRIES)?,
             " AND ",
             in_range,
-            format!(" ORDER BY {tenants}{order} LIMIT "),
+            format!(" ORDER BY {}{} LIMIT ", view.tenant_order(""), engine.log_order()),
             window,
         ])
     }

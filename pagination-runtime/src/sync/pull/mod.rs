@@ -14,16 +14,18 @@
 //! | `driver` | The order of a pull's steps, for all its tables |
 //! | `table` | One table's part in each step |
 //! | `state` | What a journal says of one tenant |
+//! | `verify`, `history`, `audit` | Whether the copy can go on from the cursor |
 //! | `backfill`, `log`, `revocation` | The three sources of changes |
 //! | `stamping` | Puts entries in order, where their writers could not |
 
 #[cfg(feature = "registry")]
 mod all;
+mod audit;
 mod backfill;
 mod builder;
 mod cursor;
 mod driver;
-mod durability;
+mod history;
 mod ids;
 mod log;
 mod resume;
@@ -31,9 +33,11 @@ mod revocation;
 mod stamping;
 mod state;
 mod table;
+mod verify;
 
 #[cfg(feature = "registry")]
-pub(super) use all::{Candidate, pull_of_all};
+pub(super) use all::{Candidate, pull_of_all, refuse_too_many};
+pub(super) use audit::row_hash;
 pub(super) use ids::exact_ids;
 pub(super) use resume::JournalPull;
 pub(super) use stamping::stamp_tenant;

@@ -3,7 +3,7 @@
 use pagination_sync_protocol::ResyncReason;
 
 use super::builder::BatchBuilder;
-use super::cursor::{GrantSpelling, JournalCursor, TableProgress, ValueSet, Watermark};
+use super::cursor::{JournalCursor, Spelling, ValueSet, Watermark};
 use super::driver::Pull;
 use super::table::TablePull;
 use crate::cursor::Paginator;
@@ -11,7 +11,9 @@ use crate::dialect::Dialect;
 #[cfg(feature = "registry")]
 use crate::error::ErrorKind;
 use crate::error::{Error, Result};
-use crate::sync::change::{RawBatch, Status};
+use crate::sync::change::{BatchLimit, RawBatch, Status};
+#[cfg(feature = "registry")]
+use crate::sync::digest::Digest;
 use crate::sync::fault::explain;
 use crate::sync::session::Connection;
 use crate::sync::source::Source;
@@ -25,9 +27,9 @@ pub(super) enum Subject {
     #[cfg(feature = "registry")]
     Application {
         /// The hash of the caller's identity.
-        identity: Option<Vec<u8>>,
+        identity: Option<Digest<12>>,
         /// Tables that this version of the program does not know. In a rolling deploy, the next one does.
-        unknown: Vec<TableProgress>,
+        unknown: Vec<super::cursor::TableProgress>,
     },
 }
 
@@ -36,6 +38,8 @@ pub(in crate::sync) struct JournalPull<DB: Dialect> {
     pub(super) binding: TokenContext,
     pub(super) subject: Subject,
     pub(super) pull: Pull<DB>,
+    /// Feeds that the client is to forget, and that the pull does not read.
+    pub(super) dropped: Vec<(usize, ResyncReason)>,
     /// Whether the batch that had the request's cursor left the copy complete.
     #[cfg(feature = "wait")]
     pub was_complete: bool,
@@ -46,31 +50,30 @@ impl<DB: Dialect> JournalPull<DB> {
         paginator: &Paginator,
         source: Source<DB>,
         token: Option<&str>,
-        size: usize,
+        limit: BatchLimit,
     ) -> Result<Self> {
         let binding = source.binding(NIL);
         let grant = ValueSet::granted(source.view.narrowing.as_ref());
         let epoch = source.options.epoch;
-        let open = |token| -> Result<TableProgress> {
+        let open = |token| -> Result<JournalCursor> {
             let payload = paginator.0.open(&binding, token).map_err(|error| explain(error, []))?;
-            let progress =
-                JournalCursor::decode(&payload, &|_| Some(&grant)).and_then(|mut cursor| cursor.tables.pop());
-            let progress = progress.filter(|progress| progress.epoch >= epoch);
-            progress.ok_or_else(|| {
-                Error::resync(
-                    ResyncReason::FeedChanged,
-                    "the cursor was issued for another version of the feed",
-                )
-            })
+            let cursor = JournalCursor::decode(&payload, &|_| Some(&grant));
+            let goes_on = |cursor: &JournalCursor| {
+                cursor.forgotten.is_empty() && cursor.tables.last().is_some_and(|table| table.epoch >= epoch)
+            };
+            let cause = "the cursor was issued for another version of the feed";
+            cursor.filter(goes_on).ok_or_else(|| Error::resync(ResyncReason::FeedChanged, cause))
         };
-        let known = token.map(open).transpose()?;
+        let mut cursor = token.map(open).transpose()?.unwrap_or_default();
         // The token is bound to the tenant too, so the cursor has no hash of that.
-        let table = TablePull::new(0, source.view, Vec::new(), grant, epoch, known);
+        let table = TablePull::new(0, source.view, Vec::new(), grant, epoch, cursor.tables.pop())?;
+        let batch = BatchBuilder::new(limit, cursor.row_bytes);
         Ok(Self {
             paginator: paginator.clone(),
             binding,
             subject: Subject::OneTable,
-            pull: Pull { tables: vec![table], batch: BatchBuilder::new(size) },
+            pull: Pull { tables: vec![table], batch, signature: cursor.signature },
+            dropped: Vec::new(),
             #[cfg(feature = "wait")]
             was_complete: false,
         })
@@ -86,13 +89,11 @@ impl<DB: Dialect> JournalPull<DB> {
         let status = outcome
             .map_err(|error| explain(error, self.pull.tables.iter().map(|table| &table.view.layout)))?;
         let cursor = self.seal(status)?;
-        Ok(RawBatch { changes: self.pull.batch.finish(), cursor, status })
+        let replaced = self.pull.tables.iter().filter_map(|table| Some((table.feed, table.replaced?)));
+        let replaced = replaced.chain(self.dropped).collect();
+        Ok(RawBatch { replaced, changes: self.pull.batch.finish(), cursor, status })
     }
 
-    #[cfg_attr(
-        not(feature = "registry"),
-        allow(unused_variables, reason = "only a cursor of all tables has the status")
-    )]
     fn seal(&self, status: Status) -> Result<Token> {
         let tables = &self.pull.tables;
         let grant_of =
@@ -102,27 +103,28 @@ impl<DB: Dialect> JournalPull<DB> {
                 .0
                 .seal(&self.binding, &cursor.encode(spelling, &grant_of), || tables[0].view.key_name(0))
         };
+        let mut cursor = JournalCursor {
+            signature: self.pull.signature,
+            row_bytes: self.pull.batch.row_bytes().filter(|_| status == Status::More),
+            ..JournalCursor::default()
+        };
         match &self.subject {
             Subject::OneTable => {
-                let progress =
-                    TableProgress { watermark: Watermark::default(), ..tables[0].progress.clone() };
-                seal(
-                    &JournalCursor { tables: vec![progress], ..JournalCursor::default() },
-                    GrantSpelling::Hashed,
-                )
+                // Its grant cannot change, and only that needs the watermark.
+                let mut progress = tables[0].progress.clone();
+                progress.watermark = Watermark { stamped: progress.latest().clone(), ..Watermark::default() };
+                cursor.tables.push(progress);
+                seal(&cursor, Spelling::Short)
             }
             #[cfg(feature = "registry")]
             Subject::Application { identity, unknown } => {
-                let progress =
-                    tables.iter().map(|table| &table.progress).filter(|progress| !progress.is_spent());
-                let cursor = JournalCursor {
-                    identity: identity.clone(),
-                    is_complete: status == Status::Complete,
-                    tables: progress.chain(unknown).cloned().collect(),
-                };
-                // A grant that is too long for a token is written as its hash. A change to it is then a resync.
-                let sealed =
-                    seal(&cursor, GrantSpelling::InFull).or_else(|_| seal(&cursor, GrantSpelling::Hashed));
+                // A table that the caller has lost is left out once the copy has none of its rows.
+                let kept =
+                    tables.iter().filter(|table| !table.grant.is_empty() || !table.progress.is_spent());
+                cursor.tables = kept.map(|table| &table.progress).chain(unknown).cloned().collect();
+                cursor.identity = *identity;
+                cursor.is_complete = status == Status::Complete;
+                let sealed = seal(&cursor, Spelling::InFull).or_else(|_| seal(&cursor, Spelling::Short));
                 sealed.map_err(|_| too_large(tables))
             }
         }
@@ -134,7 +136,7 @@ fn too_large<DB: Dialect>(tables: &[TablePull<DB>]) -> Error {
     let is_changing =
         |table: &TablePull<DB>| table.progress.needs().iter().any(|(values, _)| *values != table.grant);
     if tables.iter().any(is_changing) {
-        return too_many_values();
+        return Error::resync(TOO_MANY_VALUES.reason, TOO_MANY_VALUES.cause);
     }
     Error::new(
         ErrorKind::CursorTooLarge,
@@ -143,9 +145,7 @@ fn too_large<DB: Dialect>(tables: &[TablePull<DB>]) -> Error {
 }
 
 #[cfg(feature = "registry")]
-pub(super) fn too_many_values() -> Error {
-    Error::resync(
-        ResyncReason::AccessChanged,
-        "the caller's access has changed, and has more values than a cursor can hold",
-    )
-}
+pub(super) const TOO_MANY_VALUES: super::table::Doubt = super::table::Doubt {
+    reason: ResyncReason::AccessChanged,
+    cause: "the caller's access has changed, and has more values than a cursor can hold",
+};

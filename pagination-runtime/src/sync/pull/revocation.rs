@@ -1,116 +1,174 @@
 //! Tombstones for the rows of values that the caller has lost.
 //!
 //! The copy may hold any row that had those values while the caller did. A row that came later must
-//! not even be named. The entries' steps tell the two apart: a row was there at some moment if its
-//! presence now, less the sum of its steps since, is positive, or if it has left before it came.
+//! not even be named. The entries' steps tell the two apart: a row was there at some moment if it has
+//! left before it came, or if its presence now, less the sum of its steps since, is positive.
+//!
+//! Each row's moves are looked up by its id, so the work follows the number of rows.
 
 use super::backfill::{Delivery, Walk};
 use super::builder::{BatchBuilder, Read};
-use super::cursor::{Revocation, RevocationStage, ValueSet, Watermark};
-use super::ids::{exact_ids, is_row_of_entry, select_ids, selected_ids};
+use super::cursor::{Revocation, RevocationStage, Unsettled, ValueSet, Watermark};
+use super::ids::{is_row_of_entry, is_same_id, select_ids, selected_ids};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::{Executor, RawRow};
 use crate::sync::change::RawChange;
-use crate::sync::layout::join;
-use crate::sync::sql::sql;
+use crate::sync::engine::{self, LogPosition};
+use crate::sync::layout::TrackedColumn;
+use crate::sync::rows;
+use crate::sync::sql::{is_one_of, sql};
 use crate::sync::view::{Columns, ENTRIES, View};
-use crate::sync::{engine, rows};
+use crate::sync::visibility::Visibility;
 use crate::tree::{Fragment, Pieces};
+
+/// The fewest removals that one statement looks at.
+const NARROWEST_WINDOW: usize = 64;
 
 pub(super) struct RevocationScan<'s, DB: Dialect> {
     pub feed: usize,
     pub view: &'s View<DB>,
     /// A row in these values stays in the copy, and so gets no tombstone.
     pub held: &'s ValueSet,
+    /// Any entry from this stamp on is another server's, from before a restore.
+    pub end: i64,
 }
 
 impl<DB: Dialect> RevocationScan<'_, DB> {
-    /// Adds the next tombstones. The rows that are still there come first, so that one that leaves
-    /// meanwhile is among the departures.
+    /// Adds the next tombstones. The rows that are still there come first, so that one that leaves meanwhile
+    /// is among the departures. Likewise an entry that gets its stamp meanwhile is among the stamped ones.
     pub(super) async fn read(
         &self,
         executor: &mut dyn Executor<DB>,
         revocation: &mut Revocation,
         batch: &mut BatchBuilder,
     ) -> Result<Read> {
-        if let RevocationStage::Rows(mut after) = revocation.stage.clone() {
-            let walk = Walk {
-                feed: self.feed,
-                view: self.view,
-                values: &revocation.values,
-                filter: self.has_stayed(revocation)?,
-                delivery: Delivery::Tombstones,
+        let first_stamped =
+            RevocationStage::Departures(LogPosition { stamp: revocation.synced_to.floor(), entry: 0 });
+        loop {
+            let mut stage = revocation.stage.clone();
+            let (read, next) = match &mut stage {
+                RevocationStage::Rows(after) => {
+                    let walk = Walk {
+                        feed: self.feed,
+                        view: self.view,
+                        values: &revocation.values,
+                        filter: self.has_stayed(revocation)?.shared(),
+                        delivery: Delivery::Tombstones,
+                    };
+                    let unstamped =
+                        engine::of::<DB>().stamping().map(|_| RevocationStage::UnstampedDepartures(0));
+                    (walk.read(executor, after, batch).await?, unstamped.or(Some(first_stamped.clone())))
+                }
+                RevocationStage::UnstampedDepartures(after) => {
+                    let mut position = LogPosition { stamp: 0, entry: *after };
+                    let follows = |position: LogPosition| sql!["stamp IS NULL AND entry > ", position.entry];
+                    let read =
+                        self.read_departures(executor, revocation, follows, &mut position, batch).await?;
+                    *after = position.entry;
+                    (read, Some(first_stamped.clone()))
+                }
+                RevocationStage::Departures(position) => {
+                    let follows = |position| engine::of::<DB>().follows(position);
+                    (self.read_departures(executor, revocation, follows, position, batch).await?, None)
+                }
             };
-            revocation.stage = match walk.read(executor, &mut after, batch).await? {
-                Read::Finished => RevocationStage::Departures(0),
-                Read::Paused => RevocationStage::Rows(after),
-            };
-        }
-        let RevocationStage::Departures(after) = revocation.stage else { return Ok(Read::Paused) };
-
-        let first = self.view.width()?;
-        let mut statement = self.departures(revocation, after, batch.room() as i64 + 1)?;
-        let mut read = Read::Finished;
-        let mut sink = |row: &mut dyn RawRow<DB>| {
-            if batch.room() == 0 {
-                read = Read::Paused;
-                return Ok(());
+            match next.filter(|_| read == Read::Finished) {
+                Some(next) => revocation.stage = next,
+                None => {
+                    revocation.stage = stage;
+                    return Ok(read);
+                }
             }
-            revocation.stage = RevocationStage::Departures(rows::number(row, first)?.unwrap_or(after));
-            let id = rows::id_in_columns(self.view, row, first + 1)?;
-            batch.push(RawChange { feed: self.feed, id, time: None, row: None });
-            Ok(())
-        };
-        executor.rows(&mut statement, &mut sink).await?;
-        Ok(read)
+        }
+    }
+
+    async fn read_departures(
+        &self,
+        executor: &mut dyn Executor<DB>,
+        revocation: &Revocation,
+        follows: fn(LogPosition) -> Pieces<DB>,
+        position: &mut LogPosition,
+        batch: &mut BatchBuilder,
+    ) -> Result<Read> {
+        let first = self.view.width()?;
+        loop {
+            let window = NARROWEST_WINDOW.max(batch.room() + 1);
+            let mut statement = self.departures(revocation, follows(*position), window as i64)?;
+            let (mut passed, mut is_batch_full) = (0, false);
+            let mut sink = |row: &mut dyn RawRow<DB>| {
+                let is_named = rows::number(row, first)? == Some(1);
+                is_batch_full |= is_named && batch.room() == 0;
+                if is_batch_full {
+                    return Ok(());
+                }
+                if is_named {
+                    let id = rows::id_in_columns(self.view, row, first + 3)?;
+                    batch.push(RawChange { feed: self.feed, id, time: None, row: None }, 0);
+                }
+                position.stamp = rows::number(row, first + 1)?.unwrap_or(0);
+                position.entry = rows::number(row, first + 2)?.unwrap_or(0);
+                passed += 1;
+                Ok(())
+            };
+            executor.rows(&mut statement, &mut sink).await?;
+            if passed < window {
+                return Ok(if is_batch_full { Read::Paused } else { Read::Finished });
+            }
+        }
+    }
+
+    /// The condition that `visibility` does not see an entry. Adding 0 keeps the planner to the index by row.
+    fn is_unseen(&self, visibility: &Visibility) -> Fragment<'static, DB> {
+        let engine = engine::of::<DB>();
+        let stamp = engine.stamp_column();
+        let is_running = engine.is_running(self.view, &visibility.running);
+        let is_later = sql![format!("{stamp} + 0 BETWEEN "), visibility.end, " AND ", self.end - 1];
+        sql![format!("({stamp} + 0 IS NULL OR "), is_later, " OR ", is_running, ")"].shared()
     }
 
     /// The condition that an entry came after the watermark.
-    fn is_past(&self, Watermark { stamped, unstamped }: &Watermark) -> Fragment<'static, DB> {
-        let engine = engine::of::<DB>();
-        let stamp = engine.stamp_column();
-        // The first comparison is the one that an index serves.
-        let is_unseen = sql![
-            format!("{stamp} >= "),
-            stamped.floor(),
-            format!(" AND ({stamp} >= "),
-            stamped.end,
-            " OR ",
-            engine.is_running(self.view, &stamped.running),
-            ")",
-        ];
-        match engine.stamping() {
-            Some(_) => sql!["((stamp IS NULL OR ", is_unseen, ") AND entry > ", *unstamped, ")"].shared(),
-            None => sql!["(", is_unseen, ")"].shared(),
-        }
+    fn is_past(&self, Watermark { stamped, unsettled }: &Watermark) -> Fragment<'static, DB> {
+        let key = if engine::of::<DB>().stamping().is_some() { "entry + 0" } else { "stamp + 0" };
+        let was_seen = match unsettled {
+            Unsettled::Listed(seen) if seen.is_empty() => sql!["1 = 0"],
+            Unsettled::UpTo(0) => sql!["1 = 0"],
+            Unsettled::Listed(seen) => sql![is_one_of(key, seen)],
+            Unsettled::UpTo(last) => sql![key, " <= ", *last],
+        };
+        sql![self.is_unseen(stamped), " AND NOT (", was_seen, ")"].shared()
     }
 
-    /// The `FROM` and `WHERE` of a query for the entries of `values` that came after the watermark.
-    fn entries_past(&self, values: &ValueSet, watermark: &Watermark) -> Result<Pieces<DB>> {
-        Ok(sql![
-            format!(" FROM {} WHERE ", engine::of::<DB>().entries_by_stamp(&self.view.layout)),
+    /// The `FROM` and `WHERE` of a query for one row's moves into and out of the lost values. `id` gives each
+    /// part of that row's id.
+    fn moves(
+        &self,
+        revocation: &Revocation,
+        id: impl Fn(&TrackedColumn) -> String,
+    ) -> Result<Fragment<'static, DB>> {
+        let layout = &self.view.layout;
+        let sql = sql![
+            format!(" FROM {} WHERE step <> 0 AND ", engine::of::<DB>().entries_by_row(layout)),
             self.view.in_tenant(ENTRIES),
+            is_same_id::<DB>(layout, |part| part.copy.clone(), id),
             " AND ",
-            values.condition(self.view, ENTRIES)?,
-            " AND ",
-            self.is_past(watermark),
-        ])
+            revocation.values.condition(self.view, ENTRIES)?,
+        ];
+        Ok(sql.shared())
     }
 
     /// The conditions on a row that has been in the lost values since the caller last had them.
     fn has_stayed(&self, revocation: &Revocation) -> Result<Pieces<DB>> {
-        let layout = &self.view.layout;
+        let table = &self.view.layout.table;
+        // As `NOT EXISTS` it could become a join, which reads all the entries for each batch.
         Ok(sql![
             " AND (",
             self.held.condition(self.view, Columns::Original)?,
-            format!(
-                ") IS NOT TRUE AND ({}) NOT IN (SELECT {}",
-                join(&layout.ids, ", ", |id| format!("{}.{}", layout.table, id.quoted)),
-                join(&layout.ids, ", ", |id| id.copy.clone()),
-            ),
-            self.entries_past(&revocation.values, &revocation.watermark)?,
-            " AND step > 0)",
+            ") IS NOT TRUE AND (SELECT 1",
+            self.moves(revocation, |part| format!("{table}.{}", part.quoted))?,
+            " AND step = 1 AND ",
+            self.is_past(&revocation.watermark),
+            " LIMIT 1) IS NULL",
         ])
     }
 
@@ -126,31 +184,49 @@ impl<DB: Dialect> RevocationScan<'_, DB> {
         ])
     }
 
-    /// The query for the other rows that the copy may hold, by their first entry.
-    fn departures(&self, revocation: &Revocation, after: i64, limit: i64) -> Result<Pieces<DB>> {
-        let layout = &self.view.layout;
-        let is_past = self.is_past(&revocation.watermark);
-        let synced_to = Watermark { stamped: revocation.synced_to.clone(), unstamped: 0 };
-        let history_of_each_row = sql![
-            format!("SELECT min(entry) AS __entry{}", select_ids(layout)),
-            sql![", sum(CASE WHEN ", &is_past, " AND step >= -1 THEN step ELSE 0 END) AS __since"],
-            sql![", min(CASE WHEN ", &is_past, " AND step < 0 THEN entry END) AS __left"],
-            sql![", min(CASE WHEN ", &is_past, " AND step > 0 THEN entry END) AS __came"],
-            sql![", min(CASE WHEN ", &is_past, " THEN 0 ELSE step END) AS __before"],
-            self.entries_past(&revocation.values, &synced_to)?,
-            format!(" AND step <> 0 GROUP BY {} HAVING min(step) < 0", exact_ids::<DB>(layout, "")),
+    /// The query for a window of removals, each with a 1 if it is the first of a row that the copy may hold.
+    fn departures(&self, revocation: &Revocation, follows: Pieces<DB>, window: i64) -> Result<Pieces<DB>> {
+        let (engine, view, layout) = (engine::of::<DB>(), self.view, &self.view.layout);
+        let (is_unsynced, is_past) =
+            (self.is_unseen(&revocation.synced_to), self.is_past(&revocation.watermark));
+        let moves = self.moves(revocation, |part| format!("__j.__{}", part.copy))?;
+        let earlier = |step, condition| {
+            sql!["(SELECT 1", &moves, step, condition, " AND entry + 0 < __j.__entry LIMIT 1)"]
+        };
+        let is_named = sql![
+            sql!["CASE WHEN ", earlier(" AND step < 0 AND ", &is_unsynced), " IS NOT NULL THEN 0"],
+            sql![" WHEN ", self.presence(self.held)?, " > 0 THEN 0"],
+            sql![" WHEN ", earlier(" AND step = 1 AND ", &is_past), " IS NULL THEN 1"],
+            // One statement can record a row's arrival before the departure of the one whose id it takes.
+            sql![" WHEN (SELECT sum(step)", &moves, " AND step IN (1, -1) AND ", &is_past, ") < "],
+            sql![self.presence(&revocation.values)?, " THEN 1 ELSE 0 END"],
+        ];
+        let stamp = engine.stamp_column();
+        let removals = sql![
+            format!(
+                "SELECT {stamp} AS __stamp, entry AS __entry{} FROM {}",
+                select_ids(layout),
+                engine.entries_by_stamp(layout)
+            ),
+            sql![" WHERE ", view.confine_to_tenant(ENTRIES).condition(true), " AND ", follows],
+            sql![
+                " AND step + 0 < 0 AND ",
+                revocation.values.condition(view, ENTRIES)?,
+                " AND ",
+                &is_unsynced
+            ],
+            sql![format!(" ORDER BY {}{} LIMIT ", view.tenant_order(""), engine.log_order()), window],
         ];
         Ok(sql![
-            format!("SELECT {}, __entry{} FROM (", self.view.null_row()?, selected_ids(layout)),
-            history_of_each_row,
-            ") __j WHERE __entry > ",
-            after,
-            " AND (__before < 0 OR __left < coalesce(__came, __left + 1) OR __since < ",
-            self.presence(&revocation.values)?,
-            ") AND ",
-            self.presence(self.held)?,
-            format!(" = 0{} ORDER BY __entry LIMIT ", engine::of::<DB>().only_committed(layout)),
-            limit,
+            format!("SELECT {}, ", view.null_row()?),
+            is_named,
+            format!(", __stamp, __entry{} FROM (", selected_ids(layout)),
+            removals,
+            format!(
+                ") __j WHERE 1 = 1{}{} ORDER BY __stamp, __entry",
+                engine.only_committed(layout),
+                view.type_tag()
+            ),
         ])
     }
 }

@@ -1,35 +1,89 @@
 //! What a journal says of one tenant. One statement reads that for any number of tables.
 
-use super::durability::Durability;
+use super::cursor::{Definition, Rewrites};
 use crate::dialect::{Dialect, TextRow};
 use crate::error::Result;
 use crate::exec::Executor;
-use crate::sync::engine::{self, Health, StateQuery};
+use crate::sync::digest::Digest;
+use crate::sync::engine::{self, Health, Partition, StateQuery, last_entry_time};
 use crate::sync::fault::not_installed;
+use crate::sync::history::Fingerprint;
 use crate::sync::sql::{NamedColumns, separated, sql};
-use crate::sync::view::{ENTRIES, PURGED};
-use crate::sync::visibility::{Visibility, stamps};
+use crate::sync::view::PURGED;
+use crate::sync::visibility::{Visibility, numbers};
 use crate::tree::Pieces;
 
 pub(super) struct State {
-    pub epoch: i64,
+    /// Missing if the table's signature was read in its place.
+    pub catalog: Option<Catalog>,
+    /// Text that stays the same while the catalog does, where there is such a thing.
+    pub signature: Option<String>,
+    /// No stamp below it can still commit.
+    pub horizon: i64,
     /// The stamps that have been committed.
     pub committed: Visibility,
-    /// The next stamp to be given out. A replica does not know.
-    pub next_stamp: Option<i64>,
-    /// The highest stamp among the tenant's purged removals.
+    /// Whether the server cannot list its open transactions, so that `committed` may see some.
+    pub is_unsure: bool,
+    /// The highest stamp among the tenant's purged removals, and among all its purged entries.
     pub last_purged: Option<i64>,
-    /// The highest stamp among its entries.
-    pub last_stamp: Option<i64>,
-    /// The highest number among its entries that have no stamp yet.
-    pub last_unstamped: Option<i64>,
-    /// Those of the cursor's open transactions that have written to the tenant since, ascending.
+    pub last_compacted: Option<i64>,
+    /// Its highest stamp, and what lies below that and may have committed later.
+    pub stamped: Option<Tail>,
+    pub window_start: Option<i64>,
+    /// Its entries that have no stamp yet.
+    pub unstamped: Option<Tail>,
+    /// Some of the window's stamps, or of those entries' numbers, ascending.
+    pub seen: Vec<i64>,
+    /// What is there of the cursor's marks.
+    pub marked: Found,
+    pub marked_unstamped: Found,
+    /// Those of the cursor's open transactions that have committed a write to the tenant since, ascending.
     pub late: Vec<i64>,
+    /// Whether the connection sees writes of its own to the tenant, which may yet be rolled back.
+    pub has_own_writes: bool,
     /// Whether the server or the session refuses writes.
     pub is_read_only: bool,
     /// Whether the table was rewritten after the transaction's snapshot was taken, and so looks empty.
     pub is_snapshot_stale: bool,
-    pub durability: Durability,
+    pub lacks_moves_index: bool,
+    /// Changes with the columns' types, where a prepared statement does not survive that.
+    pub column_types: Option<i64>,
+    /// When the table was last altered, in Unix seconds, where the catalog says.
+    pub altered_at: i64,
+    pub storage: Storage,
+}
+
+pub(super) struct Catalog {
+    /// It changes if the journal is reset, or its triggers may have missed a write.
+    pub epoch: i64,
+    /// A hash of the partitions' files, which a cursor of the first format has in its lineage.
+    pub partition_files: i64,
+    pub definition: Option<Definition>,
+}
+
+/// The highest of some stamps or numbers. Only a state that precedes rows has the rest of it for certain.
+#[derive(Clone, Copy)]
+pub(super) struct Tail {
+    pub last: i64,
+    pub fingerprint: Fingerprint,
+    pub count: i64,
+}
+
+/// The fingerprint of a mark's own entry if that is there, and how many entries its window has.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Found {
+    pub fingerprint: Option<Fingerprint>,
+    pub count: i64,
+}
+
+/// How rows can come and go without firing a trigger.
+pub(super) enum Storage {
+    /// They cannot, or this server cannot tell.
+    Recorded,
+    /// By `TRUNCATE`. An empty table's first row has no arrival.
+    Truncatable { first_arrival: Option<i64>, last_entry: i64 },
+    /// With a partition. They are listed here, or take a statement of their own.
+    Partitioned { server: Digest<2>, listed: Option<Vec<Partition>>, last_entry: Option<i64> },
 }
 
 impl State {
@@ -39,7 +93,11 @@ impl State {
         queries: &[StateQuery<'_, DB>],
     ) -> Result<Vec<Self>> {
         let engine = engine::of::<DB>();
-        let healths: Vec<_> = queries.iter().map(|query| Health::quick(engine, &query.view.layout)).collect();
+        let health = |query: &StateQuery<'_, DB>| {
+            let health = if query.reads_catalog { Health::with_catalog } else { Health::quick };
+            health(engine, &query.view.layout)
+        };
+        let healths: Vec<_> = queries.iter().map(health).collect();
         let selects = queries
             .iter()
             .zip(&healths)
@@ -62,47 +120,128 @@ impl State {
 
     fn parse(row: &TextRow) -> Option<Self> {
         let horizon: i64 = row.get("horizon")?;
-        let mut late: Vec<_> = stamps(row.named("late").unwrap_or_default()).collect();
-        late.sort_unstable();
-        late.dedup();
+        let fingerprint = |name| row.get(name).map(Digest::of_number);
+        let tail = |[last, time, count]: [&'static str; 3]| {
+            let last = row.get(last).filter(|&last| last >= 0)?;
+            Some(Tail {
+                last,
+                fingerprint: fingerprint(time).unwrap_or_default(),
+                count: row.get(count).unwrap_or(0),
+            })
+        };
+        let found =
+            |time, count| Found { fingerprint: fingerprint(time), count: row.get(count).unwrap_or(0) };
+        let stamped = tail(["last_stamp", "last_time", "window_count"]);
+        let is_unsure = row.is_set("is_unsure");
+        let committed = match row.named("transactions") {
+            Some(transactions) => Visibility::parse(horizon, transactions)?,
+            None => Visibility::below(stamped.map_or(0, |stamped| stamped.last + 1).max(horizon)),
+        };
         Some(Self {
-            epoch: row.get("epoch")?,
-            committed: Visibility::parse(horizon, row.named("transactions")),
-            next_stamp: row.get("headroom").map(|headroom| horizon.saturating_add(headroom)),
-            last_purged: row.get("last_purged"),
-            last_stamp: row.get("last_stamp"),
-            last_unstamped: row.get("unstamped"),
-            late,
+            catalog: Catalog::parse(row),
+            signature: row.get("signature"),
+            horizon,
+            committed,
+            is_unsure,
+            last_purged: row.get("last_purged").filter(|&stamp| stamp > 0),
+            last_compacted: row.get("first_purged").filter(|&stamp: &i64| stamp < 0).map(|stamp| -stamp),
+            stamped,
+            window_start: row.get("window_start"),
+            unstamped: tail(["unstamped", "unstamped_time", "unstamped_count"]),
+            seen: sorted(row, "seen"),
+            marked: found("marked_time", "marked_count"),
+            marked_unstamped: found("marked_unstamped_time", "marked_unstamped_count"),
+            late: sorted(row, "late"),
+            has_own_writes: row.is_set("has_own_writes"),
             is_read_only: row.is_set("is_read_only"),
             is_snapshot_stale: row.is_set("is_snapshot_stale"),
-            durability: Durability::parse(row),
+            lacks_moves_index: row.is_set("lacks_moves_index"),
+            column_types: row.get("column_types"),
+            altered_at: row.get("altered_at").unwrap_or(0),
+            storage: Storage::parse(row),
         })
     }
 
-    /// Whether the tenant has stamped entries that this connection cannot tell to be safe to pass.
-    pub(super) fn has_entries_past_horizon(&self) -> bool {
-        self.last_stamp >= Some(self.committed.end)
+    pub(super) fn last_stamp(&self) -> Option<i64> {
+        self.stamped.map(|stamped| stamped.last)
     }
+
+    /// The number of the journal's newest entry in any tenant, where entries can lack a stamp.
+    pub(super) fn last_entry(&self) -> Option<i64> {
+        match self.storage {
+            Storage::Recorded => None,
+            Storage::Truncatable { last_entry, .. } => Some(last_entry),
+            Storage::Partitioned { last_entry, .. } => last_entry,
+        }
+    }
+}
+
+impl Catalog {
+    fn parse(row: &TextRow) -> Option<Self> {
+        let rewrites = row.named("key_columns").zip(row.named("storage"));
+        let rewrites =
+            rewrites.map(|(keys, storage)| Rewrites { keys: Digest::of(keys), storage: Digest::of(storage) });
+        Some(Self {
+            epoch: row.get("epoch")?,
+            partition_files: row.get("partition_files").unwrap_or(0),
+            definition: row.named("served_columns").map(|served| Definition {
+                served: Digest::of(served),
+                capacity: row.get("capacity").unwrap_or(0),
+                rewrites,
+            }),
+        })
+    }
+}
+
+impl Storage {
+    fn parse(row: &TextRow) -> Self {
+        let partition = |text: &str| {
+            let (number, version) = text.split_once(':')?;
+            Some((number.parse().ok()?, version.to_owned()))
+        };
+        let listed = row.named("partitions").map(|list| list.split(',').filter_map(partition).collect());
+        let last_entry = row.get("last_entry");
+        if listed.is_some() || row.is_set("is_partitioned") {
+            return Self::Partitioned {
+                server: Digest::of(row.named("server").unwrap_or_default()),
+                listed,
+                last_entry,
+            };
+        }
+        let first_arrival = row.get("first_arrival");
+        last_entry.map_or(Self::Recorded, |last_entry| Self::Truncatable { first_arrival, last_entry })
+    }
+}
+
+fn sorted(row: &TextRow, name: &str) -> Vec<i64> {
+    let mut list: Vec<_> = numbers(row.named(name).unwrap_or_default()).collect();
+    list.sort_unstable();
+    list.dedup();
+    list
 }
 
 fn select<DB: Dialect>(table: usize, query: &StateQuery<'_, DB>, health: &Health) -> Pieces<DB> {
     let engine = engine::of::<DB>();
     let (view, layout) = (query.view, &query.view.layout);
-    let [state, entries, purged] = ["state", "entries", "purged"].map(|name| layout.object(name));
-    let last_stamp = format!("(SELECT max({}) FROM {entries} WHERE ", engine.stamp_column());
-    let mut columns = vec![
-        ("epoch", sql![engine.epoch(layout)]),
-        (
-            "last_purged",
-            sql![format!("(SELECT max(stamp) FROM {purged} WHERE "), view.in_tenant(PURGED), ")"],
-        ),
-        ("last_stamp", sql![last_stamp, view.in_tenant(ENTRIES), ")"]),
-    ];
-    columns.extend(engine.state_columns(query));
+    let purged = |end| {
+        sql![
+            format!("(SELECT {end}(stamp) FROM {} WHERE ", layout.object("purged")),
+            view.in_tenant(PURGED),
+            ")"
+        ]
+    };
+    let mut state = engine.state(query);
+    state.columns.extend([
+        ("last_purged", purged("max")),
+        ("first_purged", purged("min")),
+        ("marked_time", last_entry_time(engine, view, engine.has_stamp(*query.marked.end()))),
+    ]);
     sql![
         format!("SELECT {table} AS table_number, {}, ", health.column()),
-        separated::<DB>(columns.into_iter().map(|(name, value)| value.text(" AS ").text(name)), ", "),
+        separated::<DB>(state.columns.into_iter().map(|(name, value)| value.text(" AS ").text(name)), ", "),
+        format!(" FROM {} s", layout.object("state")),
+        state.joins,
         // Without the key, PostgreSQL expects hundreds of rows, and takes the time to compile the query.
-        format!(" FROM {state} s WHERE s.slot = 0{}", engine.only_committed(layout)),
+        format!(" WHERE s.slot = 0{}", engine.only_committed(layout)),
     ]
 }

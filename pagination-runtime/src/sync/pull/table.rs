@@ -11,12 +11,25 @@ use super::state::State;
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::exec::Executor;
-use crate::sync::engine::{self, LogPosition, StateQuery};
-use crate::sync::fault::unavailable;
-use crate::sync::layout::join;
+use crate::sync::digest::Digest;
+use crate::sync::engine::{LogPosition, StateQuery};
 use crate::sync::sql::sql;
-use crate::sync::view::{PURGED, View};
-use crate::sync::visibility::Visibility;
+use crate::sync::view::View;
+
+/// Why a table's copy cannot be trusted.
+#[derive(Clone, Copy)]
+pub(super) struct Doubt {
+    pub reason: ResyncReason,
+    pub cause: &'static str,
+}
+
+/// What a doubt about one table leads to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum OnDoubt {
+    Resync,
+    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for a pull of all tables"))]
+    Replace,
+}
 
 pub(in crate::sync) struct TablePull<DB: Dialect> {
     /// Its place among the pull's feeds, which its changes are given.
@@ -26,15 +39,16 @@ pub(in crate::sync) struct TablePull<DB: Dialect> {
     #[cfg(feature = "wait")]
     pub scope: Vec<u8>,
     pub(super) grant: ValueSet,
-    /// The program's own epoch.
-    epoch: u32,
     pub(super) progress: TableProgress,
     /// What the cursor needed of the journal when the pull began.
-    needs: Vec<(ValueSet, i64)>,
+    pub(super) needs: Vec<(ValueSet, i64)>,
+    pub(super) on_doubt: OnDoubt,
+    /// Why the batch tells its client to forget the table, if it does.
+    pub(super) replaced: Option<ResyncReason>,
 }
 
 impl<DB: Dialect> TablePull<DB> {
-    /// `known` is what the request's cursor has for the table.
+    /// `epoch` is the program's own, and `known` is what the request's cursor has for the table.
     pub(super) fn new(
         feed: usize,
         view: View<DB>,
@@ -42,101 +56,65 @@ impl<DB: Dialect> TablePull<DB> {
         grant: ValueSet,
         epoch: u32,
         known: Option<TableProgress>,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut progress = known.unwrap_or_else(|| TableProgress {
             name: short_hash(view.feed.model.info.resource),
             scope: short_hash(&scope),
             epoch,
             ..TableProgress::default()
         });
+        // In a rolling deploy either version may answer, so any difference counts, and not only a later one.
+        let shape = Digest::of(format!("{epoch} {} {:?}", view.feed.info.shape, view.selection()?.names));
+        progress.needs_resend |= progress.shape.map_or(progress.epoch != epoch, |known| known != shape);
+        progress.epoch = progress.epoch.max(epoch);
+        progress.shape = Some(shape);
         progress.confine_to(&grant);
-        let needs = progress.needs();
-        Self {
+        Ok(Self {
             feed,
             view,
             #[cfg(feature = "wait")]
             scope,
             grant,
-            epoch,
+            needs: progress.needs(),
             progress,
-            needs,
-        }
+            on_doubt: OnDoubt::Resync,
+            replaced: None,
+        })
     }
 
-    /// Whether a later version of the program issued the cursor. Its rows have fields that this one lacks.
-    pub(super) fn is_from_later_epoch(&self) -> bool {
-        self.progress.epoch > self.epoch
+    /// Starts the table again, or fails if its client cannot do that for one table.
+    pub(super) fn doubt(&mut self, Doubt { reason, cause }: Doubt) -> Result<()> {
+        if self.on_doubt == OnDoubt::Resync {
+            return Err(Error::resync(reason, cause));
+        }
+        self.progress.reset();
+        self.needs.clear();
+        self.replaced.get_or_insert(reason);
+        Ok(())
     }
 
     pub(super) fn stage(&self) -> Option<&RoundStage> {
         self.progress.round.as_ref().map(|round| &round.stage)
     }
 
-    pub(super) fn state_query(&self, locks_table: bool) -> StateQuery<'_, DB> {
-        let TableProgress { synced_to, round, durability, .. } = &self.progress;
+    pub(super) fn state_query(&self) -> Result<StateQuery<'_, DB>> {
+        let TableProgress { synced_to, round, mark, unstamped, .. } = &self.progress;
         let running = synced_to.running.iter().chain(round.iter().flat_map(|round| &round.target.running));
-        let marked = durability.map_or(0, |mark| mark.position);
-        StateQuery { view: &self.view, running: running.copied().collect(), marked, locks_table }
-    }
-
-    fn lineage(&self, state: &State) -> u32 {
-        let types = join(self.view.layout.recorded(), " ", |column| column.sql_type.to_owned());
-        short_hash(format!("{} {} {types}", state.epoch, self.view.layout.hash()))
-    }
-
-    /// Fails unless the journal is the one that the cursor came from, and has every entry that it needs.
-    pub(super) async fn verify(&mut self, executor: &mut dyn Executor<DB>, state: &State) -> Result<()> {
-        if self.progress.lineage.is_some_and(|known| known != self.lineage(state)) {
-            return Err(Error::resync(
-                ResyncReason::TableChanged,
-                "the feed has been reset since the cursor was issued",
-            ));
-        }
-        self.progress.durability = state.durability.verify(self.progress.durability)?;
-        if let Some(next_stamp) = state.next_stamp {
-            if self.progress.latest().end > next_stamp {
-                return Err(Error::resync(
-                    ResyncReason::HistoryLost,
-                    "the cursor is ahead of the database, which has been restored to an earlier state",
-                ));
-            }
-            if let Some(cause) =
-                engine::of::<DB>().foreign_stamps().filter(|_| state.last_stamp > Some(next_stamp))
-            {
-                return Err(unavailable(&self.view.layout, cause));
-            }
-        }
-        // The state has the tenant's last purge, which may have been of other values than the cursor's.
-        for (values, floor) in self.needs.iter().filter(|(_, floor)| state.last_purged >= Some(*floor)) {
-            let mut missed = sql![
-                format!("SELECT 1 FROM {} WHERE ", self.view.layout.object("purged")),
-                self.view.in_tenant(PURGED),
-                " AND ",
-                values.condition(&self.view, PURGED)?,
-                " AND stamp >= ",
-                *floor,
-                " LIMIT 1",
-            ];
-            if !executor.text_rows(&mut missed).await?.is_empty() {
-                return Err(Error::resync(
-                    ResyncReason::Purged,
-                    "tombstones that follow the cursor have been purged",
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether this connection lacks commits that the cursor has, or sees writes of its own that may yet
-    /// be rolled back.
-    pub(super) fn is_ahead_of(&self, state: &State) -> bool {
-        state.committed.end < self.progress.latest().end
-            || state.late.iter().any(|&stamp| !state.committed.sees(stamp))
+        Ok(StateQuery {
+            view: &self.view,
+            selection: self.view.selection()?,
+            running: running.copied().collect(),
+            synced_end: synced_to.end,
+            marked: mark.map_or(0..=0, |mark| mark.window_start..=mark.stamp),
+            marked_unstamped: unstamped.map_or(0, |mark| mark.entry),
+            precedes_rows: false,
+            reads_catalog: false,
+        })
     }
 
     /// The values that the next round backfills.
     fn gained(&self) -> ValueSet {
-        if self.progress.epoch < self.epoch {
+        if self.progress.needs_resend {
             self.grant.clone()
         } else {
             self.grant.without(&self.progress.synced)
@@ -146,8 +124,8 @@ impl<DB: Dialect> TablePull<DB> {
     /// Where the next round ends: just past the tenant's last entry, so that a quiet tenant's cursor
     /// has none of the transactions that are open elsewhere.
     fn next_end(&self, state: &State) -> i64 {
-        let last = state.last_stamp.max(state.last_purged).map_or(0, |last| last.saturating_add(1));
-        last.min(state.committed.end).max(self.progress.synced_to.end)
+        let last_purged = state.last_purged.filter(|&stamp| stamp < state.horizon);
+        state.last_stamp().max(last_purged).map_or(0, |last| last + 1).max(self.progress.synced_to.end)
     }
 
     /// Whether a round would have anything to do.
@@ -161,28 +139,28 @@ impl<DB: Dialect> TablePull<DB> {
             || (has_entries && !self.grant.is_empty())
     }
 
-    /// With no news, forgets the transactions that have ended without writing here.
-    pub(super) fn forget_ended_transactions(&mut self, state: &State) {
-        self.progress.synced_to.running.retain(|&stamp| !state.committed.sees(stamp));
+    /// Whether the tenant has entries without a stamp that the client has not had.
+    pub(super) fn has_unread_unstamped(&self, state: &State) -> bool {
+        let read_to = self.progress.unstamped.map_or(0, |mark| mark.read_to);
+        state.unstamped.is_some_and(|unstamped| unstamped.last > read_to)
     }
 
-    /// Remembers the newest state that the batch may have anything from.
-    pub(super) fn raise_watermark(&mut self, state: &State) {
-        let end = state.last_stamp.map_or(0, |last| last.saturating_add(1));
-        // A standby shows rows above its horizon, and cannot say which.
-        let seen = Visibility { end, ..state.committed.until(end) };
-        let TableProgress { watermark, durability, .. } = &mut self.progress;
-        watermark.stamped = watermark.stamped.union(&seen);
-        watermark.unstamped = watermark.unstamped.max(state.last_unstamped.unwrap_or(0));
-        *durability = state.durability.mark().or(*durability);
+    /// With no news, forgets the transactions that have ended without writing here.
+    pub(super) fn forget_ended_transactions(&mut self, state: &State) {
+        let has_ended =
+            |stamp| if state.is_unsure { stamp < state.horizon } else { state.committed.sees(stamp) };
+        self.progress.synced_to.running.retain(|&stamp| !has_ended(stamp));
     }
 
     pub(super) fn begin_round(&mut self, state: &State) {
         let target = state.committed.until(self.next_end(state));
         self.progress.round =
             Some(Round { target, gained: self.gained(), stage: RoundStage::Backfill(None) });
-        self.progress.epoch = self.epoch;
-        self.progress.lineage = Some(self.lineage(state));
+        self.progress.needs_resend = false;
+        // A backfill of everything has what those entries name.
+        if let Some(mark) = self.progress.unstamped.as_mut().filter(|_| self.progress.synced.is_empty()) {
+            mark.read_to = mark.entry;
+        }
     }
 
     /// The first half of a round: the backfill, and the rows that its entries name.
@@ -200,7 +178,7 @@ impl<DB: Dialect> TablePull<DB> {
                     feed: self.feed,
                     view: &self.view,
                     values: gained,
-                    filter: sql![],
+                    filter: sql![].shared(),
                     delivery: Delivery::Upserts,
                 };
                 if walk.read(executor, after, batch).await? == Read::Paused {
@@ -230,7 +208,12 @@ impl<DB: Dialect> TablePull<DB> {
         if self.read_log(executor, state, batch).await? == Read::Paused {
             return Ok(Read::Paused);
         }
-        let scan = RevocationScan { feed: self.feed, view: &self.view, held: &self.progress.held() };
+        let scan = RevocationScan {
+            feed: self.feed,
+            view: &self.view,
+            held: &self.progress.held(),
+            end: state.committed.end,
+        };
         while let Some(revocation) = self.progress.revocations.first_mut() {
             if scan.read(executor, revocation, batch).await? == Read::Paused {
                 return Ok(Read::Paused);
@@ -279,14 +262,20 @@ impl<DB: Dialect> TablePull<DB> {
         Ok(Read::Finished)
     }
 
-    /// Reads the entries that have no stamp yet. The cursor does not pass them, so they come once more.
+    /// Reads the entries that have no stamp yet. They come once more when they have one.
     pub(super) async fn read_unstamped(
-        &self,
+        &mut self,
         executor: &mut dyn Executor<DB>,
         batch: &mut BatchBuilder,
     ) -> Result<Read> {
-        let synced = &self.progress.synced;
+        let TableProgress { synced, unstamped, .. } = &mut self.progress;
+        let Some(mark) = unstamped.as_mut().filter(|mark| mark.read_to < mark.entry) else {
+            return Ok(Read::Finished);
+        };
         let scan = LogScan { feed: self.feed, view: &self.view, synced, held: synced, pass: Pass::Both };
-        scan.read(executor, LogRange::Unstamped, &mut LogPosition::default(), batch).await
+        let mut position = LogPosition { stamp: 0, entry: mark.read_to };
+        let read = scan.read(executor, LogRange::Unstamped, &mut position, batch).await?;
+        mark.read_to = if read == Read::Finished { mark.entry } else { position.entry.min(mark.entry) };
+        Ok(read)
     }
 }

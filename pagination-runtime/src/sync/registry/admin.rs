@@ -19,7 +19,9 @@ pub(super) async fn pending_sql<C: Send, DB: Dialect>(models: Models<C, DB>, con
     let feeds: Vec<_> = models.into_iter().map(|(feed, _)| feed).collect();
     let layouts: Vec<_> = feeds.iter().map(Layout::of).collect();
     let mut executor = (driver.executor)(conn);
-    admin::pending_sql(feeds, &mut *executor).await.map_err(|error| explain(error, &layouts))
+    admin::pending_sql(&Vec::from_iter(&feeds), &mut *executor)
+        .await
+        .map_err(|error| explain(error, &layouts))
 }
 
 pub(super) async fn check<C: Send, DB: Dialect>(models: Models<C, DB>, conn: &mut C) -> Result<()> {

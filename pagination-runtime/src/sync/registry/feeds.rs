@@ -10,13 +10,14 @@ use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::Trace;
 use crate::request::SizePolicy;
+use crate::sync::change::BatchLimit;
 use crate::sync::changes::Changes;
 use crate::sync::model::{FeedForm, FeedModel, FeedOn};
 use crate::sync::plan::{self, Plan};
-use crate::sync::pull::{Candidate, JournalPull, pull_of_all};
+use crate::sync::pull::{Candidate, JournalPull, pull_of_all, refuse_too_many};
 use crate::sync::request::SyncRequest;
 use crate::sync::session::Driver;
-use crate::sync::source::Source;
+use crate::sync::source::{BATCH_BYTES, Source};
 use crate::value::{NIL, pack};
 
 /// Gives who the caller is, as MessagePack.
@@ -40,6 +41,7 @@ pub(in crate::sync) struct Feeds<Caller: ?Sized, C, DB: Dialect> {
     /// The sizes of a batch of all feeds.
     pub(super) default_size: u32,
     pub(super) max_size: u32,
+    pub(super) max_bytes: usize,
     /// These three have one item for each feed.
     resources: Vec<Resource<Caller, DB>>,
     pub drivers: Vec<Driver<C, DB>>,
@@ -53,6 +55,7 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
             identify: None,
             default_size: 500,
             max_size: 1_000,
+            max_bytes: BATCH_BYTES,
             resources: Vec::new(),
             drivers: Vec::new(),
             writers: Vec::new(),
@@ -85,6 +88,9 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
         });
         self.drivers.push(driver);
         self.writers.push(JsonWriter::of::<M>());
+        if let Err(error) = refuse_too_many::<DB>(&self.paginator, self.resources.len()) {
+            panic!("{error}");
+        }
     }
 
     pub(super) fn names(&self) -> Vec<&'static str> {
@@ -148,11 +154,11 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
             return Err(Error::new(ErrorKind::Forbidden, "the caller may read no feed"));
         };
         let sizes = SizePolicy { default: self.default_size, max: self.max_size, ..any.options.sizes };
-        let size = sizes.resolve(request.size)? as usize;
+        let limit = BatchLimit { rows: sizes.resolve(request.size)? as usize, bytes: self.max_bytes.max(1) };
         let identity = self.identify.as_ref().map(|identify| identify(caller)).transpose()?;
         // Every caller whose identity is `None` would otherwise count as one and the same.
         let identity = identity.filter(|identity| identity != NIL);
-        pull_of_all(&self.paginator, candidates, identity.as_deref(), request.cursor.as_deref(), size)
+        pull_of_all(&self.paginator, candidates, identity.as_deref(), request, limit)
     }
 
     pub(in crate::sync) fn run_all<'c>(

@@ -2,7 +2,7 @@
 
 use std::any::{Any, type_name};
 
-use pagination_sync_protocol::{AppBatch, AppChange};
+use pagination_sync_protocol::{AppBatch, AppChange, Replacement};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -13,6 +13,7 @@ use crate::lossless::Lossless;
 use crate::sync::batch::{Change, SyncBatch};
 use crate::sync::change::{RawBatch, RawChange, Status, unpack};
 use crate::sync::model::{Feed, IdOf, TimeOf};
+use crate::sync::respelled::refuse_respelled;
 
 /// A batch of any resource. It serializes to the same JSON as the model's own.
 pub type JsonBatch = SyncBatch<Value, Value, Value>;
@@ -24,6 +25,8 @@ pub(super) struct JsonWriter {
     row: fn(&dyn Any) -> Result<Box<RawValue>>,
     id: fn(&[u8]) -> Result<Box<RawValue>>,
     time: fn(&[u8]) -> Result<Box<RawValue>>,
+    /// Fails if a row spells its id in another way than `id` does.
+    check: fn(&(dyn Any + Send), &[u8]) -> Result<()>,
 }
 
 impl JsonWriter {
@@ -33,6 +36,9 @@ impl JsonWriter {
             row: |row| write::<M>(&row.downcast_ref::<M>()),
             id: |bytes| write::<M>(&IdOf::<M>(&unpack(bytes)?)),
             time: |bytes| write::<M>(&TimeOf::<M>(&unpack(bytes)?)),
+            check: |row, id| {
+                refuse_respelled(&IdOf::<M>(&unpack(id)?), &row.downcast_ref::<M>(), M::INFO.name)
+            },
         }
     }
 
@@ -55,36 +61,21 @@ pub(super) fn app_batch(batch: RawBatch, writers: &[JsonWriter]) -> Result<AppBa
     let mut changes = Vec::with_capacity(batch.changes.len());
     let mut checked_feed = None;
     for change in batch.changes {
-        let feed = change.feed;
-        let change = writers[feed].change(change)?;
+        let writer = &writers[change.feed];
         // A model spells all its rows alike, so one of each table is enough.
-        if change.data.is_some() && checked_feed.replace(feed) != Some(feed) {
-            refuse_respelled_id(&change)?;
+        if let Some(row) =
+            change.row.as_deref().filter(|_| checked_feed.replace(change.feed) != Some(change.feed))
+        {
+            (writer.check)(row, &change.id)?;
         }
-        changes.push(change);
+        changes.push(writer.change(change)?);
     }
     let mut written = AppBatch::new(changes, batch.cursor);
+    let replacement = |(feed, reason): (usize, _)| Replacement::new(writers[feed].resource, reason);
+    written.replace = batch.replaced.into_iter().map(replacement).collect();
     written.has_more = batch.status == Status::More;
     written.held_back = batch.status == Status::HeldBack;
     Ok(written)
-}
-
-/// The derive sees serde's attributes, but not what a hand-written `Serialize` does to the id. If that
-/// makes text of a number, a client would take a tombstone for another row's, or for nobody's.
-fn refuse_respelled_id(change: &AppChange) -> Result<()> {
-    #[derive(serde::Deserialize)]
-    struct Row<'r> {
-        id: &'r str,
-    }
-    let row = change.data.as_ref().and_then(|data| serde_json::from_str::<Row<'_>>(data.get()).ok());
-    if row.is_some_and(|row| row.id == change.id.get()) {
-        return Err(Error::unsupported(format!(
-            "the rows of `{}` have their `id` as text, and its changes would have a number; put \
-             `#[serde(serialize_with = \"..\")]` on the `#[tiebreak]` field",
-            change.resource
-        )));
-    }
-    Ok(())
 }
 
 /// The batch of a pull of one feed, whose changes need not name their resource.

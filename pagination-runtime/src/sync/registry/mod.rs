@@ -66,7 +66,8 @@ macro_rules! registry {
             /// that its foreign keys point to, as [`pull_all`](Self::pull_all) delivers in this order.
             ///
             /// # Panics
-            /// If a feed has that name already.
+            /// If a feed has that name already, or if a cursor of so many tables would be longer than the
+            /// paginator allows. The default takes about 100.
             #[must_use]
             pub fn feed<M: FeedOn<DB> + Access<Caller> + Serialize>(self) -> Self {
                 self.feed_with::<M>(|changes| changes)
@@ -84,12 +85,20 @@ macro_rules! registry {
             }
 
             /// Replaces the default and the maximum size of a batch of [`pull_all`](Self::pull_all),
-            /// which are 500 and 1,000. A copy becomes complete only once a batch has room for
-            /// all that is left, so choose a size well above what is written between two pulls.
+            /// which are 500 and 1,000. A copy becomes complete only if a batch has room for more
+            /// rows than are written between two pulls.
             #[must_use]
             pub fn batch_sizes(mut self, default: u32, max: u32) -> Self {
                 self.0.default_size = default;
                 self.0.max_size = max;
+                self
+            }
+
+            /// Replaces the most bytes of rows in a batch of [`pull_all`](Self::pull_all), which are 4 MiB. A
+            /// batch ends with the row that reaches them, so a row of any size is delivered.
+            #[must_use]
+            pub fn batch_bytes(mut self, max: usize) -> Self {
+                self.0.max_bytes = max;
                 self
             }
 
@@ -144,8 +153,8 @@ impl<Caller: ?Sized, C: LoadConnection<Backend = DB>, DB: Dialect> Registry<Call
     /// The SQL that brings the database from whatever is installed to what the feeds need, for
     /// `batch_execute` or to save as a migration. It is empty when nothing is to do.
     ///
-    /// A journal of an earlier layout is upgraded, and its cursors go on. One that lacks a trigger, or was
-    /// made for other columns or another name of its table, is replaced, and its clients get `resync_required`.
+    /// Cursors go on after an upgrade from an earlier layout, a renamed table and a widened column. If the
+    /// journal lacks a trigger, or was made for other columns, its clients load that table again.
     ///
     /// # Errors
     /// `feed_unavailable` if the user may not inspect a journal, and `unsupported_query` if two feeds of one

@@ -27,6 +27,7 @@ pub use authorize::Authorize;
 use notifier::Notifier;
 use shared::{Pooled, Shared};
 use waiter::Waiter;
+pub(crate) use waiter::is_passing;
 
 /// A longer timeout is taken as this.
 const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
@@ -95,8 +96,8 @@ impl<Caller: Send + 'static, C: AsyncConnection<Backend = DB> + 'static, DB: Dia
         })
     }
 
-    /// Each batch that has changes or completes the copy, for as long as the stream is kept. It ends
-    /// after an error. A batch is pulled only when it is asked for, so a slow reader buffers nothing.
+    /// Each batch that has changes or completes the copy, for as long as the stream is kept. It waits
+    /// out a database that is away, and ends after any other error. A batch is pulled only when it is asked for, so a slow reader buffers nothing.
     pub fn stream<A: Authorize<Caller>>(
         &self,
         authorize: A,
@@ -104,8 +105,10 @@ impl<Caller: Send + 'static, C: AsyncConnection<Backend = DB> + 'static, DB: Dia
     ) -> impl Stream<Item = Result<AppBatch>> + Send + use<Caller, C, DB, A> {
         futures_util::stream::try_unfold(self.waiter(authorize, request), |mut waiter| async move {
             loop {
-                if let Some(batch) = waiter.next(LONGEST_WAIT).await? {
-                    return Ok(Some((batch, waiter)));
+                match waiter.next(LONGEST_WAIT).await {
+                    Ok(Some(batch)) => return Ok(Some((batch, waiter))),
+                    Err(error) if !is_passing(&error) => return Err(error),
+                    Ok(None) | Err(_) => {}
                 }
             }
         })

@@ -7,7 +7,6 @@ use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use crate::dialect::Dialect;
-use crate::sync::engine;
 use crate::sync::layout::Layout;
 use crate::sync::sql::{separated, sql, uncached};
 use crate::tree::{Fragment, Pieces};
@@ -55,8 +54,7 @@ impl Tail {
         };
         // PostgreSQL takes a bare NULL in a union's first branch for text.
         let epoch = format!(
-            "SELECT {table} AS table_number, {} AS epoch, nullif(s.layout, s.layout) AS entry FROM {} s WHERE s.slot = 0",
-            engine::of::<DB>().epoch(layout),
+            "SELECT {table} AS table_number, s.epoch AS epoch, nullif(s.layout, s.layout) AS entry FROM {} s WHERE s.slot = 0",
             layout.object("state")
         );
         let start = match self.last {

@@ -1,5 +1,6 @@
 //! One client that waits.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,8 +17,21 @@ use crate::sync::request::SyncRequest;
 
 /// The pause after a batch that was held back. Nothing is written when that ends, so no notification comes.
 const RETRY: Duration = Duration::from_secs(1);
-/// A waiter pulls at least this often, for a transaction that stayed open longer than the poller looks.
-const PATIENCE: Duration = Duration::from_secs(1_800);
+/// A waiter pulls at least this often, for a transaction that stayed open longer than the poller looks,
+/// and for a change that wrote no entry.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// The pauses after pulls that failed grow from the first of these to the second.
+const BACK_OFF: RangeInclusive<Duration> = Duration::from_millis(250)..=Duration::from_secs(8);
+
+/// Whether the same pull may succeed later, as when the database or the application's own has been away.
+pub(crate) fn is_passing(error: &Error) -> bool {
+    let is_unreadable =
+        matches!(error.database_error(), Some(diesel::result::Error::DeserializationError(_)));
+    matches!(error.kind(), ErrorKind::Database | ErrorKind::Application)
+        && !error.is_client_error()
+        && !is_unreadable
+}
 
 pub(crate) struct Waiter<Caller, C: AsyncConnection<Backend: Dialect>, A> {
     shared: Arc<Shared<Caller, C>>,
@@ -28,6 +42,8 @@ pub(crate) struct Waiter<Caller, C: AsyncConnection<Backend: Dialect>, A> {
     due: Instant,
     /// Whether the client knows that its copy is complete. An empty batch is otherwise news to it.
     is_complete: Option<bool>,
+    /// The pause after the last pull, if that failed.
+    back_off: Option<Duration>,
 }
 
 impl<Caller, C, DB, A> Waiter<Caller, C, A>
@@ -46,11 +62,25 @@ where
             request: request.clone(),
             due,
             is_complete: None,
+            back_off: None,
         }
     }
 
-    /// Pulls now. Returns the batch, and whether it tells the client anything.
+    /// Pulls now. Returns the batch, and whether it tells the client anything. After an error, the next pull is
+    /// due after a pause.
     pub(crate) async fn pull(&mut self) -> Result<(AppBatch, bool)> {
+        let outcome = self.try_pull().await;
+        let longer = |pause: Duration| (2 * pause).min(*BACK_OFF.end());
+        self.back_off = outcome.is_err().then(|| self.back_off.map_or(*BACK_OFF.start(), longer));
+        if let Some(pause) = self.back_off {
+            self.due = Instant::now() + pause;
+            // The client has been told of the fault, so even an empty batch that is complete is news to it.
+            self.is_complete = Some(false);
+        }
+        outcome
+    }
+
+    async fn try_pull(&mut self) -> Result<(AppBatch, bool)> {
         let pull = {
             let caller = self.authorize.caller().await?;
             let caller = caller
@@ -67,7 +97,8 @@ where
         self.request = self.request.clone().cursor(&batch.cursor);
         let pause = if batch.held_back { RETRY } else { PATIENCE };
         self.due = Instant::now() + if batch.has_more { Duration::ZERO } else { pause };
-        let is_news = !batch.changes.is_empty() || (batch.is_caught_up() && !was_complete);
+        let is_news =
+            !batch.changes.is_empty() || !batch.replace.is_empty() || (batch.is_caught_up() && !was_complete);
         if is_news {
             self.is_complete = Some(batch.is_caught_up());
         }

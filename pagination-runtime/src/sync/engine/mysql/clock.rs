@@ -8,7 +8,7 @@ use super::names::{IS_READ_ONLY, ISOLATION};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::{Executor, Pending};
-use crate::sync::engine::traits::{Clock, OpenWrites, Transact};
+use crate::sync::engine::traits::{Clock, OLD_SNAPSHOT, OpenWrites, Transact};
 use crate::sync::fault::is_denied;
 use crate::sync::layout::Layout;
 use crate::sync::sql::{NamedColumns, one_row, sql, uncached};
@@ -57,8 +57,9 @@ async fn open_writes<DB: Dialect>(executor: &mut dyn Executor<DB>, layout: &Layo
             "this server is a replica or one of a cluster, and does not know the others' open transactions";
         return Ok(OpenWrites { now, since: Err(cause) });
     }
-    // The caller's snapshot can lack a transaction that is no longer open.
-    let has_old_snapshot = !sessions.is_set("is_read_committed") && Mysql.is_in_transaction(executor).await?;
+    if !sessions.is_set("is_read_committed") && Mysql.is_in_transaction(executor).await? {
+        return Ok(OpenWrites { now, since: Err(OLD_SNAPSHOT) });
+    }
     // A denial comes in place of the rows, and libmariadb hangs if a statement that ended so is run again.
     let query = sql![uncached::<DB>(sql![transactions_query(layout)])];
     let transactions = match one_row(executor, query).await {
@@ -70,7 +71,7 @@ async fn open_writes<DB: Dialect>(executor: &mut dyn Executor<DB>, layout: &Layo
     };
     // A statement's time is in whole seconds.
     let running = sessions.get("longest").map_or(now, |seconds: i64| now - 1000 * (seconds + 1));
-    let filled: Option<i64> = transactions.get("filled").filter(|_| !has_old_snapshot);
+    let filled: Option<i64> = transactions.get("filled");
     let since = filled.map(|filled| filled.min(running).min(transactions.get("oldest").unwrap_or(now)));
     Ok(OpenWrites { now, since: Ok(since) })
 }

@@ -1,9 +1,10 @@
 //! What bypasses or breaks a journal's triggers on MySQL and MariaDB.
 
 use super::Mysql;
-use super::names::{ISOLATION, TABLES, TRIGGERS, literal, schema, triggers};
+use super::catalog::{about, is_retyped, our_triggers, retyping, triggers};
+use super::names::{ISOLATION, TABLES, TRIGGERS, literal, schema};
 use crate::sync::engine::traits::{Fault, Inspect, MISSING_TRIGGERS, RETYPED};
-use crate::sync::layout::{Layout, TrackedColumn, join};
+use crate::sync::layout::{Layout, TrackedColumn};
 
 /// An account such as `app@%`, as the tables of privileges spell it.
 fn grantee(account: &str) -> String {
@@ -50,25 +51,6 @@ fn hidden_triggers(layout: &Layout) -> Fault {
     }
 }
 
-fn is_retyped(layout: &Layout) -> String {
-    let shape = |table: &str, column: &str| {
-        format!(
-            "(SELECT CONCAT_WS(' ', data_type, column_type LIKE '%unsigned%', character_maximum_length, collation_name) \
-             FROM information_schema.columns WHERE table_schema = {} AND table_name = {} AND column_name = {})",
-            schema(layout),
-            literal(table),
-            literal(column)
-        )
-    };
-    join(layout.recorded(), " OR ", |column| {
-        format!(
-            "{} <> {}",
-            shape(&layout.name, column.name),
-            shape(&layout.own_name("entries"), &column.copy)
-        )
-    })
-}
-
 impl Inspect for Mysql {
     /// The catalog's columns have collations that a union cannot mix.
     fn catalog(&self, layout: &Layout) -> String {
@@ -91,16 +73,22 @@ impl Inspect for Mysql {
         Some(hidden_triggers(layout))
     }
 
-    fn is_retyped(&self, layout: &Layout) -> Option<String> {
-        Some(is_retyped(layout))
+    fn retyping(&self, layout: &Layout) -> Option<String> {
+        Some(retyping(layout))
     }
 
     fn faults(&self, layout: &Layout) -> Vec<Fault> {
-        let mut faults = vec![Fault {
-            condition: format!("{ISOLATION} = 'READ-UNCOMMITTED'"),
-            cause: "the connection is at READ UNCOMMITTED, and would deliver writes that are then rolled back; \
+        let mut faults = vec![
+            Fault {
+                condition: "s.baseline IS NULL".to_owned(),
+                cause: "its migration is under way or was cut short; if it does not end, run the SQL of `pending_sql`",
+            },
+            Fault {
+                condition: format!("{ISOLATION} = 'READ-UNCOMMITTED'"),
+                cause: "the connection is at READ UNCOMMITTED, and would deliver writes that are then rolled back; \
                 pull at READ COMMITTED or above",
-        }];
+            },
+        ];
         faults.extend(layout.tenants.iter().filter(|tenant| tenant.is_integer()).map(|tenant| Fault {
             condition: is_misspelled(layout, tenant),
             cause: "a tenant column is declared as a number but holds text, such as '007' for 7; give it the \
@@ -109,17 +97,26 @@ impl Inspect for Mysql {
         faults
     }
 
-    fn costly_faults(&self, layout: &Layout) -> Vec<Fault> {
-        let (schema, table) = (schema(layout), literal(&layout.name));
-        let own = |name| literal(&layout.own_name(name));
-        let ours = format!("{} AND trigger_name IN ({})", triggers(layout), TRIGGERS.map(own).join(", "));
-        let bookkeeping = TABLES.map(own).join(", ");
+    fn catalog_faults(&self, layout: &Layout) -> Vec<Fault> {
         vec![
-            hidden_triggers(layout),
             Fault {
-                condition: format!("(SELECT count(*) {ours}) < {}", TRIGGERS.len()),
+                condition: format!(
+                    "(SELECT count(*) {}) < {} AND NOT ({})",
+                    our_triggers(layout),
+                    TRIGGERS.len(),
+                    hidden_triggers(layout).condition
+                ),
                 cause: MISSING_TRIGGERS,
             },
+            Fault { condition: is_retyped(layout), cause: RETYPED },
+        ]
+    }
+
+    fn bypasses(&self, layout: &Layout) -> Vec<Fault> {
+        let (schema, table) = (schema(layout), literal(&layout.name));
+        let engine =
+            |table: &str| format!("NOT (SELECT engine {}) <=> 'InnoDB'", about("tables", layout, table));
+        vec![
             Fault {
                 condition: format!(
                     "EXISTS (SELECT 1 FROM information_schema.referential_constraints \
@@ -131,12 +128,19 @@ impl Inspect for Mysql {
             },
             Fault {
                 condition: format!(
-                    "EXISTS (SELECT 1 FROM information_schema.tables WHERE table_schema = {schema} \
-                     AND table_name IN ({table}, {bookkeeping}) AND NOT engine <=> 'InnoDB')"
+                    "{} OR {}",
+                    engine(&layout.name),
+                    TABLES.map(|name| engine(&layout.own_name(name))).join(" OR ")
                 ),
                 cause: "its table or its bookkeeping is not InnoDB, so a write and its record do not commit \
                     together; run `ALTER TABLE .. ENGINE = InnoDB`",
             },
+        ]
+    }
+
+    fn writers_faults(&self, layout: &Layout) -> Vec<Fault> {
+        let ours = our_triggers(layout);
+        vec![
             Fault {
                 // Only a user who may read the accounts sees more than its own.
                 condition: format!(
@@ -148,7 +152,7 @@ impl Inspect for Mysql {
                 cause: "the account that defined its triggers is gone, so every write fails; create that account \
                     again, with its privileges on the table and the bookkeeping",
             },
-            Fault { condition: is_retyped(layout), cause: RETYPED },
+            Fault { condition: format!("{} IS NOT NULL", retyping(layout)), cause: RETYPED },
         ]
     }
 }

@@ -1,44 +1,101 @@
-//! A journal's tables and triggers on MySQL and MariaDB.
+//! A journal's tables on MySQL and MariaDB, and the scripts that make and change them.
+//!
+//! A script is not one transaction here. The state row's `baseline` is NULL until its last statement, and no
+//! pull is served meanwhile.
 
 use super::Mysql;
-use super::names::{NEW_EPOCH, TABLES, TRIGGERS, bytewise, counter_key, literal, schema, triggers};
-use crate::sync::engine::traits::{Install, Upgrade};
+use super::catalog::{COPY_LENGTH, about, trigger_identity};
+use super::names::{NEW_EPOCH, TABLES, TRIGGERS, counter_key, literal, schema};
+use super::triggers::{create_triggers, drop_replaced_triggers, drop_triggers};
+use crate::sync::engine::traits::{Epoch, Install, Upgrade};
 use crate::sync::layout::{Layout, TrackedColumn, as_copies, copies, join};
 
+/// What `purge` keeps, beside the marks of layout 1.
+const PURGED_COLUMNS: [&str; 5] = [
+    "balance BIGINT NULL",
+    "first_stamp BIGINT NULL",
+    "first_entry BIGINT NULL",
+    "history TEXT NULL",
+    "written_at DATETIME(6) NULL",
+];
+
+/// Some of the scope's columns under the names of their copies, each followed by a comma. Text gets room to
+/// grow, and a copy of an `ENUM` takes any label.
+fn as_roomy_copies<'l>(columns: impl Iterator<Item = &'l TrackedColumn>) -> String {
+    join(columns, "", |column| match column.sql_type {
+        "Text" => format!("IF(TRUE, {}, REPEAT(' ', {COPY_LENGTH})) AS {}, ", column.quoted, column.copy),
+        _ => as_copies([column]),
+    })
+}
+
+fn moves_index(layout: &Layout) -> String {
+    format!("INDEX {} ({}, step)", layout.local("moveix"), layout.row_key())
+}
+
+fn purged_index(layout: &Layout) -> String {
+    format!("INDEX {} ({}stamp)", layout.local("purgedix"), copies(&layout.tenants))
+}
+
+fn lacks_column(layout: &Layout, table: &str, column: &str) -> String {
+    let columns = about("columns", layout, &layout.own_name(table));
+    format!("NOT EXISTS (SELECT 1 {columns} AND column_name = '{column}')")
+}
+
+/// Runs `change` and makes the triggers, while no writer and no pull can see either half done.
+///
+/// Without the lock, MariaDB also fails a write that was prepared while a `CREATE TRIGGER` waited for the table.
+fn with_new_triggers(layout: &Layout, also_locked: &[String], change: &str) -> String {
+    let tables = [&[layout.table.clone(), layout.object("state")], also_locked].concat().join(" WRITE, ");
+    format!(
+        "LOCK TABLES {tables} WRITE;\n{change}{triggers}{note};\nUNLOCK TABLES;\n",
+        triggers = create_triggers(layout),
+        note = note_baseline(layout),
+    )
+}
+
+pub(super) fn note_baseline(layout: &Layout) -> String {
+    format!("UPDATE {} SET baseline = {} WHERE slot = 0", layout.object("state"), trigger_identity(layout))
+}
+
+/// Moves any doubt about the triggers of `former` into the epoch, before others take their place.
+fn keep_epoch(former: &Layout, layout: &Layout) -> String {
+    format!(
+        "UPDATE {} SET epoch = epoch + coalesce({} - baseline, 0), baseline = NULL WHERE slot = 0;\n",
+        layout.object("state"),
+        trigger_identity(former),
+    )
+}
+
 impl Install for Mysql {
-    fn install(&self, layout: &Layout, _: &[String]) -> String {
+    fn install(&self, layout: &Layout) -> String {
         let table = &layout.table;
-        let [counters, entries, purged, state] =
-            ["counters", "entries", "purged", "state"].map(|name| layout.object(name));
-        let index = |suffix, table, columns: String| {
-            self.create_index(layout, suffix, &layout.local(table), &columns)
-        };
+        let [state, counters, entries, purged] = TABLES.map(|name| layout.object(name));
         format!(
             "CREATE TABLE {counters} (slot TINYINT NOT NULL, stamp BIGINT NOT NULL, PRIMARY KEY (slot{key}))
   ENGINE = InnoDB SELECT 0 AS slot, {key_columns}0 AS stamp FROM {table} LIMIT 0;
 CREATE TABLE {entries} (entry BIGINT AUTO_INCREMENT PRIMARY KEY, stamp BIGINT NULL, step TINYINT NULL,
-  written_at DATETIME(6) NULL, origin INT UNSIGNED NULL) ENGINE = InnoDB SELECT {recorded} FROM {table} LIMIT 0;
-CREATE TABLE {purged} (entry BIGINT AUTO_INCREMENT PRIMARY KEY, stamp BIGINT NOT NULL)
-  ENGINE = InnoDB SELECT {scope}0 AS stamp FROM {table} LIMIT 0;
-{entries_index};
-{purged_index};
+  written_at DATETIME(6) NULL, origin INT UNSIGNED NULL,
+  INDEX {entries_index} ({tenants}stamp, entry), {moves_index})
+  ENGINE = InnoDB SELECT {scope}{ids} FROM {table} LIMIT 0;
+CREATE TABLE {purged} (entry BIGINT AUTO_INCREMENT PRIMARY KEY, stamp BIGINT NOT NULL,
+  {purged_columns},
+  {purged_index}) ENGINE = InnoDB SELECT {scope}0 AS stamp FROM {table} LIMIT 0;
+CREATE TABLE {state} (slot TINYINT PRIMARY KEY, epoch BIGINT NOT NULL, layout BIGINT NOT NULL, baseline BIGINT NULL)
+  ENGINE = InnoDB;
+INSERT INTO {state} VALUES (0, {NEW_EPOCH}, {hash}, NULL);
 
--- Without the lock, MariaDB fails a write that was prepared while a CREATE TRIGGER waited for the table.
-LOCK TABLES {table} WRITE;
-{triggers}UNLOCK TABLES;
-
--- Last, because these statements are not one transaction, and the feed is served once this exists.
-CREATE TABLE {state} (slot TINYINT PRIMARY KEY, epoch BIGINT NOT NULL, layout BIGINT NOT NULL) ENGINE = InnoDB;
-INSERT INTO {state} VALUES (0, {NEW_EPOCH}, {hash});
-",
+{triggers}",
             key = join(counter_key(layout), "", |column| format!(", {}", column.copy)),
-            key_columns = as_copies(counter_key(layout)),
-            recorded = as_copies(layout.recorded()).trim_end_matches(", "),
-            scope = as_copies(layout.scope()),
-            entries_index = index("entryix", "entries", copies(&layout.tenants) + "stamp, entry"),
-            purged_index = index("purgedix", "purged", copies(layout.scope()) + "stamp"),
-            triggers = create_triggers(layout),
+            key_columns = as_roomy_copies(counter_key(layout)),
+            entries_index = layout.local("entryix"),
+            tenants = copies(&layout.tenants),
+            moves_index = moves_index(layout),
+            scope = as_roomy_copies(layout.scope()),
+            ids = as_copies(&layout.ids).trim_end_matches(", "),
+            purged_columns = PURGED_COLUMNS.join(", "),
+            purged_index = purged_index(layout),
             hash = layout.hash(),
+            triggers = with_new_triggers(layout, &[], ""),
         )
     }
 
@@ -49,35 +106,79 @@ INSERT INTO {state} VALUES (0, {NEW_EPOCH}, {hash});
         state + &drop_triggers(layout) + &others.concat()
     }
 
-    /// Layout 1 does not record which server wrote an entry. These statements are not one transaction, so
-    /// each step has its own condition.
+    /// Each step has its own condition, so that a script that was cut short is taken up again.
     fn upgrades(&self, layout: &Layout) -> Vec<Upgrade> {
-        let entries = layout.object("entries");
-        let add_origin = Upgrade {
-            condition: format!(
-                "NOT EXISTS (SELECT 1 FROM information_schema.columns WHERE table_schema = {} \
-                 AND table_name = {} AND column_name = 'origin')",
-                schema(layout),
-                literal(&layout.own_name("entries")),
+        let [state, _, entries, purged] = TABLES.map(|name| layout.object(name));
+        let has_index = format!(
+            "EXISTS (SELECT 1 {} AND index_name = {})",
+            about("statistics", layout, &layout.own_name("entries")),
+            literal(&layout.own_name("moveix")),
+        );
+        let steps = [
+            (lacks_column(layout, "entries", "origin"), format!("{entries} ADD origin INT UNSIGNED NULL")),
+            (format!("NOT {has_index}"), format!("{entries} ADD {}", moves_index(layout))),
+            (lacks_column(layout, "state", "baseline"), format!("{state} ADD baseline BIGINT NULL")),
+            (
+                lacks_column(layout, "purged", "history"),
+                format!(
+                    "{purged} ADD ({}), DROP INDEX {}, ADD {}",
+                    PURGED_COLUMNS.join(", "),
+                    layout.local("purgedix"),
+                    purged_index(layout)
+                ),
             ),
-            script: format!("ALTER TABLE {entries} ADD origin INT UNSIGNED NULL;\n"),
+        ];
+        steps
+            .map(|(condition, change)| Upgrade { condition, script: format!("ALTER TABLE {change};\n") })
+            .into()
+    }
+
+    /// A state row of layout 1 has no `baseline`, so the name is then that of the outer query's NULL.
+    fn needs_renewal(&self, layout: &Layout) -> String {
+        format!(
+            "(SELECT NOT (SELECT baseline FROM {} WHERE slot = 0) <=> {} FROM (SELECT NULL AS baseline) missing)",
+            layout.object("state"),
+            trigger_identity(layout),
+        )
+    }
+
+    /// The last statement has a replica know itself for one before the next write.
+    fn renew_triggers(&self, layout: &Layout, epoch: Epoch) -> String {
+        let [state, entries] = ["state", "entries"].map(|name| layout.object(name));
+        let script = match epoch {
+            Epoch::Kept => with_new_triggers(
+                layout,
+                &[],
+                &(keep_epoch(layout, layout) + &drop_replaced_triggers(layout)),
+            ),
+            // The old triggers may be on another table, which the lock does not cover.
+            Epoch::New => format!(
+                "UPDATE {state} SET epoch = {NEW_EPOCH}, baseline = NULL WHERE slot = 0;\n{}{}",
+                drop_triggers(layout),
+                with_new_triggers(layout, &[], ""),
+            ),
         };
-        let record_origin = Upgrade {
-            condition: format!(
-                "EXISTS (SELECT 1 {} AND trigger_name IN ({}) AND action_statement NOT LIKE '%@@global.server_id%')",
-                triggers(layout),
-                TRIGGERS.map(|name| literal(&layout.own_name(name))).join(", "),
-            ),
-            script: format!(
-                "-- The lock keeps every write from falling between the old triggers and the new.\n\
-                 LOCK TABLES {table} WRITE;\n{drop}{create}UNLOCK TABLES;\n\
-                 UPDATE {entries} SET origin = @@global.server_id ORDER BY entry DESC LIMIT 1;\n",
-                table = layout.table,
-                drop = drop_triggers(layout),
-                create = create_triggers(layout),
-            ),
+        format!("{script}UPDATE {entries} SET origin = @@global.server_id ORDER BY entry DESC LIMIT 1;\n")
+    }
+
+    /// Writers need only the entries, so the other tables are renamed before the lock.
+    fn rename(&self, former: &Layout, layout: &Layout) -> String {
+        let index = |name| format!(", RENAME INDEX {} TO {}", former.local(name), layout.local(name));
+        let rename = |name, indexes: &str| {
+            format!("ALTER TABLE {} RENAME TO {}{indexes};\n", former.object(name), layout.object(name))
         };
-        vec![add_origin, record_origin]
+        let locked = [
+            keep_epoch(former, layout),
+            drop_triggers(former),
+            rename("entries", &(index("entryix") + &index("moveix"))),
+        ];
+        [
+            rename("state", ""),
+            rename("counters", ""),
+            rename("purged", &index("purgedix")),
+            with_new_triggers(layout, &[former.object("entries")], &locked.concat()),
+        ]
+        .concat()
     }
 
     fn table_names(&self) -> &'static [&'static str] {
@@ -116,60 +217,4 @@ DEALLOCATE PREPARE sync_drop_index;
             literal(&drop)
         )
     }
-}
-
-fn drop_triggers(layout: &Layout) -> String {
-    TRIGGERS.map(|name| format!("DROP TRIGGER IF EXISTS {};\n", layout.object(name))).concat()
-}
-
-fn create_triggers(layout: &Layout) -> String {
-    let [on_insert, on_update, on_delete] = TRIGGERS.map(|name| layout.object(name));
-    // The server's id reaches a replica with the entry, and so tells it that the entry is not its to stamp.
-    let record = |row: &str, step: i8| {
-        format!(
-            "IF {} THEN INSERT INTO {} ({}step, written_at, origin)\n    \
-             VALUES ({}{step}, UTC_TIMESTAMP(6), @@global.server_id); END IF",
-            layout.is_live(row),
-            layout.object("entries"),
-            copies(layout.recorded()),
-            layout.values_of(row),
-        )
-    };
-    format!(
-        "CREATE TRIGGER {on_insert} AFTER INSERT ON {table} FOR EACH ROW
-  {enter};
-CREATE TRIGGER {on_update} AFTER UPDATE ON {table} FOR EACH ROW
-IF {moved} OR ({was_live}) <> ({is_live}) THEN
-  {leave};
-  {enter};
-ELSE
-  {stay};
-END IF;
-CREATE TRIGGER {on_delete} AFTER DELETE ON {table} FOR EACH ROW
-  {leave};
-",
-        table = layout.table,
-        moved = has_moved(layout),
-        was_live = layout.is_live("OLD"),
-        is_live = layout.is_live("NEW"),
-        enter = record("NEW", 1),
-        stay = record("NEW", 0),
-        leave = record("OLD", -1),
-    )
-}
-
-/// The condition that an update gives its row another scope or id.
-fn has_moved(layout: &Layout) -> String {
-    let versions = |column: &TrackedColumn| ["OLD", "NEW"].map(|row| format!("{row}.{}", column.quoted));
-    let differs = |column: &TrackedColumn| {
-        let [old, new] = versions(column);
-        format!("NOT ({old} <=> {new})")
-    };
-    // A client tells 'a' from 'A' in an id, whatever the column's collation says.
-    let differs_exactly = |id: &TrackedColumn| {
-        let [old, new] = versions(id);
-        if id.is_text() { format!("{} <> {}", bytewise(&old), bytewise(&new)) } else { differs(id) }
-    };
-    let tests = layout.scope().map(differs).chain(layout.ids.iter().map(differs_exactly));
-    tests.collect::<Vec<_>>().join(" OR ")
 }

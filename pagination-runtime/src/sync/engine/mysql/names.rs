@@ -33,12 +33,3 @@ pub(super) fn counter_key(layout: &Layout) -> impl Iterator<Item = &TrackedColum
 pub(super) fn bytewise(text: &str) -> String {
     format!("CAST({text} AS BINARY)")
 }
-
-/// The `FROM` and `WHERE` of a query for the table's triggers.
-pub(super) fn triggers(layout: &Layout) -> String {
-    format!(
-        "FROM information_schema.triggers WHERE event_object_schema = {} AND event_object_table = {}",
-        schema(layout),
-        literal(&layout.name)
-    )
-}

@@ -2,58 +2,77 @@
 
 use std::time::Duration;
 
-use super::Mysql;
-use super::names::{IS_READ_ONLY, NEW_EPOCH, bytewise};
-use crate::dialect::Dialect;
+use super::install::note_baseline;
+use super::names::{ISOLATION, NEW_EPOCH, bytewise, literal, schema};
+use super::replication::{self, if_permitted};
+use super::{Mysql, state};
+use crate::dialect::{Dialect, TextRow};
 use crate::exec::{Executor, Pending};
-use crate::sync::engine::traits::{LogPosition, Maintain, ReadJournal, Stamping, StateQuery, Transact};
+use crate::sync::engine::traits::{
+    LogPosition, Maintain, Partition, ReadJournal, Stamping, StateQuery, StateSql, Transact,
+};
 use crate::sync::fault::sqlstate;
 use crate::sync::layout::Layout;
 use crate::sync::model::FeedForm;
 use crate::sync::sql::{seconds, separated, sql, uncached};
-use crate::sync::view::ENTRIES;
 use crate::tree::Pieces;
 
 /// The SQLSTATE of a statement that cannot run inside a transaction.
 const ACTIVE_TRANSACTION: &str = "25001";
 
-/// Unless each commit is flushed, the log is at an interval, which the server does not quite promise.
-const FLUSH_DELAY: &str =
-    "IF(@@global.innodb_flush_log_at_trx_commit IN (1, 3), 0, @@global.innodb_flush_log_at_timeout + 10)";
-
-/// Each server runs one of the two comments.
-const IS_SESSION_READ_ONLY: &str = "/*!80000 @@transaction_read_only */ /*M! @@tx_read_only */";
-
 impl<DB: Dialect> ReadJournal<DB> for Mysql {
-    fn state_columns(
+    fn state(&self, query: &StateQuery<'_, DB>) -> StateSql<DB> {
+        state::sql(query)
+    }
+
+    fn entry_time(&self) -> &'static str {
+        "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', written_at)"
+    }
+
+    /// Each column is hashed by itself, since their collations may not mix.
+    fn row_hash(&self, columns: &[String]) -> String {
+        let hashes: Vec<_> = columns.iter().map(|column| format!("CRC32({column})")).collect();
+        format!("CAST(CRC32(CONCAT_WS(',', {})) AS SIGNED)", hashes.join(", "))
+    }
+
+    fn to_integer(&self, number: &str) -> String {
+        format!("CAST({number} AS SIGNED)")
+    }
+
+    fn any_row_up_to(&self, layout: &Layout, entry: i64) -> Option<Pieces<DB>> {
+        let arrival = state::arrival(layout);
+        Some(sql![format!("SELECT 1 FROM {} head WHERE {arrival} <= ", layout.table), entry, " LIMIT 1"])
+    }
+
+    /// InnoDB gives a partition another id whenever it is emptied, exchanged or rebuilt.
+    fn partitions<'f>(
         &self,
-        StateQuery { view, locks_table, .. }: &StateQuery<'_, DB>,
-    ) -> Vec<(&'static str, Pieces<DB>)> {
-        let layout = &view.layout;
-        // The end of a UUID is drawn when the server starts.
-        let incarnation = format!("IF({IS_READ_ONLY}, NULL, CRC32(RIGHT(UUID(), 17)))");
-        let unstamped = sql![
-            format!("(SELECT max(entry) FROM {} WHERE ", layout.object("entries")),
-            view.in_tenant(ENTRIES),
-            " AND stamp IS NULL)",
-        ];
-        let mut columns = vec![
-            ("horizon", sql![self.next_stamp(view)]),
-            ("headroom", sql![format!("IF({IS_READ_ONLY}, NULL, 0)")]),
-            ("unstamped", unstamped),
-            ("is_read_only", sql![format!("({IS_READ_ONLY} OR {IS_SESSION_READ_ONLY})")]),
-            ("marked_incarnation", sql![incarnation.clone()]),
-            ("incarnation", sql![incarnation]),
-            ("written", sql!["UNIX_TIMESTAMP()"]),
-            ("flushed", sql![format!("UNIX_TIMESTAMP() - {FLUSH_DELAY}")]),
-        ];
-        if *locks_table {
-            // A statement locks its tables before it takes the snapshot. So an `ALTER TABLE` has ended by
-            // then or waits for the transaction, and cannot leave it a table that it may not read.
-            columns
-                .push(("is_snapshot_stale", sql![format!("(SELECT 1 FROM {} WHERE FALSE)", layout.table)]));
-        }
-        columns
+        executor: &'f mut dyn Executor<DB>,
+        layout: &'f Layout,
+    ) -> Pending<'f, Vec<Partition>> {
+        let query = format!(
+            "SELECT table_id, name FROM /*!80000 information_schema.innodb_tables */ \
+             /*M! information_schema.innodb_sys_tables */ WHERE LOCATE(LOWER(CONCAT({}, '/', {}, '#p#')), LOWER(name)) = 1",
+            schema(layout),
+            literal(&layout.name),
+        );
+        Box::pin(async move {
+            let rows = if_permitted(executor, query).await?.unwrap_or_default();
+            let partition = |row: &TextRow| Some((row.text(0)?.parse().ok()?, row.text(1)?.to_owned()));
+            Ok(rows.iter().filter_map(partition).collect())
+        })
+    }
+
+    fn is_up_to_date<'f>(&self, executor: &'f mut dyn Executor<DB>, layout: &'f Layout) -> Pending<'f, bool> {
+        Box::pin(replication::is_up_to_date(executor, layout))
+    }
+
+    fn cursor_bytes(&self) -> usize {
+        36
+    }
+
+    fn entries_by_row(&self, layout: &Layout) -> String {
+        format!("{} FORCE INDEX ({})", layout.object("entries"), layout.local("moveix"))
     }
 
     fn entries_by_stamp(&self, layout: &Layout) -> String {
@@ -94,8 +113,20 @@ impl<DB: Dialect> ReadJournal<DB> for Mysql {
 }
 
 impl<DB: Dialect> Maintain<DB> for Mysql {
-    fn is_purgeable(&self, _: &Layout, age: Duration) -> String {
+    fn is_older(&self, age: Duration) -> String {
         format!("written_at <= UTC_TIMESTAMP(6) - INTERVAL {} SECOND", seconds(age))
+    }
+
+    fn now(&self) -> &'static str {
+        "UTC_TIMESTAMP(6)"
+    }
+
+    fn is_settled(&self, _: &Layout) -> String {
+        "stamp IS NOT NULL".to_owned()
+    }
+
+    fn adopt_restore(&self, layout: &Layout) -> Option<String> {
+        Some(note_baseline(layout))
     }
 
     fn by_key(&self) -> &'static str {
@@ -120,14 +151,21 @@ impl<DB: Dialect> Maintain<DB> for Mysql {
 }
 
 impl<DB: Dialect> Transact<DB> for Mysql {
-    /// Outside a transaction the statement holds for the next one alone, which is how a pull's own
-    /// gets its one snapshot.
+    /// The statement gives the next transaction the level that it has anyway, and fails inside one.
     fn is_in_transaction<'f>(&self, executor: &'f mut dyn Executor<DB>) -> Pending<'f, bool> {
         Box::pin(async move {
-            match executor.execute(&mut sql!["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"]).await {
+            match executor.execute(&mut sql![format!("SET {ISOLATION} = {ISOLATION}")]).await {
                 Err(error) if sqlstate(&error).as_deref() == Some(ACTIVE_TRANSACTION) => Ok(true),
                 outcome => outcome.map(|_| false),
             }
         })
+    }
+
+    /// A level can be set only between transactions. Set before Diesel's `BEGIN`, it would outlive a pull that
+    /// is dropped just then. So the empty transaction is ended and begun again, all in one message.
+    fn isolate_open_transaction(&self) -> Option<&'static str> {
+        Some(
+            "ROLLBACK AND NO CHAIN NO RELEASE; SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION",
+        )
     }
 }

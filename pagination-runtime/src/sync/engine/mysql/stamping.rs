@@ -1,15 +1,17 @@
 //! The statements that stamp a tenant's entries on MySQL and MariaDB.
 
 use super::Mysql;
+use super::replication::{Role, role};
 use crate::dialect::Dialect;
+use crate::exec::{Executor, Pending};
 use crate::sync::engine::traits::Stamping;
 use crate::sync::layout::Layout;
 use crate::sync::sql::{is_one_of, separated, sql};
 use crate::sync::view::View;
 use crate::tree::{Bind, Fragment, Pieces};
 
-/// The next stamp of a tenant that has no counter yet.
-const FIRST_STAMP: i64 = 2;
+/// The last stamp of a tenant that has no counter yet.
+const NO_STAMP: i64 = 1;
 
 /// The name of each column of the tenant's counter, with its value.
 fn counter_key<DB: Dialect>(view: &View<DB>) -> impl Iterator<Item = (&str, &Bind<DB>)> {
@@ -24,26 +26,23 @@ fn is_counter_of<DB: Dialect>(view: &View<DB>) -> Pieces<DB> {
 }
 
 impl<DB: Dialect> Stamping<DB> for Mysql {
-    fn newest_entry(&self, layout: &Layout) -> String {
-        format!(
-            "SELECT *, @@global.server_id AS this_server FROM {} ORDER BY entry DESC LIMIT 1",
-            layout.object("entries")
-        )
+    fn is_source<'f>(&self, executor: &'f mut dyn Executor<DB>, layout: &'f Layout) -> Pending<'f, bool> {
+        Box::pin(async move { Ok(role(executor, layout).await? != Role::Replica) })
     }
 
-    fn next_stamp(&self, view: &View<DB>) -> Fragment<'static, DB> {
+    fn last_stamp(&self, view: &View<DB>) -> Fragment<'static, DB> {
         let counters = view.layout.object("counters");
-        let select = format!("(SELECT coalesce(max(c.stamp) + 1, {FIRST_STAMP}) FROM {counters} c WHERE ");
+        let select = format!("(SELECT coalesce(max(c.stamp), {NO_STAMP}) FROM {counters} c WHERE ");
         sql![select, is_counter_of(view), ")"].shared()
     }
 
-    fn create_counter(&self, view: &View<DB>, stamp: i64) -> Option<Pieces<DB>> {
+    fn create_counter(&self, view: &View<DB>, last: i64) -> Option<Pieces<DB>> {
         let names: String = counter_key(view).map(|(name, _)| format!(", {name}")).collect();
         let values = counter_key(view).map(|(_, value)| sql![", ", value]);
         let counters = view.layout.object("counters");
-        (stamp == FIRST_STAMP).then(|| {
+        (last == NO_STAMP).then(|| {
             sql![
-                format!("INSERT INTO {counters} (stamp, slot{names}) VALUES ({}, 0", FIRST_STAMP - 1),
+                format!("INSERT INTO {counters} (stamp, slot{names}) VALUES ({NO_STAMP}, 0"),
                 separated::<DB>(values, ""),
                 ") ON DUPLICATE KEY UPDATE stamp = stamp",
             ]
@@ -53,7 +52,7 @@ impl<DB: Dialect> Stamping<DB> for Mysql {
     /// One statement, so that a pull that is cancelled leaves no transaction open. It locks the counter
     /// first, and then only entries that are committed, so it waits for no writer. MariaDB's safe
     /// updates would refuse it, though both tables are read by key.
-    fn stamp(&self, view: &View<DB>, stamp: i64, entries: &[i64]) -> Pieces<DB> {
+    fn stamp(&self, view: &View<DB>, last: i64, stamp: i64, entries: &[i64]) -> Pieces<DB> {
         let [counters, log] = ["counters", "entries"].map(|name| view.layout.object(name));
         sql![
             "/*M! SET STATEMENT sql_safe_updates = 0 FOR */ ",
@@ -64,7 +63,7 @@ impl<DB: Dialect> Stamping<DB> for Mysql {
             " WHERE ",
             is_counter_of(view),
             " AND c.stamp = ",
-            stamp - 1,
+            last,
             " AND ",
             is_one_of("e.entry", entries),
             " AND e.stamp IS NULL",

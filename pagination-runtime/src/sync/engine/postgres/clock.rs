@@ -4,7 +4,7 @@ use super::Postgres;
 use super::expressions::{class, partitions};
 use crate::dialect::Dialect;
 use crate::exec::{Executor, Pending};
-use crate::sync::engine::traits::{Clock, OpenWrites, Transact};
+use crate::sync::engine::traits::{Clock, OLD_SNAPSHOT, OpenWrites, Transact};
 use crate::sync::layout::Layout;
 use crate::sync::sql::{NamedColumns, one_row, sql};
 use crate::tree::{Fragment, Pieces};
@@ -51,11 +51,10 @@ impl<DB: Dialect> Clock<DB> for Postgres {
                     "this role cannot see when open transactions began; grant it `pg_read_all_stats`, and keep \
                      `track_activities` on",
                 )
+            } else if row.is_set("keeps_snapshot") && Postgres.is_in_transaction(executor).await? {
+                Err(OLD_SNAPSHOT)
             } else if row.is_set("has_prepared") {
                 // The server does not keep the start of a prepared transaction.
-                Ok(None)
-            } else if row.is_set("keeps_snapshot") && Postgres.is_in_transaction(executor).await? {
-                // The caller's snapshot can lack a transaction that is no longer open.
                 Ok(None)
             } else {
                 Ok(row.get("since"))

@@ -2,17 +2,21 @@
 
 use crate::sync::layout::Layout;
 
+pub(super) const TABLES: [&str; 3] = ["state", "entries", "purged"];
+
 pub(super) const TRANSACTION: &str = "pg_current_xact_id()::text::bigint";
 pub(super) const CLUSTER: &str = "(SELECT system_identifier FROM pg_control_system())";
 /// Random, because a restore brings an old epoch back, and counting on from it would repeat one.
 pub(super) const NEW_EPOCH: &str = "('x' || right(gen_random_uuid()::text, 12))::bit(48)::bigint";
-/// How far above the horizon the next id is. `age` counts up to that without taking it.
-pub(super) const HEADROOM: &str = "CASE WHEN NOT pg_is_in_recovery() THEN greatest(0, \
-    age(pg_snapshot_xmin(pg_current_snapshot())::xid), \
-    pg_snapshot_xmax(pg_current_snapshot())::text::bigint - pg_snapshot_xmin(pg_current_snapshot())::text::bigint) END";
+pub(super) const OLDEST_TRANSACTION: &str = "pg_snapshot_xmin(pg_current_snapshot())::text::bigint";
 
-/// The horizon, from the state row `s`.
-pub(super) const HORIZON: &str = "pg_snapshot_xmin(pg_current_snapshot())::text::bigint + s.stamp_offset";
+/// The offset of stamps in the cluster `cluster`, given the trigger's two arguments.
+pub(super) fn offset_in(cluster: &str, [offset, its_cluster]: [&str; 2]) -> String {
+    format!(
+        "{offset}::bigint + CASE WHEN {its_cluster} = {cluster}::text THEN 0 \
+         ELSE (1 + (hashint8({cluster}) & 4095))::bigint << 40 END"
+    )
+}
 
 pub(super) fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
@@ -35,21 +39,6 @@ pub(super) fn quote_body(body: &str) -> String {
         tag.push('_');
     }
     format!("${tag}$\n{body}\n${tag}$")
-}
-
-/// Each column's name and type, as JSON. Changing a type rewrites the rows, and fires no trigger.
-pub(super) fn column_types(layout: &Layout) -> String {
-    format!(
-        "(SELECT jsonb_object_agg(attname, (SELECT typname FROM pg_catalog.pg_type WHERE oid = atttypid)) \
-         FROM pg_catalog.pg_attribute WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped)",
-        class(&layout.table)
-    )
-}
-
-/// The highest stamp of any tenant.
-pub(super) fn highest_stamp(layout: &Layout) -> String {
-    let [entries, purged] = ["entries", "purged"].map(|table| layout.object(table));
-    format!("greatest((SELECT max(stamp) FROM {entries}), (SELECT max(stamp) FROM {purged}))")
 }
 
 #[cfg(test)]

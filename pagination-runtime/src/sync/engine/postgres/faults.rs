@@ -1,54 +1,10 @@
 //! What bypasses or breaks a journal's triggers on PostgreSQL.
 
 use super::Postgres;
-use super::expressions::{
-    CLUSTER, HEADROOM, HORIZON, class, column_types, highest_stamp, literal, partitions,
-};
-use super::install::{TABLES, TRIGGERS};
+use super::catalog::{DOES_NOT_FIT, TRIGGERS, is_retyped, is_subscriber, retyping, triggers, triggers_on};
+use super::expressions::{TABLES, class, literal, partitions};
 use crate::sync::engine::traits::{Fault, Inspect, MISSING_TRIGGERS, RETYPED};
-use crate::sync::layout::{Layout, join};
-
-const RESTORED: &str = "the database was restored from a dump or moved to another cluster; run \
-    `sync_admin().adopt_restore` if it has every commit, and `sync_admin().new_epoch` if not";
-
-/// The `FROM` and `WHERE` of a query for the journal's triggers on the relations that pass `test`.
-fn triggers_on(layout: &Layout, test: &str) -> String {
-    let names = TRIGGERS.map(|name| literal(&layout.own_name(name)));
-    format!("FROM pg_catalog.pg_trigger WHERE tgrelid {test} AND tgname IN ({})", names.join(", "))
-}
-
-fn triggers(layout: &Layout) -> String {
-    triggers_on(layout, &format!("= {}", class(&layout.table)))
-}
-
-/// Restoring the data alone can leave the triggers with another offset than the state row.
-pub(super) fn is_restored(layout: &Layout) -> String {
-    format!(
-        "(s.cluster <> {CLUSTER} OR s.home <> s.tableoid OR EXISTS (SELECT {} AND tgnargs = 1 \
-         AND tgargs <> convert_to(s.stamp_offset::text, 'UTF8') || decode('00', 'hex')))",
-        triggers(layout)
-    )
-}
-
-/// A clone that was kept up by logical replication has its source's identity, and stamps that its own
-/// transactions have not reached.
-pub(super) fn has_foreign_stamps(layout: &Layout) -> String {
-    format!("{} > {HORIZON} + {HEADROOM}", highest_stamp(layout))
-}
-
-fn is_retyped(layout: &Layout) -> String {
-    let (table, entries) = (class(&layout.table), class(&layout.object("entries")));
-    let shape = |table: &str, name: &str| {
-        format!(
-            "(SELECT ARRAY[atttypid::bigint, atttypmod, attcollation::bigint] FROM pg_catalog.pg_attribute \
-                 WHERE attrelid = {table} AND attname = {})",
-            literal(name)
-        )
-    };
-    join(layout.recorded(), " OR ", |column| {
-        format!("{} <> {}", shape(&table, column.name), shape(&entries, &column.copy))
-    })
-}
+use crate::sync::layout::Layout;
 
 impl Inspect for Postgres {
     fn catalog(&self, layout: &Layout) -> String {
@@ -62,8 +18,8 @@ impl Inspect for Postgres {
         )
     }
 
-    fn is_retyped(&self, layout: &Layout) -> Option<String> {
-        Some(is_retyped(layout))
+    fn retyping(&self, layout: &Layout) -> Option<String> {
+        Some(retyping(layout, DOES_NOT_FIT))
     }
 
     fn faults(&self, layout: &Layout) -> Vec<Fault> {
@@ -82,7 +38,42 @@ impl Inspect for Postgres {
                 ),
                 cause: MISSING_TRIGGERS,
             },
-            Fault { condition: is_restored(layout), cause: RESTORED },
+            Fault {
+                condition: format!("EXISTS (SELECT {} AND tgenabled <> 'A')", triggers(layout)),
+                cause: "its triggers were switched off and on, or made again, and now miss the writes of \
+                    replication; run the SQL of `pending_sql`",
+            },
+            Fault { condition: is_retyped(layout), cause: RETYPED },
+            Fault {
+                condition: format!(
+                    "{} AND (SELECT bool_or(srsubstate <> 'r') OR count(*) < 4 FROM pg_catalog.pg_subscription_rel \
+                     WHERE srrelid = ANY (ARRAY[{table}, {state}, {entries}, {purged}]::oid[] || {partitions}))",
+                    is_subscriber(layout)
+                ),
+                cause: "its entries arrive by logical replication, and the table or the rest of its journal is not \
+                    subscribed to, or is still being copied; publish them all, and wait for the copy",
+            },
+            Fault {
+                condition: format!(
+                    "EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = {table} AND attname IN ({}) \
+                     AND attgenerated = 'v')",
+                    watched.join(", ")
+                ),
+                cause: "a tenant, narrowing, tiebreak or soft-delete column is generated and virtual, so it is \
+                    NULL in triggers; declare it `STORED`, and run `sync_admin().new_epoch`",
+            },
+            Fault {
+                condition: format!("row_security_active({table}) OR row_security_active({entries})"),
+                cause: "row security applies to this role, and a row can enter or leave a policy without being \
+                    written; pull as a role with BYPASSRLS, and say who reads what with `Access`",
+            },
+        ]
+    }
+
+    fn bypasses(&self, layout: &Layout) -> Vec<Fault> {
+        let (table, partitions) = (class(&layout.table), partitions(layout));
+        let [state, entries, purged] = TABLES.map(|name| class(&layout.object(name)));
+        vec![
             Fault {
                 condition: format!(
                     "EXISTS (SELECT FROM pg_catalog.pg_class \
@@ -100,48 +91,14 @@ impl Inspect for Postgres {
                 cause: "another table inherits from its table, and writes to that one fire none of its triggers; \
                     use declarative partitions or `NO INHERIT`, and run `sync_admin().new_epoch`",
             },
-            Fault {
-                condition: format!(
-                    "EXISTS (SELECT FROM pg_catalog.pg_subscription_rel WHERE srrelid = {entries})"
-                ),
-                cause: "its stamps arrive by logical replication, and mean nothing here; pull from the publisher, \
-                    or drop the subscription and run `sync_admin().new_epoch`",
-            },
-            Fault {
-                condition: format!(
-                    "EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = {table} AND attname IN ({}) \
-                     AND attgenerated = 'v')",
-                    watched.join(", ")
-                ),
-                cause: "a tenant, narrowing, tiebreak or soft-delete column is generated and virtual, so it is \
-                    NULL in triggers; declare it `STORED`, and run `sync_admin().new_epoch`",
-            },
-            Fault {
-                condition: format!(
-                    "EXISTS (SELECT FROM jsonb_each({}) WHERE s.types -> key <> value)",
-                    column_types(layout)
-                ),
-                cause: "a column has another type than it had, and rewriting its values fired no trigger; run \
-                    `sync_admin().new_epoch`",
-            },
-            Fault {
-                condition: format!("row_security_active({table}) OR row_security_active({entries})"),
-                cause: "row security applies to this role, and a row can enter or leave a policy without being \
-                    written; pull as a role with BYPASSRLS, and say who reads what with `Access`",
-            },
         ]
     }
 
-    fn costly_faults(&self, layout: &Layout) -> Vec<Fault> {
-        let mut faults = vec![
-            Fault { condition: is_retyped(layout), cause: RETYPED },
-            Fault { condition: has_foreign_stamps(layout), cause: RESTORED },
-            Fault {
-                condition: format!("EXISTS (SELECT {} AND tgenabled <> 'A')", triggers(layout)),
-                cause: "its triggers were switched off and on, and now miss the writes of replication; run \
-                    `ALTER TABLE .. ENABLE ALWAYS TRIGGER` for each, and `sync_admin().new_epoch` if rows were written",
-            },
-        ];
+    fn writers_faults(&self, layout: &Layout) -> Vec<Fault> {
+        let mut faults = vec![Fault {
+            condition: format!("{} IS NOT NULL", retyping(layout, DOES_NOT_FIT)),
+            cause: RETYPED,
+        }];
         if layout.schema.is_none() {
             faults.push(Fault {
                 condition: format!(
@@ -155,9 +112,5 @@ impl Inspect for Postgres {
             });
         }
         faults
-    }
-
-    fn foreign_stamps(&self) -> Option<&'static str> {
-        Some(RESTORED)
     }
 }

@@ -1,105 +1,170 @@
-//! A journal's tables and triggers on PostgreSQL.
-//!
-//! Its functions run as their owner, so a writer needs no privilege on the bookkeeping, and its
-//! triggers fire under `session_replication_role = replica` too.
+//! A journal's tables on PostgreSQL, and the scripts that make and change them.
 
 use super::Postgres;
-use super::expressions::{CLUSTER, NEW_EPOCH, TRANSACTION, class, column_types, literal, quote_body};
-use crate::sync::engine::traits::{Install, Upgrade};
+use super::catalog::{TRIGGERS, is_subscriber, retyping, stamp_offset, trigger_identity, triggers};
+use super::expressions::{CLUSTER, NEW_EPOCH, TABLES, TRANSACTION, class, literal, quote_body};
+use super::triggers::{create_functions, create_triggers, drop_triggers, lock_politely};
+use crate::sync::engine::traits::{Epoch, FEW_ENTRIES, Install, Upgrade};
 use crate::sync::layout::{Layout, as_copies, copies};
 
-pub(super) const TRIGGERS: [&str; 2] = ["record", "truncate"];
-const FUNCTIONS: [&str; 2] = ["record", "reset"];
-pub(super) const TABLES: [&str; 3] = ["state", "entries", "purged"];
+/// What `purge` keeps, beside the marks of layout 1.
+const PURGED_COLUMNS: &str = "ADD balance bigint, ADD first_stamp bigint, ADD first_entry bigint, ADD history text, ADD written_at timestamptz";
 
-/// The state table of layout 1 has no such column.
-const VERSION: &str = "version smallint NOT NULL DEFAULT 2";
+const IS_LAYOUT_1: &str = "to_jsonb(s) -> 'baseline' IS NULL";
+
+impl Postgres {
+    fn create_purged_index(&self, layout: &Layout) -> String {
+        self.create_index(layout, "purgedix", &layout.local("purged"), &(copies(&layout.tenants) + "stamp"))
+    }
+
+    /// An update that moves no row adds nothing to it.
+    fn create_moves_index(&self, layout: &Layout) -> String {
+        let columns = layout.row_key() + ", entry";
+        self.create_index(layout, "moveix", &layout.local("entries"), &columns) + " WHERE step <> 0"
+    }
+
+    fn upgrade_layout_1(&self, layout: &Layout) -> String {
+        let [state, entries, purged] = TABLES.map(|name| layout.object(name));
+        // Pulls of layout 1 were refused in either case, since they could not vouch for the journal.
+        let was_refused = format!(
+            "cluster <> {CLUSTER} OR home <> s.tableoid OR EXISTS (SELECT FROM pg_catalog.pg_attribute \
+             JOIN pg_catalog.pg_type t ON t.oid = atttypid WHERE attrelid = {} AND types ->> attname <> typname)",
+            class(&layout.table)
+        );
+        // The offset has to be above every stamp of another cluster. It stays in the state row for servers
+        // that have yet to be upgraded.
+        let offset = format!("(SELECT stamp_offset FROM {state})");
+        format!(
+            "{lock}ALTER TABLE {state} ADD baseline bigint;
+ALTER TABLE {entries} ADD horizon bigint;
+ALTER TABLE {purged} {PURGED_COLUMNS};
+DROP INDEX {former_index};
+{purged_index};
+UPDATE {state} s SET epoch = {NEW_EPOCH}, stamp_offset = {raised} WHERE {was_refused};
+{functions}{triggers}",
+            lock = lock_journal(layout),
+            former_index = layout.object("purgedix"),
+            purged_index = self.create_purged_index(layout),
+            raised = above_all_stamps(layout, "stamp_offset"),
+            functions = create_functions(layout),
+            triggers = block(&create_triggers(layout, &offset)),
+        )
+    }
+}
 
 impl Install for Postgres {
-    fn install(&self, layout: &Layout, _: &[String]) -> String {
+    fn install(&self, layout: &Layout) -> String {
         let table = &layout.table;
         let [state, entries, purged] = TABLES.map(|name| layout.object(name));
-        let index = |suffix, table, columns: String| {
-            self.create_index(layout, suffix, &layout.local(table), &columns)
-        };
+        let by_stamp = copies(&layout.tenants) + "stamp, entry";
+        let widen = retyping(layout, "copy.atttypid = 'varchar'::regtype");
         format!(
             "CREATE TABLE {state} (
   slot smallint PRIMARY KEY DEFAULT 0 CHECK (slot = 0),
   epoch bigint NOT NULL,
   layout bigint NOT NULL,
-  stamp_offset bigint NOT NULL,
-  cluster bigint NOT NULL,
-  home oid NOT NULL,
-  types jsonb NOT NULL,
-  {VERSION}
+  baseline bigint
 );
-INSERT INTO {state} VALUES (0, {NEW_EPOCH}, {hash}, 0,
-  {CLUSTER}, {home},
-  {types});
+INSERT INTO {state} VALUES (0, {NEW_EPOCH}, {hash});
 
-CREATE TABLE {entries} AS
-  SELECT {recorded}0::smallint AS step, 0::bigint AS stamp, now() AS written_at FROM {table} WITH NO DATA;
-ALTER TABLE {entries} ADD entry bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
+CREATE TABLE {entries} AS SELECT {recorded}0::smallint AS step, 0::bigint AS stamp, now() AS written_at
+  FROM {table} WITH NO DATA;
+ALTER TABLE {entries} ADD entry bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, ADD horizon bigint;
 CREATE TABLE {purged} AS SELECT {scope}0::bigint AS stamp FROM {table} WITH NO DATA;
-ALTER TABLE {purged} ADD entry bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
-{entries_index};
+ALTER TABLE {purged} ADD entry bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  {PURGED_COLUMNS};
+-- A copy of a varchar becomes text, so that its column can grow.
+{widen}{entries_index};
+{moves_index};
 {purged_index};
 
-{create_record}
-{create_reset}
-{pin}
-{close}
-
+{functions}
 -- Last, because writers wait from here until the commit.
-{lock}CREATE {on_write}('0');
-CREATE TRIGGER {on_truncate} AFTER TRUNCATE ON {table}
-  FOR EACH STATEMENT EXECUTE FUNCTION {reset}();
-{enable}
-",
+{lock}{triggers}",
             hash = layout.hash(),
-            home = class(&state),
-            types = column_types(layout),
             recorded = as_copies(layout.recorded()),
             scope = as_copies(layout.scope()),
-            entries_index = index("entryix", "entries", copies(&layout.tenants) + "stamp, entry"),
-            purged_index = index("purgedix", "purged", copies(layout.scope()) + "stamp"),
-            create_record = create_function(layout, "record", &record(layout)),
-            create_reset = create_function(
-                layout,
-                "reset",
-                &format!("UPDATE {state} SET epoch = {NEW_EPOCH};\n  RETURN NULL;")
-            ),
-            pin = pin_search_path(layout),
-            close = revoke_default_privileges(layout),
-            lock = lock_politely(layout, "SHARE ROW EXCLUSIVE"),
-            on_write = row_trigger(layout),
-            on_truncate = layout.local("truncate"),
-            reset = layout.object("reset"),
-            enable = enable_always(layout),
+            widen = block(&format!("  EXECUTE coalesce({widen}, '');")),
+            entries_index = self.create_index(layout, "entryix", &layout.local("entries"), &by_stamp),
+            moves_index = self.create_moves_index(layout),
+            purged_index = self.create_purged_index(layout),
+            functions = create_functions(layout),
+            lock = lock_politely(table, "SHARE ROW EXCLUSIVE"),
+            triggers = block(&create_triggers(layout, "0")),
         )
     }
 
     fn uninstall(&self, layout: &Layout) -> String {
-        let table = &layout.table;
-        let triggers =
-            TRIGGERS.map(|name| format!("DROP TRIGGER IF EXISTS {} ON {table};\n", layout.local(name)));
-        // Only these triggers depend on the functions, and a rename may have taken them to another table.
-        let functions =
-            FUNCTIONS.map(|name| format!("DROP FUNCTION IF EXISTS {}() CASCADE;\n", layout.object(name)));
         let tables = TABLES.map(|name| format!("DROP TABLE IF EXISTS {};\n", layout.object(name)));
-        [lock_politely(layout, "ACCESS EXCLUSIVE"), triggers.concat(), functions.concat(), tables.concat()]
-            .concat()
+        lock_politely(&layout.table, "ACCESS EXCLUSIVE") + &drop_triggers(layout) + &tables.concat()
     }
 
     fn upgrades(&self, layout: &Layout) -> Vec<Upgrade> {
-        vec![Upgrade {
-            condition: "to_jsonb(s) -> 'version' IS NULL".to_owned(),
-            script: format!(
-                "{}\nALTER TABLE {} ADD {VERSION};\n",
-                revoke_default_privileges(layout),
-                layout.object("state")
-            ),
-        }]
+        let is_small = format!("NOT EXISTS (SELECT FROM {} OFFSET {FEW_ENTRIES})", layout.object("entries"));
+        vec![
+            Upgrade { condition: IS_LAYOUT_1.to_owned(), script: self.upgrade_layout_1(layout) },
+            Upgrade {
+                condition: format!(
+                    "to_regclass({}) IS NULL AND {is_small}",
+                    literal(&layout.object("moveix"))
+                ),
+                // The script may be saved, and run on a larger database than this one.
+                script: lock_politely(&layout.object("entries"), "SHARE")
+                    + &block(&format!(
+                        "  IF {is_small} THEN\n    {};\n  END IF;",
+                        self.create_moves_index(layout)
+                    )),
+            },
+        ]
+    }
+
+    fn needs_renewal(&self, layout: &Layout) -> String {
+        format!(
+            "NOT ({IS_LAYOUT_1}) AND NOT {subscriber} AND ((to_jsonb(s) ->> 'baseline')::bigint <> {identity} \
+             OR EXISTS (SELECT {triggers} AND (tgenabled <> 'A' \
+             OR tgnargs > 0 AND strpos(encode(tgargs, 'escape'), {CLUSTER}::text) = 0)))",
+            subscriber = is_subscriber(layout),
+            identity = trigger_identity(layout),
+            triggers = triggers(layout),
+        )
+    }
+
+    fn renew_triggers(&self, layout: &Layout, epoch: Epoch) -> String {
+        match epoch {
+            Epoch::Kept => {
+                let renew =
+                    format!("{}\n{}", keep_epoch(layout, layout), take_over(layout, &stamp_offset(layout)));
+                lock_politely(&layout.table, "SHARE ROW EXCLUSIVE")
+                    + &create_functions(layout)
+                    + &block(&renew)
+            }
+            Epoch::New => {
+                let new_epoch = format!("  UPDATE {} SET epoch = {NEW_EPOCH};\n", layout.object("state"));
+                let lock = lock_politely(&layout.table, "ACCESS EXCLUSIVE");
+                lock + &drop_triggers(layout)
+                    + &create_functions(layout)
+                    + &block(&(new_epoch + &take_over(layout, "0")))
+            }
+        }
+    }
+
+    fn rename(&self, former: &Layout, layout: &Layout) -> String {
+        let rename = |kind, name| {
+            format!("ALTER {kind} IF EXISTS {} RENAME TO {};\n", former.object(name), layout.local(name))
+        };
+        let renew = [
+            keep_epoch(former, layout),
+            create_triggers(layout, &above_all_stamps(layout, &stamp_offset(former))),
+        ];
+        [
+            lock_politely(&layout.table, "ACCESS EXCLUSIVE"),
+            TABLES.map(|name| rename("TABLE", name)).concat(),
+            ["entryix", "moveix", "purgedix"].map(|name| rename("INDEX", name)).concat(),
+            create_functions(layout),
+            block(&renew.join("\n")),
+            drop_triggers(former),
+        ]
+        .concat()
     }
 
     fn table_names(&self) -> &'static [&'static str] {
@@ -115,136 +180,49 @@ CREATE TRIGGER {on_truncate} AFTER TRUNCATE ON {table}
     }
 }
 
-/// The trigger that writes entries, from the word `TRIGGER` up to its function's argument list.
-pub(super) fn row_trigger(layout: &Layout) -> String {
+/// Statements of PL/pgSQL as one statement of SQL.
+pub(super) fn block(statements: &str) -> String {
+    format!("DO {};\n", quote_body(&format!("BEGIN\n{statements}\nEND")))
+}
+
+/// Waits for the table's writers and the journal's readers, without making either wait for long.
+fn lock_journal(layout: &Layout) -> String {
+    let own = TABLES.map(|name| layout.object(name)).join(", ");
+    lock_politely(&format!("{}, {own}", layout.table), "ACCESS EXCLUSIVE")
+}
+
+/// Moves any doubt about the triggers of `former` into the epoch, before others take their place.
+fn keep_epoch(former: &Layout, layout: &Layout) -> String {
     format!(
-        "TRIGGER {} AFTER INSERT OR UPDATE OR DELETE ON {} FOR EACH ROW\n  EXECUTE FUNCTION {}",
-        layout.local("record"),
-        layout.table,
-        layout.object("record"),
+        "  UPDATE {} SET epoch = epoch + {} - baseline;",
+        layout.object("state"),
+        trigger_identity(former)
     )
 }
 
-pub(super) fn enable_always(layout: &Layout) -> String {
-    let enable = |name| format!("ALTER TABLE {} ENABLE ALWAYS TRIGGER {};", layout.table, layout.local(name));
-    TRIGGERS.map(enable).join("\n")
-}
-
-fn create_function(layout: &Layout, name: &str, body: &str) -> String {
-    let body = quote_body(&format!("BEGIN\n  {body}\nEND"));
+/// `offset`, or a higher one if the journal has stamps from a server that had come further than this one.
+fn above_all_stamps(layout: &Layout, offset: &str) -> String {
+    let [entries, purged] = ["entries", "purged"].map(|name| layout.object(name));
+    // No index has all tenants' stamps. The newest entry's is within some transactions of the highest.
+    let highest = format!(
+        "greatest((SELECT stamp FROM {entries} ORDER BY entry DESC LIMIT 1), (SELECT max(stamp) FROM {purged}))"
+    );
     format!(
-        "CREATE FUNCTION {}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS {body};",
-        layout.object(name)
+        "(SELECT CASE WHEN highest > given + {TRANSACTION} THEN ((highest >> 40) + 2) << 40 ELSE given END \
+         FROM (SELECT {offset} AS given, {highest} AS highest) offsets)"
     )
 }
 
-/// `*=` compares bytes, so it needs no operator of a column's type, and no collation hides a change.
-fn record(layout: &Layout) -> String {
-    let insert = |row, step: i8| {
+/// Statements of PL/pgSQL that have this server write on after whatever the journal has. Logical replication
+/// brings the rows, and leaves the sequences behind.
+pub(super) fn take_over(layout: &Layout, offset: &str) -> String {
+    let advance = |name| {
+        let table = layout.object(name);
         format!(
-            "INSERT INTO {} ({}step, stamp, written_at)\n      \
-             VALUES ({}{step}, {TRANSACTION} + TG_ARGV[0]::bigint, statement_timestamp());",
-            layout.object("entries"),
-            copies(layout.recorded()),
-            layout.values_of(row),
+            "  PERFORM setval(sequence, greatest(nextval(sequence), (SELECT max(entry) FROM {table})))\n    \
+             FROM pg_get_serial_sequence({}, 'entry') sequence;\n",
+            literal(&table)
         )
     };
-    let place = |row| format!("ROW({}{})::record", layout.values_of(row), layout.is_live(row));
-    format!(
-        "IF TG_OP = 'UPDATE' AND {old} *= {new} THEN
-    IF {is_live} AND OLD *<> NEW THEN {stay}
-    END IF;
-    RETURN NULL;
-  END IF;
-  IF TG_OP <> 'INSERT' AND {was_live} THEN {leave}
-  END IF;
-  IF TG_OP <> 'DELETE' AND {is_live} THEN {enter}
-  END IF;
-  RETURN NULL;",
-        old = place("OLD"),
-        new = place("NEW"),
-        was_live = layout.is_live("OLD"),
-        is_live = layout.is_live("NEW"),
-        enter = insert("NEW", 1),
-        stay = insert("NEW", 0),
-        leave = insert("OLD", -1),
-    )
-}
-
-/// Has the functions look in the bookkeeping's own schema, whatever a writer's search path is.
-/// `FROM CURRENT` would keep `"$user"`, which is another schema for another role.
-fn pin_search_path(layout: &Layout) -> String {
-    let schema = format!(
-        "(SELECT relnamespace::regnamespace::text FROM pg_catalog.pg_class WHERE oid = {})",
-        class(&layout.object("state"))
-    );
-    let pin = |name| {
-        let alter = literal(&format!("ALTER FUNCTION {}() SET search_path = ", layout.object(name)));
-        format!("  EXECUTE {alter}\n    || {schema} || ', pg_temp';\n")
-    };
-    format!("DO {};", quote_body(&format!("BEGIN\n{}END", FUNCTIONS.map(pin).concat())))
-}
-
-/// `ALTER DEFAULT PRIVILEGES` gives every new table to roles such as an API's anonymous one. With the
-/// entries, such a role would read every tenant's ids, and could hide a change by deleting its entry.
-///
-/// A role that no default privilege names was given the journal on purpose, and keeps it. The table's owner
-/// needs the functions to add a partition, since that copies the triggers.
-fn revoke_default_privileges(layout: &Layout) -> String {
-    let tables = TABLES.map(|name| class(&layout.object(name))).join(", ");
-    let sequences = ["entries", "purged"]
-        .map(|name| format!("pg_get_serial_sequence({}, 'entry')::regclass", literal(&layout.object(name))));
-    let functions =
-        FUNCTIONS.map(|name| format!("{}::regprocedure", literal(&format!("{}()", layout.object(name)))));
-    let body = format!(
-        "DECLARE given record;
-BEGIN
-  FOR given IN
-    SELECT DISTINCT object, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role FROM (
-      SELECT oid::regclass::text, relowner, relacl FROM pg_catalog.pg_class
-      WHERE oid IN ({tables},
-        {sequences})
-      UNION ALL
-      SELECT 'FUNCTION ' || oid::regprocedure, proowner, coalesce(proacl, acldefault('f', proowner))
-      FROM pg_catalog.pg_proc WHERE oid IN ({functions})
-    ) objects (object, owner, acl), aclexplode(acl)
-    WHERE grantee <> owner
-      AND (grantee = 0 OR grantee IN (SELECT (aclexplode(defaclacl)).grantee FROM pg_catalog.pg_default_acl))
-  LOOP
-    EXECUTE format('REVOKE ALL ON %s FROM %s CASCADE', given.object, given.role);
-  END LOOP;
-  EXECUTE format('GRANT EXECUTE ON FUNCTION %s, %s TO %s', {functions},
-    (SELECT relowner::regrole FROM pg_catalog.pg_class WHERE oid = {table}));
-END",
-        table = class(&layout.table),
-        sequences = sequences.join(",\n        "),
-        functions = functions.join(", "),
-    );
-    format!(
-        "-- Closes the journal to every other role. Grant SELECT on its tables to those that pull.\nDO {};",
-        quote_body(&body)
-    )
-}
-
-/// Writers queue behind a statement that waits for the table's lock, so it waits only for a moment,
-/// and tries again for ten minutes.
-fn lock_politely(layout: &Layout, mode: &str) -> String {
-    let body = format!(
-        "DECLARE timeout text := current_setting('lock_timeout');
-BEGIN
-  PERFORM set_config('lock_timeout', '40ms', true);
-  FOR attempt IN REVERSE 2500..0 LOOP
-    BEGIN
-      LOCK TABLE {} IN {mode} MODE;
-      EXIT;
-    EXCEPTION WHEN lock_not_available THEN
-      IF attempt = 0 THEN RAISE; END IF;
-      PERFORM pg_sleep(0.2);
-    END;
-  END LOOP;
-  PERFORM set_config('lock_timeout', timeout, true);
-END",
-        layout.table
-    );
-    format!("DO {};\n", quote_body(&body))
+    ["entries", "purged"].map(advance).concat() + &create_triggers(layout, &above_all_stamps(layout, offset))
 }

@@ -3,17 +3,18 @@
 //!
 //! Writers share no lock. The price is that one row's stamps can go down: a lower id may commit later.
 //!
-//! Ids restart in a new cluster, so an offset is added to them. The state row remembers the cluster
-//! and its own table's number, and a restored dump changes at least one of the two.
-//!
-//! The triggers have the offset as their argument. Reading it from the state row would add a query
-//! to every write, and give a writer with an old snapshot the old offset.
+//! Ids restart in a new cluster, so an offset is added to them. The trigger has the offset as its argument,
+//! with the cluster that it is meant for. In any other cluster it takes a higher one, so a restored dump
+//! needs no call. Reading the offset from the state row would add a query to every write.
 
+mod catalog;
 mod clock;
 mod expressions;
 mod faults;
 mod install;
 mod maintain;
 mod read;
+mod state;
+mod triggers;
 
 pub(super) struct Postgres;

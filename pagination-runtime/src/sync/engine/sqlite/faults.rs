@@ -1,17 +1,10 @@
 //! What bypasses or breaks a journal's triggers on SQLite.
 
 use super::Sqlite;
-use super::install::{TABLES, TRIGGERS};
+use super::install::TABLES;
+use super::triggers::{TRIGGERS, all_triggers, literal, our_triggers, schema};
 use crate::sync::engine::traits::{Fault, Inspect, MISSING_TRIGGERS};
 use crate::sync::layout::Layout;
-
-fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
-
-fn schema(layout: &Layout) -> String {
-    literal(layout.schema.as_deref().unwrap_or("main"))
-}
 
 /// How a column compares, as a number. A compound query takes its first column's collation.
 fn collation(table: &str, column: &str) -> String {
@@ -23,23 +16,11 @@ fn collation(table: &str, column: &str) -> String {
     format!("({} + 2 * {})", equals_a("A"), equals_a("a "))
 }
 
-/// The `FROM` and `WHERE` of a query for the table's triggers. Renaming a table takes its triggers along,
-/// so their names alone prove nothing.
-fn triggers(layout: &Layout) -> String {
-    let (catalog, table) = (layout.in_schema("sqlite_master"), literal(&layout.name));
-    format!("FROM {catalog} WHERE type = 'trigger' AND tbl_name = {table} COLLATE NOCASE")
-}
-
-fn our_triggers(layout: &Layout) -> String {
-    let names = TRIGGERS.map(|name| literal(&layout.own_name(name)));
-    format!("{} AND name IN ({})", triggers(layout), names.join(", "))
-}
-
 impl Inspect for Sqlite {
     fn catalog(&self, layout: &Layout) -> String {
         let own: Vec<_> =
             TABLES.iter().chain(&["index"]).map(|name| literal(&layout.own_name(name))).collect();
-        format!("SELECT name {} OR name COLLATE NOCASE IN ({})", triggers(layout), own.join(", "))
+        format!("SELECT name {} OR name COLLATE NOCASE IN ({})", all_triggers(layout), own.join(", "))
     }
 
     fn faults(&self, layout: &Layout) -> Vec<Fault> {
@@ -72,7 +53,7 @@ impl Inspect for Sqlite {
         faults
     }
 
-    fn costly_faults(&self, layout: &Layout) -> Vec<Fault> {
+    fn bypasses(&self, layout: &Layout) -> Vec<Fault> {
         let words = "replace(replace(replace(upper(sql), char(10), ' '), char(13), ' '), char(9), ' ')";
         let heading = format!("substr({words}, 1, instr({words}, ' ON '))");
         vec![
@@ -90,7 +71,7 @@ impl Inspect for Sqlite {
                 condition: format!(
                     "EXISTS (SELECT 1 {} AND {heading} GLOB '* AFTER *' AND (replace({words}, ' ', '') \
                      GLOB '*RAISE(IGNORE*' OR replace({words}, ' ', '') GLOB '*RAISE(FAIL*'))",
-                    triggers(layout),
+                    all_triggers(layout),
                 ),
                 cause: "an AFTER trigger of yours has RAISE(IGNORE) or RAISE(FAIL), which keeps the write and \
                     skips the other triggers; raise ABORT, or make it a BEFORE trigger",

@@ -1,13 +1,14 @@
-//! A journal's tables and triggers on SQLite.
+//! A journal's tables on SQLite, and the scripts that make and change them.
 
 use super::Sqlite;
-use crate::sync::engine::traits::Install;
+use super::triggers::{
+    TRIGGERS, catalog_place, create_triggers, drop_triggers, literal, schema, seal, tampering,
+};
+use crate::sync::engine::traits::{Epoch, FEW_ENTRIES, Install, Upgrade};
 use crate::sync::layout::{Layout, TrackedColumn, copies, join};
 
 /// Random, because a restore brings an old epoch back, and counting on from it would repeat one.
 pub(super) const NEW_EPOCH: &str = "random() & 0xffffffffffff";
-
-pub(super) const TRIGGERS: [&str; 6] = ["insert", "update", "move", "delete", "replace", "displace"];
 
 pub(super) const TABLES: [&str; 3] = ["state", "entries", "purged"];
 
@@ -20,63 +21,54 @@ fn definitions<'l>(columns: impl IntoIterator<Item = &'l TrackedColumn>) -> Stri
     })
 }
 
+/// What `purge` keeps, beside the marks of layout 1.
+const PURGED_COLUMNS: [&str; 5] =
+    ["balance INTEGER", "first_stamp INTEGER", "first_entry INTEGER", "history TEXT", "written_at REAL"];
+
 impl Sqlite {
+    fn create_purged_index(&self, layout: &Layout) -> String {
+        self.create_index(layout, "purgedix", &layout.local("purged"), &(copies(&layout.tenants) + "stamp"))
+            + ";\n"
+    }
+
+    /// An update that moves no row adds nothing to it.
+    fn create_moves_index(&self, layout: &Layout) -> String {
+        self.create_index(layout, "moveix", &layout.local("entries"), &layout.row_key())
+            + " WHERE step <> 0;\n"
+    }
+
     fn create_journal_indexes(&self, layout: &Layout) -> String {
-        let marks = copies(layout.scope()) + "stamp";
-        let purged = self.create_index(layout, "purgedix", &layout.local("purged"), &marks);
+        let mut script = self.create_purged_index(layout) + &self.create_moves_index(layout);
         // The stamp is the table's own key, which ends every index.
-        if layout.tenants.is_empty() {
-            return format!("{purged};");
+        if !layout.tenants.is_empty() {
+            let tenants = join(&layout.tenants, ", ", |tenant| tenant.copy.clone());
+            script += &(self.create_index(layout, "entryix", &layout.local("entries"), &tenants) + ";\n");
         }
-        let tenants = join(&layout.tenants, ", ", |tenant| tenant.copy.clone());
-        let entries = self.create_index(layout, "entryix", &layout.local("entries"), &tenants);
-        format!("{entries};\n{purged};")
+        script
     }
 }
 
+/// Makes the statements one transaction, inside another or not.
+fn atomically(statements: &str) -> String {
+    format!("SAVEPOINT journal;\n{statements}RELEASE journal;\n")
+}
+
+/// Moves any doubt about the triggers into the epoch, before they are sealed again.
+fn keep_epoch(layout: &Layout) -> String {
+    format!("UPDATE {} SET epoch = epoch + {};\n", layout.object("state"), tampering(layout))
+}
+
+fn is_layout_1(layout: &Layout) -> String {
+    format!(
+        "NOT EXISTS (SELECT 1 FROM pragma_table_info({}, {}) WHERE name = 'history')",
+        literal(&layout.own_name("purged")),
+        schema(layout),
+    )
+}
+
 impl Install for Sqlite {
-    fn install(&self, layout: &Layout, primary_key: &[String]) -> String {
-        // A trigger names the tables of its own database without their schema.
-        let table = layout.quote(&layout.name);
-        let [on_insert, on_update, on_move, on_delete, on_replace, on_displace] =
-            TRIGGERS.map(|name| layout.object(name));
-        let insert = format!(
-            "INSERT INTO {} ({}step, written_at)",
-            layout.local("entries"),
-            copies(layout.recorded())
-        );
-        let values = |row, step: i8| format!("{}{step}, julianday('now')", layout.values_of(row));
-        let record = |row, step| format!("{insert}\n    VALUES ({});", values(row, step));
-        let if_live =
-            |row, step| format!("{insert}\n    SELECT {} WHERE {};", values(row, step), layout.is_live(row));
-
-        // The row that REPLACE would delete has the new row's primary key, or else its id.
-        let mut identity: Vec<_> = primary_key.to_vec();
-        let same = |columns: &[String], row: &str| {
-            let tests: Vec<_> =
-                columns.iter().map(|column| format!("held.{column} IS {row}.{column}")).collect();
-            tests.join(" AND ")
-        };
-        let mut held = same(primary_key, "NEW");
-        if !layout.ids.iter().all(|id| primary_key.contains(&id.quoted)) {
-            let ids: Vec<_> = layout.tenants.iter().chain(&layout.ids).map(|id| id.quoted.clone()).collect();
-            held = format!("({held} OR {})", same(&ids, "NEW"));
-            identity.extend(ids);
-        }
-        let held = format!("FROM {table} AS held WHERE {held} AND {}", layout.is_live("held"));
-        let rekeyed: Vec<_> =
-            identity.iter().map(|column| format!("OLD.{column} IS NOT NEW.{column}")).collect();
-
-        let differs = join(layout.recorded(), " OR ", |column| {
-            format!("OLD.{0} IS NOT NEW.{0} COLLATE BINARY", column.quoted)
-        });
-        let moved = format!("{differs} OR ({}) <> ({})", layout.is_live("OLD"), layout.is_live("NEW"));
-        // Diesel prepares each UPDATE anew, and SQLite then compiles every trigger that it could fire.
-        let or_rowid = |columns: String| format!("{columns}, rowid, oid, _rowid_");
-        let watched =
-            or_rowid(layout.watched().map(|name| layout.quote(name)).collect::<Vec<_>>().join(", "));
-        let keys = or_rowid(identity.join(", "));
-        format!(
+    fn install(&self, layout: &Layout) -> String {
+        atomically(&format!(
             "CREATE TABLE {state} (slot INTEGER PRIMARY KEY CHECK (slot = 0), epoch INTEGER NOT NULL, layout INTEGER NOT NULL);
 INSERT INTO {state} VALUES (0, {NEW_EPOCH}, {hash});
 
@@ -87,59 +79,78 @@ CREATE TABLE {entries} (
 );
 CREATE TABLE {purged} (
   entry INTEGER PRIMARY KEY,
-{scope}  stamp INTEGER NOT NULL
+{scope}  stamp INTEGER NOT NULL,
+  {purged_columns}
 );
 {indexes}
-
-CREATE TRIGGER {on_insert} AFTER INSERT ON {table} WHEN {is_live} BEGIN
-  {enter}
-END;
-CREATE TRIGGER {on_update} AFTER UPDATE ON {table} WHEN {is_live} BEGIN
-  {stay}
-END;
-CREATE TRIGGER {on_move} AFTER UPDATE OF {watched} ON {table}
-WHEN {moved} BEGIN
-  {leave_if_live}
-  {enter_if_live}
-END;
-CREATE TRIGGER {on_delete} AFTER DELETE ON {table} WHEN {was_live} BEGIN
-  {leave}
-END;
--- REPLACE fires no delete trigger unless triggers are recursive. The step -2 says that the row may have left.
-CREATE TRIGGER {on_replace} BEFORE INSERT ON {table} BEGIN
-  {insert}
-    SELECT {displaced} {held};
-END;
-CREATE TRIGGER {on_displace} BEFORE UPDATE OF {keys} ON {table}
-WHEN {rekeyed} BEGIN
-  {insert}
-    SELECT {displaced} {held} AND NOT ({is_old});
-END;
-",
+{triggers}",
             state = layout.object("state"),
             entries = layout.object("entries"),
             purged = layout.object("purged"),
             hash = layout.hash(),
             recorded = definitions(layout.recorded()),
             scope = definitions(layout.scope()),
+            purged_columns = PURGED_COLUMNS.join(", "),
             indexes = self.create_journal_indexes(layout),
-            was_live = layout.is_live("OLD"),
-            is_live = layout.is_live("NEW"),
-            enter = record("NEW", 1),
-            stay = record("NEW", 0),
-            leave = record("OLD", -1),
-            enter_if_live = if_live("NEW", 1),
-            leave_if_live = if_live("OLD", -1),
-            displaced = values("held", -2),
-            rekeyed = rekeyed.join(" OR "),
-            is_old = same(primary_key, "OLD"),
-        )
+            triggers = create_triggers(layout),
+        ))
     }
 
     fn uninstall(&self, layout: &Layout) -> String {
-        let triggers = TRIGGERS.map(|name| format!("DROP TRIGGER IF EXISTS {};\n", layout.object(name)));
         let tables = TABLES.map(|name| format!("DROP TABLE IF EXISTS {};\n", layout.object(name)));
-        triggers.concat() + &tables.concat()
+        drop_triggers(layout) + &tables.concat()
+    }
+
+    /// The triggers of layout 1 stay, with any edits of the user's.
+    fn upgrades(&self, layout: &Layout) -> Vec<Upgrade> {
+        let purged = layout.object("purged");
+        let columns = PURGED_COLUMNS.map(|column| format!("ALTER TABLE {purged} ADD {column};\n")).concat();
+        let index =
+            format!("DROP INDEX {};\n{}", layout.object("purgedix"), self.create_purged_index(layout));
+        vec![
+            Upgrade {
+                condition: is_layout_1(layout),
+                script: atomically(&(columns + &index + &seal(layout))),
+            },
+            Upgrade {
+                condition: format!(
+                    "{} IS NULL AND (SELECT count(*) FROM {}) <= {FEW_ENTRIES}",
+                    catalog_place(layout, "moveix"),
+                    layout.object("entries"),
+                ),
+                script: self.create_moves_index(layout),
+            },
+        ]
+    }
+
+    fn needs_renewal(&self, layout: &Layout) -> String {
+        format!("NOT ({}) AND {} <> 0", is_layout_1(layout), tampering(layout))
+    }
+
+    fn renew_triggers(&self, layout: &Layout, epoch: Epoch) -> String {
+        atomically(&match epoch {
+            Epoch::Kept => keep_epoch(layout) + &seal(layout),
+            Epoch::New => {
+                let new_epoch = format!("UPDATE {} SET epoch = {NEW_EPOCH};\n", layout.object("state"));
+                new_epoch + &drop_triggers(layout) + &create_triggers(layout)
+            }
+        })
+    }
+
+    /// An index cannot be renamed.
+    fn rename(&self, former: &Layout, layout: &Layout) -> String {
+        let rename =
+            |name| format!("ALTER TABLE {} RENAME TO {};\n", former.object(name), layout.local(name));
+        let drop_index = |name| format!("DROP INDEX IF EXISTS {};\n", former.object(name));
+        let steps = [
+            keep_epoch(former),
+            drop_triggers(former),
+            ["entryix", "moveix", "purgedix"].map(drop_index).concat(),
+            TABLES.map(rename).concat(),
+            self.create_journal_indexes(layout),
+            create_triggers(layout),
+        ];
+        atomically(&steps.concat())
     }
 
     fn table_names(&self) -> &'static [&'static str] {

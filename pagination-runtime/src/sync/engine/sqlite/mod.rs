@@ -3,5 +3,6 @@
 mod faults;
 mod install;
 mod read;
+mod triggers;
 
 pub(super) struct Sqlite;

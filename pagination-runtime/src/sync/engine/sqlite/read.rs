@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use super::Sqlite;
 use super::install::NEW_EPOCH;
+use super::triggers::{catalog_place, literal, schema, tampering};
 use crate::dialect::Dialect;
 use crate::exec::{Executor, Pending};
+use crate::sync::engine::entries::last_entry_time;
 use crate::sync::engine::traits::{
-    Clock, LogPosition, Maintain, OpenWrites, ReadJournal, StateQuery, Transact,
+    Clock, LogPosition, Maintain, OpenWrites, ReadJournal, StateQuery, StateSql, Transact,
 };
 use crate::sync::layout::Layout;
 use crate::sync::sql::{NamedColumns, one_row, seconds, sql};
+use crate::sync::view::ENTRIES;
 use crate::tree::{Fragment, Pieces};
 
 /// The Julian day on which Unix time begins.
@@ -19,33 +22,56 @@ const UNIX_EPOCH: &str = "2440587.5";
 const NOW: &str = "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)";
 
 impl<DB: Dialect> ReadJournal<DB> for Sqlite {
-    fn state_columns(&self, query: &StateQuery<'_, DB>) -> Vec<(&'static str, Pieces<DB>)> {
-        let entries = query.view.layout.object("entries");
-        let newest = format!("(SELECT max(entry) FROM {entries})");
-        // An entry that takes the number of a lost one has another time, so that serves as the incarnation.
-        let time_of = |entry: Pieces<DB>| {
-            let time = format!("CAST((written_at - {UNIX_EPOCH}) * 86400000 AS INTEGER)");
-            sql![format!("(SELECT {time} FROM {entries} WHERE entry = "), entry, ")"]
-        };
-        let marked_incarnation = sql![
-            format!("CASE WHEN coalesce({newest}, 0) < "),
-            query.marked,
-            " THEN 0 ELSE ",
-            time_of(sql![query.marked]),
-            " END",
+    fn state(&self, StateQuery { view, selection, .. }: &StateQuery<'_, DB>) -> StateSql<DB> {
+        let layout = &view.layout;
+        let entries = layout.object("entries");
+        let served: Vec<_> = selection.names.iter().map(|name| literal(name)).collect();
+        // A column that is dropped and added again moves to the end, and may have another default.
+        let definitions = format!(
+            "(SELECT group_concat(lower(name) || ' ' || quote(dflt_value)) FROM pragma_table_xinfo({}, {}) \
+             WHERE name COLLATE NOCASE IN ({}))",
+            literal(&layout.name),
+            schema(layout),
+            served.join(", "),
+        );
+        let columns = vec![
+            ("epoch", sql![format!("s.epoch + {}", tampering(layout))]),
+            ("served_columns", sql![definitions]),
+            ("lacks_moves_index", sql![format!("{} IS NULL", catalog_place(layout, "moveix"))]),
+            ("horizon", sql![format!("coalesce((SELECT max(entry) FROM {entries}), 0) + 1")]),
+            (
+                "last_stamp",
+                sql![format!("(SELECT max(entry) FROM {entries} WHERE "), view.in_tenant(ENTRIES), ")"],
+            ),
+            ("last_time", last_entry_time(self, view, sql!["1 = 1"])),
         ];
-        vec![
-            ("horizon", sql![format!("coalesce({newest}, 0) + 1")]),
-            ("headroom", sql!["0"]),
-            ("marked_incarnation", marked_incarnation),
-            ("incarnation", time_of(sql![newest.clone()])),
-            ("written", sql![newest]),
-            ("flushed", sql!["0"]),
-        ]
+        StateSql { columns, joins: sql![] }
+    }
+
+    fn entry_time(&self) -> &'static str {
+        "CAST((written_at - 2440587.5) * 86400000 AS INTEGER)"
+    }
+
+    /// Rows leave a table only through its triggers here, so no census is taken.
+    fn row_hash(&self, _: &[String]) -> String {
+        "0".to_owned()
+    }
+
+    fn is_up_to_date<'f>(&self, _: &'f mut dyn Executor<DB>, _: &'f Layout) -> Pending<'f, bool> {
+        Box::pin(ready(Ok(true)))
+    }
+
+    fn cursor_bytes(&self) -> usize {
+        22
     }
 
     fn stamp_column(&self) -> &'static str {
         "entry"
+    }
+
+    /// The planner would sooner read all the tenant's entries in order.
+    fn entries_by_row(&self, layout: &Layout) -> String {
+        format!("{} INDEXED BY {}", layout.object("entries"), layout.local("moveix"))
     }
 
     /// A place before the entry `n` has the stamp `n` and the number 0.
@@ -63,17 +89,16 @@ impl<DB: Dialect> ReadJournal<DB> for Sqlite {
 }
 
 impl<DB: Dialect> Maintain<DB> for Sqlite {
-    fn is_purgeable(&self, _: &Layout, age: Duration) -> String {
+    fn is_older(&self, age: Duration) -> String {
         format!("written_at <= julianday('now', '-{} seconds')", seconds(age))
     }
 
-    /// `AUTOINCREMENT` would see to this, at the price of one more page in every commit.
-    fn keeps_newest_entry(&self) -> bool {
-        true
+    fn now(&self) -> &'static str {
+        "julianday('now')"
     }
 
     fn new_epoch(&self, layout: &Layout) -> String {
-        format!("UPDATE {} SET epoch = {NEW_EPOCH}", layout.object("state"))
+        format!("UPDATE {} SET epoch = {NEW_EPOCH} WHERE slot = 0", layout.object("state"))
     }
 }
 

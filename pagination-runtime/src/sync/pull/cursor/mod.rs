@@ -1,11 +1,16 @@
 //! What a journal's cursor holds, and its bytes.
 
+mod first_format;
+mod marks;
 mod payload;
 mod progress;
+mod shared;
 mod value_set;
 
-pub(super) use payload::{GrantSpelling, JournalCursor};
+pub(super) use marks::{Audit, Definition, Evidence, HistoryMark, Lineage, Rewrites, UnstampedMark};
+pub(super) use payload::JournalCursor;
 pub(super) use progress::{
-    Revocation, RevocationStage, Round, RoundStage, TableProgress, Watermark, short_hash,
+    Revocation, RevocationStage, Round, RoundStage, TableProgress, Unsettled, Watermark, short_hash,
 };
+pub(super) use shared::Spelling;
 pub(super) use value_set::ValueSet;

@@ -1,34 +1,21 @@
 //! The payload of a journal's cursor, which `docs/token-format.md` specifies.
 //!
-//! Tables share their lists of open transactions and their sets of values, so each is written once.
+//! Most tables are much like the one before. So a table's flags and stamps are written as differences, and
+//! what is as usual is left out.
 
-use sha2::{Digest, Sha256};
-
-use super::progress::{Revocation, RevocationStage, Round, RoundStage, TableProgress, Watermark};
+use super::first_format;
+use super::marks::{Audit, Definition, Evidence, HistoryMark, Lineage, Rewrites, UnstampedMark};
+use super::progress::{Revocation, RevocationStage, Round, RoundStage, TableProgress, Unsettled, Watermark};
+use super::shared::{Forgotten, Sets, Spelling, find_list, running_lists};
 use super::value_set::ValueSet;
+use crate::sync::digest::Digest;
 use crate::sync::engine::LogPosition;
-use crate::sync::pull::durability::DurabilityMark;
 use crate::sync::visibility::Visibility;
 use crate::sync::wire::{Decoder, Encoder};
-use crate::value::{decode, pack};
 
-/// The payload's first byte. The second kind has the hash of its holder's identity after that.
-const ANONYMOUS: u8 = 7;
-const IDENTIFIED: u8 = 9;
-
-/// A set's first number: a list of integers or of other values, or a hash. Adding 1 makes it "all but".
-const INTEGERS: i64 = 0;
-const VALUES: i64 = 2;
-const HASH: u8 = 4;
-
-/// How a set that is the caller's present grant is written.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum GrantSpelling {
-    #[cfg_attr(not(feature = "registry"), allow(dead_code, reason = "for a pull of all tables"))]
-    InFull,
-    /// As a hash, which is short but serves only while the grant stays as it is.
-    Hashed,
-}
+/// The payload's first byte.
+const FIRST_FORMAT: u8 = 7;
+const KIND: u8 = 9;
 
 /// Finds the caller's present grant by a [`TableProgress::name`].
 type Grants<'g> = &'g dyn Fn(u32) -> Option<&'g ValueSet>;
@@ -36,290 +23,515 @@ type Grants<'g> = &'g dyn Fn(u32) -> Option<&'g ValueSet>;
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct JournalCursor {
     /// A hash of whom it was issued to, if the program says who its callers are.
-    pub identity: Option<Vec<u8>>,
+    pub identity: Option<Digest<12>>,
     /// Whether its batch left the copy of a whole application complete.
     pub is_complete: bool,
+    /// While the tables have this signature, their catalog need not be read.
+    pub signature: Option<Digest<6>>,
+    /// The size of the rows that its batch ended with, if more follow.
+    pub row_bytes: Option<u32>,
     pub tables: Vec<TableProgress>,
+    /// The names of the tables for which it has only the hash of a grant that has changed. It is never written.
+    pub forgotten: Vec<u32>,
 }
 
 impl JournalCursor {
-    pub(crate) fn encode(&self, spelling: GrantSpelling, grants: Grants<'_>) -> Vec<u8> {
-        let mut out = Encoder(vec![if self.identity.is_some() { IDENTIFIED } else { ANONYMOUS }]);
-        if let Some(identity) = &self.identity {
-            out.bytes(identity);
-        }
-        out.number(self.is_complete.into());
+    pub(crate) fn encode(&self, spelling: Spelling, grants: Grants<'_>) -> Vec<u8> {
+        let Self { identity, is_complete, signature, row_bytes, tables, .. } = self;
+        let mut out = Encoder(vec![KIND]);
+        out.flags([*is_complete, identity.is_some(), signature.is_some(), row_bytes.is_some()]);
+        identity.inspect(|&identity| out.digest(identity));
+        signature.inspect(|&signature| out.digest(signature));
+        row_bytes.inspect(|&bytes| out.number(bytes.into()));
+        let running = running_lists(tables);
+        out.list(&running, |out, list| out.differences(list));
+        out.count(tables.len());
         let mut writer =
-            Writer { running: running_lists(&self.tables), sets: Vec::new(), spelling, grant: None };
-        out.list(&writer.running, |out, list| out.differences(list));
-        out.list(&self.tables, |out, table| {
-            writer.grant = grants(table.name);
-            writer.table(out, table);
-        });
-        out.0
+            Writer { out, running, sets: Sets::default(), spelling, hashed: None, last: Last::default() };
+        for table in tables {
+            writer.hashed = grants(table.name).filter(|_| spelling == Spelling::Short);
+            writer.table(table);
+        }
+        writer.out.0
     }
 
-    /// `None` also if it has the hash of a grant that has changed since.
     pub(crate) fn decode(payload: &[u8], grants: Grants<'_>) -> Option<Self> {
         let (&kind, rest) = payload.split_first()?;
-        let input = &mut Decoder(rest);
-        let identity = match kind {
-            ANONYMOUS => None,
-            IDENTIFIED => Some(input.bytes()?.to_vec()),
-            _ => return None,
-        };
-        let is_complete = input.number::<u8>()? == 1;
-        let mut reader =
-            Reader { running: input.list(Decoder::differences)?, sets: Vec::new(), grants, grant: None };
-        let tables = input.list(|input| reader.table(input))?;
-        input.finish(Self { identity, is_complete, tables })
-    }
-}
-
-/// The fewest lists of open transactions that serve every visibility. An earlier one's is often the
-/// start of a later one's.
-fn running_lists(tables: &[TableProgress]) -> Vec<&[i64]> {
-    let mut all: Vec<&Visibility> = Vec::new();
-    for table in tables {
-        all.extend([&table.synced_to, &table.watermark.stamped, table.latest()]);
-        all.extend(
-            table.revocations.iter().flat_map(|revoked| [&revoked.synced_to, &revoked.watermark.stamped]),
-        );
-    }
-    all.sort_by_key(|visibility| std::cmp::Reverse(visibility.running.len()));
-    let mut lists = Vec::new();
-    for visibility in all {
-        if find_list(visibility, &lists).is_none() {
-            lists.push(&*visibility.running);
+        let mut input = Decoder(rest);
+        if kind == FIRST_FORMAT {
+            return Self::decode_first_format(input, grants);
         }
+        let [is_complete, has_identity, has_signature, has_row_bytes] =
+            input.flags().filter(|_| kind == KIND)?;
+        let mut cursor = Self {
+            is_complete,
+            identity: input.flagged(has_identity, Decoder::digest)?,
+            signature: input.flagged(has_signature, Decoder::digest)?,
+            row_bytes: input.flagged(has_row_bytes, Decoder::number)?,
+            ..Self::default()
+        };
+        let running = input.list(Decoder::differences)?;
+        let count = input.number::<usize>()?;
+        let mut reader = Reader {
+            input,
+            running,
+            sets: Sets::default(),
+            grant: None,
+            is_forgotten: false,
+            last: Last::default(),
+        };
+        for _ in 0..count {
+            let name = u32::from_be_bytes(reader.input.digest()?.0);
+            reader.grant = grants(name);
+            cursor.tables.push(reader.table(name)?);
+            if std::mem::take(&mut reader.is_forgotten) {
+                cursor.forgotten.push(name);
+            }
+        }
+        reader.input.finish(cursor)
     }
-    lists
+
+    fn decode_first_format(mut input: Decoder<'_>, grants: Grants<'_>) -> Option<Self> {
+        let is_complete = input.number::<u8>()? == 1;
+        let running = input.list(Decoder::differences)?;
+        let mut reader = first_format::Reader { running, sets: Sets::default(), grant: None };
+        let tables = input.list(|input| {
+            let name = input.number()?;
+            reader.grant = grants(name);
+            reader.table(name, input)
+        })?;
+        input.finish(Self { is_complete, tables, ..Self::default() })
+    }
 }
 
-/// A list whose part below the visibility's end is the visibility's.
-fn find_list(Visibility { end, running }: &Visibility, lists: &[&[i64]]) -> Option<usize> {
-    lists.iter().position(|list| list.iter().take_while(|&stamp| stamp < end).eq(running))
+/// How many flags a table has.
+const FLAGS: usize = 19;
+
+/// What the next table's parts are differences from.
+#[derive(Default)]
+struct Last {
+    flags: [bool; FLAGS],
+    scope: u32,
+    stamp: i64,
+    altered_at: i64,
+}
+
+/// The watermark of a pull that ended where it read to.
+fn usual_watermark(table: &TableProgress) -> Watermark {
+    Watermark { stamped: table.latest().clone(), unsettled: Unsettled::default() }
 }
 
 struct Writer<'c> {
+    out: Encoder,
     running: Vec<&'c [i64]>,
-    /// The sets that have been written.
-    sets: Vec<Vec<u8>>,
-    spelling: GrantSpelling,
-    /// The grant of the table that is being written.
-    grant: Option<&'c ValueSet>,
+    sets: Sets,
+    spelling: Spelling,
+    /// The set that is written as a hash for this table.
+    hashed: Option<&'c ValueSet>,
+    last: Last,
 }
 
 impl Writer<'_> {
-    fn table(&mut self, out: &mut Encoder, table: &TableProgress) {
-        out.number(table.name.into());
-        out.number(table.scope.into());
-        out.number(table.epoch.into());
-        out.optional(table.lineage.map(i64::from), Encoder::number);
-        self.set(out, &table.synced);
-        self.visibility(out, &table.synced_to);
-        self.watermark(out, &table.watermark);
-        out.optional(table.durability, |out, mark| {
-            out.number(mark.incarnation);
-            out.number(mark.position);
-        });
-        out.optional(table.round.as_ref(), |out, round| self.round(out, round));
-        out.list(&table.revocations, |out, revocation| self.revocation(out, revocation));
-    }
-
-    fn round(&mut self, out: &mut Encoder, round: &Round) {
-        self.visibility(out, &round.target);
-        self.set(out, &round.gained);
-        let (stage, position) = match &round.stage {
-            RoundStage::Backfill(after) => {
-                out.number(0);
-                return out.position(after.as_ref());
+    fn table(&mut self, table: &TableProgress) {
+        let usual_mark = |mark: HistoryMark| (mark.stamp + 1, mark.window_start, mark.is_unsure);
+        let has_new_scope = table.scope != self.last.scope;
+        let has_synced = !table.synced.is_empty() || table.synced_to != Visibility::default();
+        let has_watermark = table.watermark != usual_watermark(table);
+        let has_window =
+            table.mark.is_some_and(|mark| usual_mark(mark) != (table.latest().end, mark.stamp, false));
+        // Those that differ most often come first, where a difference takes one byte.
+        let flags = [
+            has_new_scope,
+            table.mark.is_some(),
+            has_window,
+            has_watermark,
+            table.round.is_some(),
+            table.unstamped.is_some(),
+            has_synced,
+            table.needs_resend,
+            table.epoch != 0,
+            table.audit.is_some(),
+            matches!(table.audit, Some(Audit { evidence: Evidence::Partitions { .. }, .. })),
+            !table.revocations.is_empty(),
+            table.mark.is_some_and(|mark| mark.is_unsure),
+            matches!(table.lineage, Some(Lineage::Epoch(_))),
+            matches!(table.lineage, Some(Lineage::FirstFormat(_))),
+            table.shape.is_some(),
+            table.definition.is_some(),
+            table.definition.is_some_and(|definition| definition.rewrites.is_some()),
+            table.definition.is_some_and(|definition| definition.capacity > 0),
+        ];
+        self.out.digest(Digest(table.name.to_be_bytes()));
+        self.out.flags::<FLAGS>(std::array::from_fn(|bit| flags[bit] != self.last.flags[bit]));
+        self.last.flags = flags;
+        if has_new_scope {
+            self.out.digest(Digest(table.scope.to_be_bytes()));
+            self.last.scope = table.scope;
+        }
+        self.digests(table);
+        if has_synced {
+            self.set(&table.synced);
+            self.visibility(&table.synced_to);
+        }
+        table.round.as_ref().inspect(|round| self.round(round));
+        if has_watermark {
+            self.watermark(&table.watermark);
+        }
+        if let Some(mark) = table.mark {
+            self.out.digest(mark.fingerprint);
+            if has_window {
+                self.stamp(mark.stamp);
+                self.out.number(mark.stamp - mark.window_start);
+                self.out.number(mark.window_count);
             }
-            RoundStage::Upserts(position) => (1, position),
-            RoundStage::Tombstones(position) => (2, position),
-        };
-        out.number(stage);
-        out.number(position.stamp);
-        out.number(position.entry);
+        }
+        if let Some(UnstampedMark { entry, fingerprint, count, read_to }) = table.unstamped {
+            self.out.digest(fingerprint);
+            [entry, count, entry - read_to].into_iter().for_each(|number| self.out.number(number));
+        }
+        table.audit.inspect(|&audit| self.audit(audit));
+        if !table.revocations.is_empty() {
+            self.out.count(table.revocations.len());
+            table.revocations.iter().for_each(|revocation| self.revocation(revocation));
+        }
     }
 
-    fn revocation(&mut self, out: &mut Encoder, revocation: &Revocation) {
-        self.set(out, &revocation.values);
-        self.visibility(out, &revocation.synced_to);
-        self.watermark(out, &revocation.watermark);
+    fn digests(&mut self, table: &TableProgress) {
+        let out = &mut self.out;
+        if table.epoch != 0 {
+            out.number(table.epoch.into());
+        }
+        match table.lineage {
+            Some(Lineage::Epoch(digest)) => out.digest(digest),
+            Some(Lineage::FirstFormat(hash)) => out.number(hash.into()),
+            None => {}
+        }
+        table.shape.inspect(|&shape| out.digest(shape));
+        if let Some(Definition { served, capacity, rewrites }) = table.definition {
+            out.digest(served);
+            if capacity > 0 {
+                out.number(capacity.into());
+            }
+            if let Some(Rewrites { keys, storage }) = rewrites {
+                out.digest(keys);
+                out.digest(storage);
+            }
+        }
+    }
+
+    fn audit(&mut self, Audit { balance, evidence, altered_at }: Audit) {
+        let out = &mut self.out;
+        out.number(altered_at.wrapping_sub(std::mem::replace(&mut self.last.altered_at, altered_at)));
+        out.optional(balance.map(i64::from), Encoder::number);
+        match evidence {
+            Evidence::FirstRow { arrival, last_entry } => {
+                out.number(arrival);
+                out.number(last_entry);
+            }
+            Evidence::Partitions { server, newest, count, digest } => {
+                out.digest(server);
+                out.number(newest);
+                out.count(count);
+                out.digest(digest);
+            }
+        }
+    }
+
+    fn round(&mut self, round: &Round) {
+        self.visibility(&round.target);
+        self.set(&round.gained);
+        match &round.stage {
+            RoundStage::Backfill(None) => self.out.number(0),
+            RoundStage::Backfill(after) => {
+                self.out.number(1);
+                self.out.position(after.as_ref());
+            }
+            RoundStage::Upserts(position) => self.stage_in_log(2, *position),
+            RoundStage::Tombstones(position) => self.stage_in_log(3, *position),
+        }
+    }
+
+    fn revocation(&mut self, revocation: &Revocation) {
+        self.set(&revocation.values);
+        self.visibility(&revocation.synced_to);
+        self.watermark(&revocation.watermark);
         match &revocation.stage {
             RevocationStage::Rows(after) => {
-                out.number(0);
-                out.position(after.as_ref());
+                self.out.number(0);
+                self.out.position(after.as_ref());
             }
-            RevocationStage::Departures(entry) => {
-                out.number(1);
-                out.number(*entry);
+            RevocationStage::UnstampedDepartures(entry) => {
+                self.out.number(1);
+                self.out.number(*entry);
             }
+            RevocationStage::Departures(position) => self.stage_in_log(2, *position),
         }
     }
 
-    fn visibility(&self, out: &mut Encoder, visibility: &Visibility) {
-        out.number(visibility.end);
-        out.count(find_list(visibility, &self.running).unwrap_or_default());
+    fn stage_in_log(&mut self, stage: i64, LogPosition { stamp, entry }: LogPosition) {
+        [stage, stamp, entry].into_iter().for_each(|number| self.out.number(number));
     }
 
-    fn watermark(&self, out: &mut Encoder, watermark: &Watermark) {
-        self.visibility(out, &watermark.stamped);
-        out.number(watermark.unstamped);
+    fn stamp(&mut self, stamp: i64) {
+        self.out.number(stamp.wrapping_sub(self.last.stamp));
+        self.last.stamp = stamp;
     }
 
-    fn set(&mut self, out: &mut Encoder, set: &ValueSet) {
-        let is_hashed =
-            self.spelling == GrantSpelling::Hashed && set.listed.len() > 1 && self.grant == Some(set);
-        let bytes = if is_hashed { hash_set(set) } else { spell_set(set) };
-        match self.sets.iter().position(|known| *known == bytes) {
-            Some(known) => out.count(known),
-            None => {
-                out.count(self.sets.len());
-                out.bytes(&bytes);
-                self.sets.push(bytes);
-            }
+    fn visibility(&mut self, visibility: &Visibility) {
+        self.stamp(visibility.end);
+        if self.running.len() > 1 {
+            self.out.count(find_list(visibility, &self.running).unwrap_or_default());
         }
+    }
+
+    /// A bound is written as a list of its negative.
+    fn watermark(&mut self, watermark: &Watermark) {
+        self.visibility(&watermark.stamped);
+        match (&watermark.unsettled, self.spelling) {
+            (Unsettled::Listed(list), Spelling::Short) if list.len() > 1 => {
+                self.out.differences(&[-list[list.len() - 1]]);
+            }
+            (Unsettled::Listed(list), _) => self.out.differences(list),
+            (Unsettled::UpTo(last), _) => self.out.differences(&[-last]),
+        }
+    }
+
+    fn set(&mut self, set: &ValueSet) {
+        self.sets.write(&mut self.out, set, self.hashed);
     }
 }
 
-struct Reader<'g> {
+struct Reader<'p, 'g> {
+    input: Decoder<'p>,
     running: Vec<Vec<i64>>,
-    sets: Vec<Vec<u8>>,
-    grants: Grants<'g>,
-    /// The grant of the table that is being read.
+    sets: Sets,
+    /// The grant of the table that is being read, and whether that table has the hash of another.
     grant: Option<&'g ValueSet>,
+    is_forgotten: bool,
+    last: Last,
 }
 
-/// Fields are read in the order in which they stand here, which is the [`Writer`]'s.
-impl Reader<'_> {
-    fn table(&mut self, input: &mut Decoder<'_>) -> Option<TableProgress> {
-        let name = input.number()?;
-        self.grant = (self.grants)(name);
-        Some(TableProgress {
-            name,
-            scope: input.number()?,
-            epoch: input.number()?,
-            lineage: input.optional(Decoder::number)?,
-            synced: self.set(input)?,
-            synced_to: self.visibility(input)?,
-            watermark: self.watermark(input)?,
-            durability: input.optional(|input| {
-                Some(DurabilityMark { incarnation: input.number()?, position: input.number()? })
-            })?,
-            round: input.optional(|input| self.round(input))?,
-            revocations: input.list(|input| self.revocation(input))?,
-        })
-    }
-
-    fn round(&mut self, input: &mut Decoder<'_>) -> Option<Round> {
-        let position =
-            |input: &mut Decoder<'_>| Some(LogPosition { stamp: input.number()?, entry: input.number()? });
-        Some(Round {
-            target: self.visibility(input)?,
-            gained: self.set(input)?,
-            stage: match input.number::<u8>()? {
-                0 => RoundStage::Backfill(input.position()?),
-                1 => RoundStage::Upserts(position(input)?),
-                2 => RoundStage::Tombstones(position(input)?),
-                _ => return None,
-            },
-        })
-    }
-
-    fn revocation(&mut self, input: &mut Decoder<'_>) -> Option<Revocation> {
-        Some(Revocation {
-            values: self.set(input)?,
-            synced_to: self.visibility(input)?,
-            watermark: self.watermark(input)?,
-            stage: match input.number::<u8>()? {
-                0 => RevocationStage::Rows(input.position()?),
-                1 => RevocationStage::Departures(input.number()?),
-                _ => return None,
-            },
-        })
-    }
-
-    fn visibility(&self, input: &mut Decoder<'_>) -> Option<Visibility> {
-        let end = input.number()?;
-        let running = self.running.get(input.number::<usize>()?)?.clone();
-        Some(Visibility { end, running }.until(end))
-    }
-
-    fn watermark(&self, input: &mut Decoder<'_>) -> Option<Watermark> {
-        Some(Watermark { stamped: self.visibility(input)?, unstamped: input.number()? })
-    }
-
-    fn set(&mut self, input: &mut Decoder<'_>) -> Option<ValueSet> {
-        let index = input.number::<usize>()?;
-        if index == self.sets.len() {
-            self.sets.push(input.bytes()?.to_vec());
+/// Each method undoes the [`Writer`]'s of its name. Fields are read in the order in which they stand here.
+impl Reader<'_, '_> {
+    fn table(&mut self, name: u32) -> Option<TableProgress> {
+        let differences = self.input.flags::<FLAGS>()?;
+        self.last.flags = std::array::from_fn(|bit| differences[bit] != self.last.flags[bit]);
+        #[rustfmt::skip]
+        let [
+            has_new_scope, has_mark, has_window, has_watermark, has_round, has_unstamped, has_synced, needs_resend,
+            has_epoch, has_audit, is_partitioned, has_revocations, is_unsure, has_lineage, is_first_format,
+            has_shape, has_definition, has_rewrites, has_capacity,
+        ] = self.last.flags;
+        let input = &mut self.input;
+        if has_new_scope {
+            self.last.scope = u32::from_be_bytes(input.digest()?.0);
         }
-        let bytes = self.sets.get(index)?;
-        read_set(bytes).or_else(|| self.grant.filter(|grant| hash_set(grant) == *bytes).cloned())
+        let rewrites =
+            |input: &mut Decoder<'_>| Some(Rewrites { keys: input.digest()?, storage: input.digest()? });
+        let mut table = TableProgress {
+            name,
+            needs_resend,
+            scope: self.last.scope,
+            epoch: input.flagged(has_epoch, Decoder::number)?.unwrap_or(0),
+            lineage: (input.flagged(has_lineage, Decoder::digest)?.map(Lineage::Epoch))
+                .or(input.flagged(is_first_format, Decoder::number)?.map(Lineage::FirstFormat)),
+            shape: input.flagged(has_shape, Decoder::digest)?,
+            definition: input.flagged(has_definition, |input| {
+                Some(Definition {
+                    served: input.digest()?,
+                    capacity: input.flagged(has_capacity, Decoder::number)?.unwrap_or(0),
+                    rewrites: input.flagged(has_rewrites, rewrites)?,
+                })
+            })?,
+            ..TableProgress::default()
+        };
+        if has_synced {
+            table.synced = self.set()?;
+            table.synced_to = self.visibility()?;
+        }
+        if has_round {
+            table.round = Some(self.round()?);
+        }
+        table.watermark = if has_watermark { self.watermark()? } else { usual_watermark(&table) };
+        if has_mark {
+            let fingerprint = self.input.digest()?;
+            let stamp = if has_window { self.stamp()? } else { table.latest().end.checked_sub(1)? };
+            let window_start =
+                stamp.checked_sub(self.input.flagged(has_window, Decoder::number)?.unwrap_or(0))?;
+            let window_count = self.input.flagged(has_window, Decoder::number)?.unwrap_or(0);
+            table.mark = Some(HistoryMark { stamp, fingerprint, window_start, window_count, is_unsure });
+        }
+        table.unstamped = self.input.flagged(has_unstamped, |input| {
+            let fingerprint = input.digest()?;
+            let entry: i64 = input.number()?;
+            Some(UnstampedMark {
+                fingerprint,
+                entry,
+                count: input.number()?,
+                read_to: entry.checked_sub(input.number()?)?,
+            })
+        })?;
+        table.audit =
+            self.input.flagged(has_audit, |input| read_audit(input, is_partitioned, &mut self.last))?;
+        for _ in 0..self.input.flagged(has_revocations, Decoder::number::<usize>)?.unwrap_or(0) {
+            table.revocations.push(self.revocation()?);
+        }
+        Some(table)
+    }
+
+    fn round(&mut self) -> Option<Round> {
+        Some(Round {
+            target: self.visibility()?,
+            gained: self.set()?,
+            stage: match self.input.number::<u8>()? {
+                0 => RoundStage::Backfill(None),
+                1 => RoundStage::Backfill(self.input.position()?),
+                2 => RoundStage::Upserts(self.log_position()?),
+                3 => RoundStage::Tombstones(self.log_position()?),
+                _ => return None,
+            },
+        })
+    }
+
+    fn revocation(&mut self) -> Option<Revocation> {
+        Some(Revocation {
+            values: self.set()?,
+            synced_to: self.visibility()?,
+            watermark: self.watermark()?,
+            stage: match self.input.number::<u8>()? {
+                0 => RevocationStage::Rows(self.input.position()?),
+                1 => RevocationStage::UnstampedDepartures(self.input.number()?),
+                2 => RevocationStage::Departures(self.log_position()?),
+                _ => return None,
+            },
+        })
+    }
+
+    fn log_position(&mut self) -> Option<LogPosition> {
+        Some(LogPosition { stamp: self.input.number()?, entry: self.input.number()? })
+    }
+
+    fn stamp(&mut self) -> Option<i64> {
+        self.last.stamp = self.last.stamp.wrapping_add(self.input.number()?);
+        Some(self.last.stamp)
+    }
+
+    fn visibility(&mut self) -> Option<Visibility> {
+        let end = self.stamp()?;
+        let list = self.input.flagged(self.running.len() > 1, Decoder::number::<usize>)?.unwrap_or(0);
+        Some(Visibility { end, running: self.running.get(list)?.clone() }.until(end))
+    }
+
+    fn watermark(&mut self) -> Option<Watermark> {
+        let stamped = self.visibility()?;
+        let list = self.input.differences()?;
+        let unsettled = match list[..] {
+            [bound @ ..=0] => Unsettled::UpTo(bound.checked_neg()?),
+            _ => Unsettled::Listed(list),
+        };
+        Some(Watermark { stamped, unsettled })
+    }
+
+    fn set(&mut self) -> Option<ValueSet> {
+        Some(self.sets.read(&mut self.input, self.grant)?.unwrap_or_else(|Forgotten| {
+            self.is_forgotten = true;
+            ValueSet::default()
+        }))
     }
 }
 
-fn spell_set(set: &ValueSet) -> Vec<u8> {
-    // Only an integer in its shortest form comes back as the same bytes.
-    let integer = |value: &Vec<u8>| {
-        decode::<i64>(value).filter(|number| pack(number).is_ok_and(|packed| packed == *value))
-    };
-    let mut out = Encoder(Vec::new());
-    if let Some(integers) = set.listed.iter().map(integer).collect::<Option<Vec<_>>>() {
-        out.number(INTEGERS + i64::from(set.all_but));
-        out.differences(&integers);
+fn read_audit(input: &mut Decoder<'_>, is_partitioned: bool, last: &mut Last) -> Option<Audit> {
+    last.altered_at = last.altered_at.wrapping_add(input.number()?);
+    let balance = input.optional(Decoder::number)?;
+    let evidence = if is_partitioned {
+        Evidence::Partitions {
+            server: input.digest()?,
+            newest: input.number()?,
+            count: input.number()?,
+            digest: input.digest()?,
+        }
     } else {
-        out.number(VALUES + i64::from(set.all_but));
-        out.list(&Vec::from_iter(&set.listed), |out, value| out.bytes(value));
-    }
-    out.0
-}
-
-fn hash_set(set: &ValueSet) -> Vec<u8> {
-    [&[HASH], &Sha256::digest(spell_set(set))[..12]].concat()
-}
-
-fn read_set(bytes: &[u8]) -> Option<ValueSet> {
-    let input = &mut Decoder(bytes);
-    let form = input.number::<i64>()?;
-    let listed = match form & !1 {
-        INTEGERS => input.differences()?.iter().map(|number| pack(number).ok()).collect::<Option<_>>()?,
-        VALUES => input.list(|input| input.bytes().map(<[u8]>::to_vec))?.into_iter().collect(),
-        _ => return None,
+        Evidence::FirstRow { arrival: input.number()?, last_entry: input.number()? }
     };
-    Some(ValueSet { all_but: form & 1 == 1, listed })
+    Some(Audit { balance, evidence, altered_at: last.altered_at })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::value::pack;
 
     fn cursor() -> JournalCursor {
         let at = |end, running: &[i64]| Visibility { end, running: running.to_vec() };
-        let stage = RoundStage::Tombstones(LogPosition { stamp: 8, entry: 3 });
-        let table = TableProgress {
-            name: u32::MAX,
-            lineage: Some(5),
+        let fingerprint = Digest([1, 2, 3]);
+        let mut usual = TableProgress {
+            name: 1,
+            scope: 9,
+            lineage: Some(Lineage::Epoch(fingerprint)),
+            shape: Some(fingerprint),
+            definition: Some(Definition { served: fingerprint, capacity: 300, rewrites: None }),
             synced: ValueSet::of_numbers([1, 300]),
             synced_to: at(7, &[2]),
+            mark: Some(HistoryMark {
+                stamp: 6,
+                fingerprint,
+                window_start: 6,
+                window_count: 0,
+                is_unsure: false,
+            }),
+            audit: Some(Audit {
+                balance: None,
+                altered_at: 1 << 31,
+                evidence: Evidence::FirstRow { arrival: 1, last_entry: 8 },
+            }),
+            ..TableProgress::default()
+        };
+        usual.watermark = usual_watermark(&usual);
+        let stage = RoundStage::Tombstones(LogPosition { stamp: 8, entry: 3 });
+        let evidence =
+            Evidence::Partitions { server: Digest([4, 5]), newest: 1 << 40, count: 2, digest: fingerprint };
+        let busy = TableProgress {
+            name: u32::MAX,
+            epoch: 3,
+            lineage: Some(Lineage::FirstFormat(5)),
+            definition: Some(Definition {
+                served: fingerprint,
+                capacity: 0,
+                rewrites: Some(Rewrites { keys: Digest([6, 7]), storage: fingerprint }),
+            }),
+            needs_resend: true,
             round: Some(Round { target: at(20, &[2, 11]), gained: ValueSet::default(), stage }),
             revocations: vec![Revocation {
                 values: ValueSet { all_but: true, listed: [pack("red").unwrap()].into() },
                 synced_to: at(4, &[3]),
-                watermark: Watermark { stamped: at(5, &[]), unstamped: 9 },
-                stage: RevocationStage::Departures(6),
+                watermark: Watermark { stamped: at(5, &[]), unsettled: Unsettled::UpTo(9) },
+                stage: RevocationStage::UnstampedDepartures(6),
             }],
-            durability: Some(DurabilityMark { incarnation: -1, position: 1 << 40 }),
-            ..TableProgress::default()
+            watermark: Watermark { stamped: at(21, &[]), unsettled: Unsettled::Listed(vec![22]) },
+            mark: Some(HistoryMark {
+                stamp: 25,
+                fingerprint,
+                window_start: 21,
+                window_count: 4,
+                is_unsure: true,
+            }),
+            unstamped: Some(UnstampedMark { entry: 90, fingerprint, count: 3, read_to: 88 }),
+            audit: Some(Audit { balance: Some(u32::MAX), altered_at: 0, evidence }),
+            ..usual.clone()
         };
-        JournalCursor { identity: Some(vec![1; 12]), is_complete: true, tables: vec![table.clone(), table] }
+        JournalCursor {
+            identity: Some(Digest([1; 12])),
+            is_complete: true,
+            signature: Some(Digest([2; 6])),
+            row_bytes: Some(70_000),
+            tables: vec![usual.clone(), busy, TableProgress { name: 2, ..TableProgress::default() }],
+            forgotten: Vec::new(),
+        }
     }
 
     #[test]
     fn a_cursor_comes_back_and_no_part_of_one_is_read() {
-        let payload = cursor().encode(GrantSpelling::InFull, &|_| None);
+        let payload = cursor().encode(Spelling::InFull, &|_| None);
         assert_eq!(JournalCursor::decode(&payload, &|_| None), Some(cursor()));
         assert!((0..payload.len()).all(|end| JournalCursor::decode(&payload[..end], &|_| None).is_none()));
     }
@@ -327,8 +539,9 @@ mod tests {
     #[test]
     fn a_hashed_grant_serves_only_while_it_is_the_same() {
         let (grant, other) = (ValueSet::of_numbers([1, 300]), ValueSet::of_numbers([1, 301]));
-        let payload = cursor().encode(GrantSpelling::Hashed, &|_| Some(&grant));
+        let payload = cursor().encode(Spelling::Short, &|_| Some(&grant));
         assert_eq!(JournalCursor::decode(&payload, &|_| Some(&grant)), Some(cursor()));
-        assert_eq!(JournalCursor::decode(&payload, &|_| Some(&other)), None);
+        let changed = JournalCursor::decode(&payload, &|name| Some(if name == 1 { &other } else { &grant }));
+        assert_eq!(changed.unwrap().forgotten, [1]);
     }
 }

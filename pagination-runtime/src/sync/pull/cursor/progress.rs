@@ -1,17 +1,15 @@
 //! How far a client has come in one table.
 
-use sha2::{Digest, Sha256};
-
+use super::marks::{Audit, Definition, HistoryMark, Lineage, UnstampedMark};
 use super::value_set::ValueSet;
+use crate::sync::digest::Digest;
 use crate::sync::engine::LogPosition;
-use crate::sync::pull::durability::DurabilityMark;
 use crate::sync::visibility::Visibility;
 use crate::value::Position;
 
 /// By this a cursor knows a thing again.
 pub(crate) fn short_hash(bytes: impl AsRef<[u8]>) -> u32 {
-    let hash = Sha256::digest(bytes);
-    u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])
+    u32::from_be_bytes(Digest::of(bytes).0)
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -20,10 +18,15 @@ pub(crate) struct TableProgress {
     pub name: u32,
     /// The same of the tenant.
     pub scope: u32,
-    /// The same of the journal's epoch and columns. Before the first round there is none.
-    pub lineage: Option<u32>,
-    /// The program's own epoch when the rows were last backfilled.
+    /// Before the first pull there is none.
+    pub lineage: Option<Lineage>,
+    /// The highest of the program's own epochs that it has met.
     pub epoch: u32,
+    /// A digest of the model's fields and of that epoch, as of the last pull.
+    pub shape: Option<Digest<3>>,
+    pub definition: Option<Definition>,
+    /// Whether the next round sends every row again, as the copy may have some in another form.
+    pub needs_resend: bool,
     /// The copy has every change of these values that `synced_to` sees.
     pub synced: ValueSet,
     pub synced_to: Visibility,
@@ -31,7 +34,9 @@ pub(crate) struct TableProgress {
     pub revocations: Vec<Revocation>,
     /// The copy has no row that came into being after this.
     pub watermark: Watermark,
-    pub durability: Option<DurabilityMark>,
+    pub mark: Option<HistoryMark>,
+    pub unstamped: Option<UnstampedMark>,
+    pub audit: Option<Audit>,
 }
 
 /// The way from `synced_to` to `target`.
@@ -51,11 +56,26 @@ pub(crate) enum RoundStage {
     Tombstones(LogPosition),
 }
 
-/// The entries that a pull could see: the stamped ones, and those up to a number that had no stamp yet.
+/// The entries that a pull could see.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Watermark {
     pub stamped: Visibility,
-    pub unstamped: i64,
+    pub unsettled: Unsettled,
+}
+
+/// What a pull saw beyond its visibility: stamps above a replica's horizon, or entries that had no stamp yet.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Unsettled {
+    /// Ascending.
+    Listed(Vec<i64>),
+    /// Too many to list. Any up to this one may have been among them.
+    UpTo(i64),
+}
+
+impl Default for Unsettled {
+    fn default() -> Self {
+        Self::Listed(Vec::new())
+    }
 }
 
 /// Values that the caller no longer has, and whose rows the copy may still hold.
@@ -73,8 +93,10 @@ pub(crate) struct Revocation {
 pub(crate) enum RevocationStage {
     /// The rows that are still there, after this id.
     Rows(Option<Position>),
-    /// The rows that have left, after this entry.
-    Departures(i64),
+    /// The rows that have left by an entry that has no stamp yet, after this entry.
+    UnstampedDepartures(i64),
+    /// The other rows that have left.
+    Departures(LogPosition),
 }
 
 impl TableProgress {
@@ -122,6 +144,21 @@ impl TableProgress {
         let all = [(&self.synced, &self.synced_to)].into_iter().chain(gained).chain(revoked);
         let needed = all.filter(|(values, _)| !values.is_empty());
         needed.map(|(values, synced_to)| (values.clone(), synced_to.floor())).collect()
+    }
+
+    /// Takes back what it claims of any stamp that `seen` does not see.
+    pub(crate) fn rewind_to(&mut self, seen: &Visibility) {
+        let target = self.round.iter_mut().map(|round| &mut round.target);
+        let revoked = self.revocations.iter_mut().map(|revocation| &mut revocation.synced_to);
+        for visibility in target.chain(revoked).chain([&mut self.synced_to]) {
+            *visibility = visibility.intersection(seen);
+        }
+    }
+
+    /// Forgets the copy, for a client that is about to do the same.
+    pub(crate) fn reset(&mut self) {
+        let Self { name, scope, lineage, epoch, shape, definition, .. } = *self;
+        *self = Self { name, scope, lineage, epoch, shape, definition, ..Self::default() };
     }
 
     pub(crate) fn end_round(&mut self) {

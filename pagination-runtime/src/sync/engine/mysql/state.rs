@@ -1,0 +1,118 @@
+//! The part of MySQL and MariaDB in the statement that reads a journal's state.
+//!
+//! Their catalog is slow to read. A table's `create_time` changes with every `ALTER`, so with the triggers it
+//! makes a *signature*, and the rest is read only when that is not the cursor's.
+
+use super::Mysql;
+use super::catalog::{about, served_columns, tampering, trigger_identity};
+use super::names::IS_READ_ONLY;
+use crate::dialect::Dialect;
+use crate::sync::engine::entries::last_entry_time;
+use crate::sync::engine::traits::{MOST_LISTED, ReadJournal, Stamping, StateQuery, StateSql};
+use crate::sync::layout::{Layout, join};
+use crate::sync::sql::sql;
+use crate::sync::view::ENTRIES;
+use crate::tree::Pieces;
+
+/// Each server runs one of the two comments.
+const IS_SESSION_READ_ONLY: &str = "/*!80000 @@transaction_read_only */ /*M! @@tx_read_only */";
+
+pub(super) fn sql<DB: Dialect>(query: &StateQuery<'_, DB>) -> StateSql<DB> {
+    let (view, layout) = (query.view, &query.view.layout);
+    let entries = layout.object("entries");
+    let from = |condition: Pieces<DB>| {
+        let entries = ReadJournal::<DB>::entries_by_stamp(&Mysql, layout);
+        sql![format!(" FROM {entries} WHERE "), view.in_tenant(ENTRIES), " AND ", condition]
+    };
+    let time = ReadJournal::<DB>::entry_time(&Mysql);
+    let marked = query.marked_unstamped;
+    // What had no stamp when the cursor was issued may have one by now.
+    let stamped_since = sql![marked, " > 0 AND stamp > ", *query.marked.end(), " AND entry <= ", marked];
+    let marked_count = sql![
+        "(SELECT count(*)",
+        from(sql!["stamp IS NULL AND entry <= ", marked]),
+        ") + (SELECT count(*)",
+        from(stamped_since),
+        ")",
+    ];
+    // A second `ALTER` within the second of the first would leave the time as it is.
+    let signature = format!(
+        "IF(described.created < NOW() - INTERVAL 2 SECOND, CONCAT_WS(' ', @@global.server_id, s.epoch, s.baseline, \
+         UNIX_TIMESTAMP(described.created), {}), NULL)",
+        trigger_identity(layout),
+    );
+    let mut columns = vec![
+        ("signature", sql![signature]),
+        ("horizon", sql![Mysql.last_stamp(view), " + 1"]),
+        (
+            "last_stamp",
+            sql![format!("(SELECT max(stamp) FROM {entries} WHERE "), view.in_tenant(ENTRIES), ")"],
+        ),
+        ("last_time", last_entry_time(&Mysql, view, sql!["stamp >= 0"])),
+        (
+            "unstamped",
+            sql![
+                format!("(SELECT max(entry) FROM {entries} WHERE "),
+                view.in_tenant(ENTRIES),
+                " AND stamp IS NULL)"
+            ],
+        ),
+        ("marked_unstamped_time", sql![format!("(SELECT {time} FROM {entries} WHERE entry = "), marked, ")"]),
+        ("marked_unstamped_count", marked_count),
+        ("is_read_only", sql![format!("({IS_READ_ONLY} OR {IS_SESSION_READ_ONLY})")]),
+        ("altered_at", sql!["CAST(UNIX_TIMESTAMP(described.created) AS SIGNED)"]),
+        ("server", sql!["@@global.server_id"]),
+        ("is_partitioned", sql!["described.options LIKE '%partitioned%'"]),
+        ("last_entry", sql![format!("(SELECT coalesce(max(entry), 0) FROM {entries})")]),
+        // Naming the table also locks it before the snapshot is taken. So an `ALTER TABLE` has ended by then or
+        // waits for the transaction, and cannot leave it a table that it may not read.
+        ("first_arrival", sql![first_arrival(layout)]),
+    ];
+    let mut joins = format!(
+        " LEFT JOIN (SELECT create_time AS created, create_options AS options {}) described ON TRUE",
+        about("tables", layout, &layout.name)
+    );
+    if query.reads_catalog {
+        let served = served_columns(layout, query.selection.names.iter().map(String::as_str));
+        joins += &format!(" JOIN {served} served");
+        columns.extend([
+            ("epoch", sql![format!("s.epoch + {}", tampering(layout))]),
+            ("served_columns", sql!["served.definitions"]),
+            ("capacity", sql!["served.capacity"]),
+        ]);
+    }
+    if query.precedes_rows {
+        let limit = format!(" LIMIT {}) listed)", MOST_LISTED + 1);
+        columns.extend([
+            ("unstamped_time", last_entry_time(&Mysql, view, sql!["stamp IS NULL"])),
+            ("unstamped_count", sql!["(SELECT count(*)", from(sql!["stamp IS NULL"]), ")"]),
+            (
+                "seen",
+                sql!["(SELECT GROUP_CONCAT(entry) FROM (SELECT entry", from(sql!["stamp IS NULL"]), limit],
+            ),
+        ]);
+    }
+    StateSql { columns, joins: sql![joins] }
+}
+
+/// The number of the entry with which the row `head` came, which is 0 for one that is older than the journal.
+pub(super) fn arrival(layout: &Layout) -> String {
+    let by_step = |step: i8| {
+        format!(
+            "coalesce((SELECT entry FROM {} FORCE INDEX ({}) WHERE {} AND step = {step} ORDER BY entry DESC LIMIT 1), 0)",
+            layout.object("entries"),
+            layout.local("moveix"),
+            join(layout.tenants.iter().chain(&layout.ids), " AND ", |column| format!(
+                "{} <=> head.{}",
+                column.copy, column.quoted
+            )),
+        )
+    };
+    format!("GREATEST({}, {})", by_step(1), by_step(2))
+}
+
+/// The same for the table's first row, or NULL if it has none.
+fn first_arrival(layout: &Layout) -> String {
+    let order = layout.primary_key.join(", ");
+    format!("(SELECT {} FROM {} head ORDER BY {order} LIMIT 1)", arrival(layout), layout.table)
+}
