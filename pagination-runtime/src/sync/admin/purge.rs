@@ -69,12 +69,14 @@ async fn find_obsolete<DB: Dialect>(
     older_than: Duration,
 ) -> Result<Vec<Obsolete>> {
     let (engine, layout) = (engine::of::<DB>(), &view.layout);
+    let rank = format!("dense_rank() OVER ({})", by("ORDER BY", &layout.tenants));
+    let tenant = if layout.tenants.is_empty() { "1" } else { &rank };
     // It counts, because MariaDB reads a whole window again for each row of a `max`.
     let query = format!(
         "SELECT {nulls}, stamp, entry, written, tenant, {step}, CASE WHEN age = 1 THEN 1 END FROM (\
          SELECT entry, step, {stamp} AS stamp, {time} AS written, count(*) OVER onwards AS entries_onwards, \
          count(CASE WHEN step < 0 AND {is_old} THEN 1 END) OVER onwards AS removals_onwards, \
-         dense_rank() OVER ({order}) AS tenant, row_number() OVER ({tenants} ORDER BY {stamp} DESC, entry DESC) AS age \
+         {tenant} AS tenant, row_number() OVER ({tenants} ORDER BY {stamp} DESC, entry DESC) AS age \
          FROM {entries} WHERE {is_settled} \
          WINDOW onwards AS (PARTITION BY {scope}{ids} ORDER BY entry DESC ROWS UNBOUNDED PRECEDING)) entries \
          WHERE step IS NULL AND age > 1 OR step IS NOT NULL AND (removals_onwards > 0 OR step IN (0, 2) AND entries_onwards > 1)",
@@ -83,7 +85,6 @@ async fn find_obsolete<DB: Dialect>(
         stamp = engine.stamp_column(),
         time = engine.entry_time(),
         is_old = engine.is_older(older_than),
-        order = by("ORDER BY", &layout.tenants),
         tenants = by("PARTITION BY", &layout.tenants),
         entries = layout.object("entries"),
         is_settled = engine.is_settled(layout),
