@@ -29,6 +29,7 @@ pages! {
     sync: "docs/sync.md",
     tools: "docs/tools.md",
     web: "docs/web.md",
+    writes: "docs/writes.md",
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 
 use diesel::result::DeserializeFieldError;
+#[cfg(feature = "registry")]
+use pagination_sync_protocol::CommandError;
 use pagination_sync_protocol::ResyncReason;
 
 /// The result of anything in this crate that can fail.
@@ -81,6 +83,24 @@ error_kinds! {
     /// The application's own, from [`Error::other`]. One from [`Error::custom`] has this kind too, with
     /// a code and a status of its own.
     Application = "application_error", 500;
+    /// The body of a request is not a command of the sync protocol.
+    InvalidRequest = "invalid_request", 400;
+    /// The command is of a version of the protocol that this build does not have.
+    UnsupportedProtocol = "unsupported_protocol", 400;
+    /// The command has too many bytes, or too many writes.
+    RequestTooLarge = "request_too_large", 413;
+    /// The registry takes no writes.
+    NoMutations = "no_mutations", 404;
+    /// The writes of a push do not follow one another.
+    WriteGap = "write_gap", 400;
+    /// The client belongs to another caller.
+    ForeignClient = "foreign_client", 403;
+    /// The client was never registered in this database, or has been forgotten.
+    UnknownClient = "unknown_client", 409;
+    /// The database lacks writes that it has acknowledged, as after a restore.
+    WritesLost = "writes_lost", 409;
+    /// The database has other writes under the numbers of a push.
+    ClientReused = "client_reused", 409;
 }
 
 /// Why a page could not be served.
@@ -98,13 +118,15 @@ struct Detail {
     /// The application's status and code, in place of the kind's.
     own: Option<(u16, &'static str)>,
     reason: Option<ResyncReason>,
+    last_write: Option<u64>,
     source: Option<AnyError>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
-        Self(Box::new(Detail { kind, message: message.into(), own: None, reason: None, source: None }))
+        let message = message.into();
+        Self(Box::new(Detail { kind, message, own: None, reason: None, last_write: None, source: None }))
     }
 
     /// A refusal of your own, to return where this crate takes an [`Error`]: from a handler, or from
@@ -149,6 +171,14 @@ impl Error {
         let message = format!("{cause}; drop the copy and pull again without a cursor");
         let mut error = Self::new(ErrorKind::ResyncRequired, message);
         error.0.reason = Some(reason);
+        error
+    }
+
+    #[cfg(feature = "registry")]
+    pub(crate) fn writes_lost(last_write: u64) -> Self {
+        let message = format!("the database has this client's writes only up to number {last_write}");
+        let mut error = Self::new(ErrorKind::WritesLost, message);
+        error.0.last_write = Some(last_write);
         error
     }
 
@@ -204,6 +234,11 @@ impl Error {
         self.0.reason
     }
 
+    /// The number of the last write that the database has. Every `writes_lost` has one, and no other error does.
+    pub fn last_write(&self) -> Option<u64> {
+        self.0.last_write
+    }
+
     /// Whether the request was at fault. Only then is the message meant for the client.
     pub fn is_client_error(&self) -> bool {
         self.status() < 500
@@ -217,12 +252,13 @@ impl Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Detail { kind, message, own, reason, source } = &*self.0;
+        let Detail { kind, message, own, reason, last_write, source } = &*self.0;
         f.debug_struct("Error")
             .field("kind", kind)
             .field("message", message)
             .field("own", own)
             .field("reason", reason)
+            .field("last_write", last_write)
             .field("source", source)
             .finish()
     }
@@ -256,6 +292,18 @@ impl From<diesel::result::Error> for Error {
             _ => "the database could not run the statement".into(),
         };
         Self::new(ErrorKind::Database, message).with_source(error)
+    }
+}
+
+#[cfg(feature = "registry")]
+impl From<CommandError> for Error {
+    fn from(error: CommandError) -> Self {
+        let kind = match error {
+            CommandError::TooLarge => ErrorKind::RequestTooLarge,
+            CommandError::Version(_) => ErrorKind::UnsupportedProtocol,
+            _ => ErrorKind::InvalidRequest,
+        };
+        Self::new(kind, error.to_string())
     }
 }
 

@@ -312,9 +312,10 @@ fn the_docs_have_the_same_layers() {
 
 #[test]
 fn only_a_dialect_knows_which_database_it_is() {
-    // The feed's engines are the dialects of its triggers. The others list Diesel's SQL types, or
-    // run the scanner on each backend.
-    let exempt = ["sync/generated.rs", "model/type_names.rs", "integrations/fuzzing.rs"];
+    // The feed's engines are the dialects of its triggers. The others create the table of clients, list
+    // Diesel's SQL types, or run the scanner on each backend.
+    let exempt =
+        ["sync/push/install.rs", "sync/generated.rs", "model/type_names.rs", "integrations/fuzzing.rs"];
     let mut faults = Vec::new();
     for file in files() {
         if file.module() == "dialect"

@@ -7,7 +7,7 @@ use axum::http::header::CACHE_CONTROL;
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::get;
 use axum::{Json, Router};
-use pagination_runtime::feed::JsonBatch;
+use pagination_runtime::feed::{Answer, JsonBatch};
 use pagination_runtime::prelude::*;
 use pagination_runtime::{Error, Problem};
 use serde_json::json;
@@ -22,6 +22,8 @@ const RESPONDERS: &[(&str, &str, u16)] = &[
     ("NumberedPage", "/numbered", 200),
     ("SyncBatch", "/batch", 200),
     ("AppBatch", "/changes", 200),
+    ("Answer", "/answer", 200),
+    ("fn pull", "/api/changes", 200),
     ("Links", "/links", 200),
     ("Problem", "/problem", 410),
     ("Error", "/error", 404),
@@ -40,6 +42,7 @@ fn without_layers(database_url: String) -> Router {
         .route("/page", get(async || Page::new(vec![1])))
         .route("/numbered", get(async || NumberedPage::new(vec![1], 1, 1)))
         .route("/batch", get(async move || batch().unwrap()))
+        .route("/answer", get(async || Answer::Acknowledgement(Default::default())))
         .route("/links", get(async move || (links(), Json([1]))))
         .route("/error", get(async || Error::custom(404, "gone", "it is gone")))
         .route("/problem", get(async || Problem::new(StatusCode::GONE, "gone", "it is gone")))
@@ -55,7 +58,8 @@ fn policies(headers: &HeaderMap) -> Vec<&str> {
 #[test]
 fn every_response_of_the_library_is_private_unless_the_handler_says_otherwise() {
     let mut conn = database::seeded().unwrap();
-    let server = Server::of(without_layers(database::url_of(&mut conn)));
+    let (_database, endpoints) = crate::endpoint::router();
+    let server = Server::of(without_layers(database::url_of(&mut conn)).merge(endpoints));
     for &(responder, target, status) in RESPONDERS {
         let reply = server.get_head(target);
         assert_eq!(

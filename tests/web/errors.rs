@@ -70,7 +70,16 @@ fn every_client_error_has_its_status_and_code() {
         ("north-admin", "/sync/payroll".to_owned(), 404, "unknown_resource"),
         ("north-admin", format!("/sync/tickets?cursor={ahead}"), 410, "resync_required"),
     ] {
-        assert_problem(&server.send("GET", credential, &target), status, code);
+        let mut reply = server.send("GET", credential, &target);
+        let reason = reply.json.as_object_mut().unwrap().remove("reason");
+        assert_eq!(reason.is_some(), code == "resync_required");
+        assert_problem(&reply, status, code);
+        seen.insert(code);
+    }
+    for (mut reply, status, code) in crate::endpoint::App::new().refusals() {
+        let last_write = reply.json.as_object_mut().unwrap().remove("last_write");
+        assert_eq!(last_write, (code == "writes_lost").then(|| json!(1)));
+        assert_problem(&reply, status, code);
         seen.insert(code);
     }
     assert_eq!(

@@ -17,6 +17,7 @@ mod openapi;
 #[cfg(feature = "browser")]
 mod browser;
 mod caching;
+mod endpoint;
 mod errors;
 mod feeds;
 mod links;

@@ -15,7 +15,7 @@ use crate::support::paginator;
 use crate::support::sqlite::{Conn, run};
 
 /// Stricter than a validator: it also refuses a field that the schema does not describe.
-fn conforms(root: &Value, schema: &Value, value: &Value) -> bool {
+pub fn conforms(root: &Value, schema: &Value, value: &Value) -> bool {
     if let Some(reference) = schema["$ref"].as_str() {
         return conforms(root, root.pointer(&reference[1..]).expect(reference), value);
     }
@@ -51,7 +51,7 @@ fn names(parameters: &Value) -> Vec<&str> {
     list(parameters).iter().map(|parameter| parameter["name"].as_str().unwrap()).collect()
 }
 
-fn assert_references_resolve(document: &Value) {
+pub fn assert_references_resolve(document: &Value) {
     for after in document.to_string().split("\"$ref\":\"#").skip(1) {
         let pointer = after.split('"').next().unwrap();
         assert!(document.pointer(pointer).is_some(), "{pointer}");
@@ -93,7 +93,10 @@ fn the_example_app_answers_as_its_document_says() {
         names(parameters("/tickets/numbered")),
         ["page", "limit", "sort", "open", "search", "order_by"]
     );
-    assert_eq!(names(parameters("/sync/{resource}")), ["resource", "cursor", "limit"]);
+    assert_eq!(
+        names(parameters("/sync/{resource}")),
+        ["resource", "cursor", "limit", "can_replace", "acknowledge", "only_resources", "with_totals"]
+    );
     assert!(
         list(parameters("/tickets")).iter().all(|each| each["in"] == "query" && each["required"] == false)
     );
@@ -194,7 +197,10 @@ fn json_schemas_describe_every_field() {
     for settings in [SchemaSettings::default().for_serialize(), SchemaSettings::default().for_deserialize()] {
         let root = settings.into_generator().into_root_schema_for::<Everything>().to_value();
         let mut everything = everything();
-        everything["sync_request"] = json!({ "cursor": null, "limit": null });
+        everything["sync_request"] = json!({
+            "cursor": null, "limit": null, "can_replace": null,
+            "acknowledge": null, "only_resources": null, "with_totals": null,
+        });
         assert!(conforms(&root, &root, &everything), "{root:#}");
     }
     let root = schemars::schema_for!(Everything).to_value();

@@ -30,8 +30,8 @@ pub enum Command {
 /// The answer to a [`Command`]. Its JSON is that of the value inside, which is the type that a client reads.
 #[derive(Debug, Clone, Serialize)]
 #[serde(untagged)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncAnswer))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncAnswer"))]
 #[non_exhaustive]
 pub enum Answer {
     /// To `register` and `push`.
@@ -54,8 +54,11 @@ pub enum CommandError {
     Malformed(String),
 }
 
-/// A command's JSON. Serde's own forms of an enum with a member beside it cannot hold raw JSON.
+/// The protocol's version, and exactly one of the other members.
+// Serde's own forms of an enum with a member beside it cannot hold raw JSON.
 #[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncCommand))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncCommand"))]
 struct Body {
     version: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -109,6 +112,35 @@ impl Command {
                 "expected exactly one of `register`, `push`, `compare` and `fetch`".to_owned(),
             )),
         }
+    }
+}
+
+#[cfg(feature = "utoipa")]
+impl utoipa::PartialSchema for Command {
+    fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+        Body::schema()
+    }
+}
+
+#[cfg(feature = "utoipa")]
+impl utoipa::ToSchema for Command {
+    fn name() -> std::borrow::Cow<'static, str> {
+        Body::name()
+    }
+
+    fn schemas(schemas: &mut Vec<(String, utoipa::openapi::RefOr<utoipa::openapi::Schema>)>) {
+        Body::schemas(schemas);
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for Command {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        Body::schema_name()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        Body::json_schema(generator)
     }
 }
 

@@ -9,8 +9,8 @@ use xxhash_rust::xxh32::xxh32;
 
 /// How one repair divides rows into groups, and hashes them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncGrouping))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncGrouping"))]
 #[non_exhaustive]
 pub struct Grouping {
     /// How many groups there are, from 1 to 4,096.

@@ -7,8 +7,8 @@ use crate::grouping::hash_of;
 
 /// Makes a client known to the server, before its first [`Push`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncRegister))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncRegister"))]
 #[non_exhaustive]
 pub struct Register {
     /// The client's id: 16 to 64 random letters, digits, `-` and `_`.
@@ -27,8 +27,8 @@ impl Register {
 
 /// The start of a client's outbox.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncPush))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncPush"))]
 #[non_exhaustive]
 pub struct Push {
     /// The id that the client has registered.
@@ -54,8 +54,8 @@ impl Push {
 
 /// One call of a mutation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncWrite))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncWrite"))]
 #[non_exhaustive]
 pub struct Write {
     /// A client numbers its writes from 1.
@@ -85,16 +85,19 @@ impl Write {
 
 /// How far the server has come with a client's writes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncAcknowledgement))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncAcknowledgement"))]
 #[non_exhaustive]
 pub struct Acknowledgement {
     /// Every write up to this number has taken effect or been refused.
     pub last_write: u64,
+    /// The [`Write::digest`] of that write. It is absent before the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<u32>,
     /// The refused writes, in order. It has all that follow the client's `acknowledged`, and may have earlier ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Refusal>,
-    /// Stands for the caller whose client this is, and never changes. A server always sends it.
+    /// Stands for the caller whose client this is, and never changes. The answer to a command always has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub caller: Option<String>,
 }
@@ -102,14 +105,14 @@ pub struct Acknowledgement {
 impl Acknowledgement {
     /// The acknowledgement of every write up to `last_write`.
     pub fn new(last_write: u64, refused: Vec<Refusal>) -> Self {
-        Self { last_write, refused, caller: None }
+        Self { last_write, digest: None, refused, caller: None }
     }
 }
 
 /// Why a write had no effect. It is final.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncRefusal))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncRefusal"))]
 #[non_exhaustive]
 pub struct Refusal {
     /// The write's number.

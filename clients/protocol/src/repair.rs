@@ -8,8 +8,8 @@ use crate::token::Token;
 
 /// Asks for the sums of the next part of the caller's rows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncCompare))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncCompare"))]
 #[non_exhaustive]
 pub struct Compare {
     /// It stays the same for a whole repair.
@@ -28,8 +28,8 @@ impl Compare {
 
 /// The answer to a [`Compare`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncSums))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncSums"))]
 #[non_exhaustive]
 pub struct Sums {
     /// For each group, the sum of this part's row hashes, modulo 2^32.
@@ -57,8 +57,8 @@ impl Sums {
 
 /// Asks for the next rows of the groups that differ.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncFetch))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncFetch"))]
 #[non_exhaustive]
 pub struct Fetch {
     /// That of the [`Compare`].
@@ -81,8 +81,8 @@ impl Fetch {
 
 /// The answer to a [`Fetch`]. It never completes a copy: the pull that follows the last one does.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema), schema(as = SyncFetched))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(rename = "SyncFetched"))]
 #[non_exhaustive]
 pub struct Fetched {
     /// Changes for the inbox, in order. A later one of a row replaces an earlier one.

@@ -58,6 +58,12 @@ mod imp {
             Self { span, statements: AtomicU32::new(0), strategy: OnceLock::new() }
         }
 
+        /// Its rows are the writes that were pushed.
+        #[cfg(feature = "registry")]
+        pub(crate) fn push() -> Self {
+            Self { span: span!("push", "*"), statements: AtomicU32::new(0), strategy: OnceLock::new() }
+        }
+
         /// Records the keys, as `-score,-id`. An expression is not spelled out, since raw SQL can hold
         /// a value.
         pub(crate) fn ordering<DB: Dialect>(&self, ordering: &Ordering<'_, DB>) {
@@ -177,6 +183,11 @@ mod imp {
 
         #[cfg(feature = "sync")]
         pub(crate) fn pull(_: &str, _: &str) -> Self {
+            Self
+        }
+
+        #[cfg(feature = "registry")]
+        pub(crate) fn push() -> Self {
             Self
         }
 

@@ -46,7 +46,7 @@ pub fn scan(rendered: &str, key: &str) -> [Option<usize>; 3] {
 fn scan_as<DB: Dialect>(rendered: &str, key: &dyn QueryFragment<DB>) -> Option<usize> {
     let outline = Outline::parse(rendered.to_owned(), DB::LEXICON).ok()?;
     fingerprint::write_filter(&outline, &mut Default::default());
-    outline.filter_debug_text();
+    outline.filter_debug_text().as_str();
     if let Ok(key) = Rendered::of(key) {
         key.is_column();
         key.volatile_function();

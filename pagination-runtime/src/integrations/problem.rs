@@ -17,6 +17,7 @@ impl From<&Error> for Problem {
         let status = StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let mut problem = Self::new(status, error.code(), message_for_client(error));
         problem.reason = error.resync_reason();
+        problem.last_write = error.last_write();
         problem
     }
 }

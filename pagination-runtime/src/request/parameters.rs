@@ -41,7 +41,7 @@ impl Parameters {
     }
 
     /// The parameter's text, which is empty if it is missing.
-    fn text(&self, name: &str, invalid: impl FnOnce() -> Error) -> Result<&str> {
+    pub(crate) fn text(&self, name: &str, invalid: impl FnOnce() -> Error) -> Result<&str> {
         let mut values = self.values.iter().filter(|(known, _)| *known == name);
         match (values.next(), values.next()) {
             (None, _) => Ok(""),

@@ -32,6 +32,12 @@ mod by_time;
 mod plan;
 mod pull;
 
+// What a client posts.
+#[cfg(feature = "registry")]
+mod push;
+#[cfg(feature = "registry")]
+mod repair;
+
 // What programs call.
 mod admin;
 mod batch;
@@ -47,9 +53,11 @@ pub use batch::{Change, SyncBatch};
 pub use changes::Changes;
 pub use dsl::FeedDsl;
 pub use model::{ByUpdateTime, Feed, FeedOn, Journaled};
-#[cfg(feature = "registry")]
-pub use pagination_sync_protocol::Replacement;
 pub use pagination_sync_protocol::ResyncReason;
+#[cfg(feature = "registry")]
+pub use pagination_sync_protocol::{self as protocol, Answer, Command, Replacement};
+#[cfg(all(feature = "registry", feature = "async"))]
+pub use push::AsyncHandler;
 #[cfg(all(feature = "registry", feature = "async"))]
 pub use registry::AsyncRegistry;
 #[cfg(feature = "registry")]
@@ -66,4 +74,6 @@ pub(crate) mod private {
         AsField, Holds, HoldsNoTime, Instant, NeverUnpacks, SerializesAsRead, Unpacks, convert,
     };
     pub use super::model::{FeedForm, FeedInfo, FeedModel};
+    #[cfg(feature = "registry")]
+    pub use super::push::SyncClient;
 }

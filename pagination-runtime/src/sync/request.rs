@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Deserializer};
 
-use crate::error::{Deferred, Error, Result};
+use crate::error::{Deferred, Error, ErrorKind, Result};
 use crate::request::{FromParameters, ParameterNameSet, Parameters};
 
 /// A request for the next batch of a feed. The default starts from the beginning.
 ///
-/// It deserializes from `cursor`, `limit` and `can_replace`, and ignores the handler's own parameters. A `sort`,
+/// It deserializes from `cursor`, `limit`, `can_replace`, `acknowledge`, `only_resources` and `with_totals`,
+/// and ignores the handler's own parameters. The last four are for a registry's `pull_all`. A `sort`,
 /// `page` or `include_deleted` is refused with `invalid_parameter`: the client that sent it expects
 /// something that no feed does. As with a [`PageRequest`](crate::PageRequest), a fault is kept and
 /// the load returns it.
@@ -17,6 +18,9 @@ pub struct SyncRequest {
     pub(super) size: u32,
     pub(super) cursor: Option<String>,
     pub(super) can_replace: bool,
+    pub(super) acknowledge: Option<String>,
+    pub(super) only_resources: Vec<String>,
+    pub(super) with_totals: bool,
     fault: Option<Deferred>,
 }
 
@@ -40,6 +44,27 @@ impl SyncRequest {
         self
     }
 
+    /// Asks what became of the writes of the client with this id. A batch has the `acknowledgement` whenever
+    /// that has changed, together with the writes' effects. An empty id is none.
+    pub fn acknowledge(mut self, client: impl Into<String>) -> Self {
+        self.acknowledge = Some(client.into()).filter(|client| !client.is_empty());
+        self
+    }
+
+    /// Reads only these resources, and leaves the others where the cursor has them. A first sync that begins
+    /// so has these complete early. If the caller may read none of them, every resource is read.
+    pub fn only_resources(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.only_resources = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Asks for `totals`, the number of rows of each resource that the caller may read. Only a request
+    /// without a cursor gets them.
+    pub fn with_totals(mut self) -> Self {
+        self.with_totals = true;
+        self
+    }
+
     /// Returns the fault that a load would find in the parameters, without looking at the token.
     ///
     /// # Errors
@@ -51,14 +76,34 @@ impl SyncRequest {
 
 impl FromParameters for SyncRequest {
     const NAME: &'static str = "SyncRequest";
-    const KNOWN: &'static [&'static str] =
-        &["cursor", "limit", "can_replace", "sort", "page", "include_deleted"];
+    const KNOWN: &'static [&'static str] = &[
+        "cursor",
+        "limit",
+        "can_replace",
+        "acknowledge",
+        "only_resources",
+        "with_totals",
+        "sort",
+        "page",
+        "include_deleted",
+    ];
 
     fn read(parameters: &Parameters) -> Result<Self> {
         parameters.refuse("sort", "a feed has one fixed order")?;
         parameters.refuse("page", "a feed is read by `cursor`")?;
         parameters.refuse("include_deleted", "a feed always reports deleted rows, as tombstones")?;
-        let request = Self { can_replace: parameters.flag("can_replace")?, ..Self::default() };
+        let text = |name| {
+            let invalid =
+                || parameters.error(ErrorKind::InvalidParameter, &format!("`{name}` has to be text"));
+            parameters.text(name, invalid)
+        };
+        let resources = text("only_resources")?.split(',').map(str::trim).filter(|name| !name.is_empty());
+        let request = Self {
+            can_replace: parameters.flag("can_replace")?,
+            with_totals: parameters.flag("with_totals")?,
+            ..Self::default()
+        };
+        let request = request.acknowledge(text("acknowledge")?).only_resources(resources);
         Ok(request.limit(parameters.size()?).cursor(parameters.cursor()?))
     }
 

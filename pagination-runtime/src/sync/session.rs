@@ -113,6 +113,12 @@ impl<'s, C, DB: Dialect> Session<'s, C, DB> {
     pub(super) fn new(conn: &'s mut C, drivers: &'s [Driver<C, DB>], trace: &'s Trace) -> Self {
         Self { conn, drivers, feed: 0, trace, is_in_transaction: false }
     }
+
+    /// For the application's code, which runs inside the session's transaction.
+    #[cfg(feature = "registry")]
+    pub(super) fn conn(&mut self) -> &mut C {
+        self.conn
+    }
 }
 
 impl<C: Send, DB: Dialect> Connection<DB> for Session<'_, C, DB> {

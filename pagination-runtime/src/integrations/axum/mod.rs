@@ -1,5 +1,7 @@
 //! axum: requests and sorts are extractors; pages, links and errors are responses.
 
+#[cfg(feature = "endpoint")]
+mod endpoint;
 pub mod extract;
 mod filters;
 mod respond;

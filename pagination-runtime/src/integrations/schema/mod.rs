@@ -1,5 +1,7 @@
 //! Schemas of what clients send and receive.
 
+#[cfg(all(feature = "utoipa", feature = "registry"))]
+pub(super) mod endpoint;
 #[cfg(feature = "schemars")]
 pub(super) mod schemars;
 mod shapes;

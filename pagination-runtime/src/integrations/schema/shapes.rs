@@ -46,6 +46,12 @@ pub(crate) struct SyncRequest {
     limit: Option<u32>,
     /// Whether the client can replace one resource, and so need not start again for a doubt about it.
     can_replace: Option<bool>,
+    /// In a pull of all resources: a client's id, to learn what became of its writes.
+    acknowledge: Option<String>,
+    /// In a pull of all resources: those to read, with commas between them. The others stay where they are.
+    only_resources: Option<String>,
+    /// In a pull of all resources that has no cursor: whether to count the rows of each.
+    with_totals: Option<bool>,
 }
 
 /// One page of a list.

@@ -52,13 +52,15 @@ pub(in crate::sync) fn refuse_too_many<DB: Dialect>(paginator: &Paginator, table
 pub(in crate::sync) enum Candidate<DB: Dialect> {
     Granted(Box<Source<DB>>),
     Forbidden(FeedModel<DB>),
+    /// This pull does not read it, and the cursor keeps its place.
+    LeftOut(FeedModel<DB>),
 }
 
 impl<DB: Dialect> Candidate<DB> {
     pub(in crate::sync) fn feed(&self) -> &FeedModel<DB> {
         match self {
             Self::Granted(source) => &source.view.feed,
-            Self::Forbidden(feed) => feed,
+            Self::Forbidden(feed) | Self::LeftOut(feed) => feed,
         }
     }
 
@@ -135,6 +137,10 @@ pub(in crate::sync) fn pull_of_all<DB: Dialect>(
                 None => return Err(Error::resync(NO_TENANT.reason, NO_TENANT.cause)),
             },
             (Candidate::Forbidden(_), None) => continue,
+            (Candidate::LeftOut(_), known) => {
+                cursor.tables.extend(known);
+                continue;
+            }
         };
         table.on_doubt = on_doubt;
         if cursor.forgotten.contains(&name) {

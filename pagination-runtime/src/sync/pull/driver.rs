@@ -88,12 +88,12 @@ impl<DB: Dialect> Pull<DB> {
     /// Answers a pull with no news in one statement, and stamps the entries that wait for that.
     async fn preflight(&mut self, connection: &mut dyn Connection<DB>) -> Result<Option<Status>> {
         let stamping = engine::of::<DB>().stamping();
-        // In the middle of a round there surely is news. Entries are stamped even then, once a first sync
-        // is past its backfill, so that the round after this one can take all of them.
+        // In the middle of a round, or with values to backfill, there surely is news. Entries are stamped even
+        // then, except during a backfill, so that the round after this one can take all of them.
         let needs_no_state = |table: &TablePull<DB>| match table.stage() {
             Some(RoundStage::Backfill(_)) => true,
             Some(_) => stamping.is_none(),
-            None => false,
+            None => stamping.is_none() && table.has_gained(),
         };
         if self.tables.iter().any(needs_no_state) {
             return Ok(None);

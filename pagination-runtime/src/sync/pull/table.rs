@@ -112,6 +112,10 @@ impl<DB: Dialect> TablePull<DB> {
         })
     }
 
+    pub(super) fn has_gained(&self) -> bool {
+        !self.gained().is_empty()
+    }
+
     /// The values that the next round backfills.
     fn gained(&self) -> ValueSet {
         if self.progress.needs_resend {

@@ -4,6 +4,7 @@ use pagination_sync_protocol::AppBatch;
 use serde::Serialize;
 
 use super::json::{JsonBatch, JsonWriter, app_batch, json_batch};
+use super::totals::{Count, totals};
 use crate::access::Access;
 use crate::cursor::Paginator;
 use crate::dialect::Dialect;
@@ -15,6 +16,7 @@ use crate::sync::changes::Changes;
 use crate::sync::model::{FeedForm, FeedModel, FeedOn};
 use crate::sync::plan::{self, Plan};
 use crate::sync::pull::{Candidate, JournalPull, pull_of_all, refuse_too_many};
+use crate::sync::push::{Handler, Mutations, Owner, SyncClient, is_client_id};
 use crate::sync::request::SyncRequest;
 use crate::sync::session::Driver;
 use crate::sync::source::{BATCH_BYTES, Source};
@@ -42,10 +44,19 @@ pub(in crate::sync) struct Feeds<Caller: ?Sized, C, DB: Dialect> {
     pub(super) default_size: u32,
     pub(super) max_size: u32,
     pub(super) max_bytes: usize,
-    /// These three have one item for each feed.
+    /// These two have one item for each feed.
     resources: Vec<Resource<Caller, DB>>,
-    pub drivers: Vec<Driver<C, DB>>,
     writers: Vec<JsonWriter>,
+    /// So has this. With mutations it has one more, since the clients' table is then a last feed.
+    pub drivers: Vec<Driver<C, DB>>,
+    pub(super) mutations: Option<Mutations<Caller, C, DB>>,
+}
+
+/// A request for every feed that has been verified.
+pub(in crate::sync) struct AppPull<DB: Dialect> {
+    pub journals: JournalPull<DB>,
+    /// Present if the batch is to have totals.
+    counts: Option<Vec<Count<DB>>>,
 }
 
 impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
@@ -59,6 +70,7 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
             resources: Vec::new(),
             drivers: Vec::new(),
             writers: Vec::new(),
+            mutations: None,
         }
     }
 
@@ -77,6 +89,7 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
             "two feeds are named `{name}`; give `{}` its own `#[paginate(resource = ..)]`",
             M::INFO.name
         );
+        self.drivers.insert(self.resources.len(), driver);
         self.resources.push(Resource {
             name,
             ordering: M::FEED.ordering(M::INFO),
@@ -86,11 +99,47 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
                 configure(Changes::new(paginator, &SyncRequest::default()).access(caller)?).into_source()
             }),
         });
-        self.drivers.push(driver);
         self.writers.push(JsonWriter::of::<M>());
-        if let Err(error) = refuse_too_many::<DB>(&self.paginator, self.resources.len()) {
+        self.assert_cursor_fits();
+    }
+
+    fn assert_cursor_fits(&self) {
+        if let Err(error) = refuse_too_many::<DB>(&self.paginator, self.drivers.len()) {
             panic!("{error}");
         }
+    }
+
+    /// `driver` is that of the clients' table.
+    pub(super) fn add_mutation(
+        &mut self,
+        name: &'static str,
+        handler: Handler<C, Caller>,
+        driver: Driver<C, DB>,
+    ) where
+        SyncClient: FeedOn<DB, Scope = String, Narrowing = String>,
+    {
+        let mutations = self.mutations.get_or_insert_with(|| {
+            self.drivers.push(driver);
+            Mutations::new(driver)
+        });
+        mutations.add(name, handler);
+        self.assert_cursor_fits();
+    }
+
+    /// Who the caller is, as MessagePack.
+    pub(super) fn identity(&self, caller: &Caller) -> Result<Option<Vec<u8>>> {
+        let identity = self.identify.as_ref().map(|identify| identify(caller)).transpose()?;
+        // Every caller whose identity is `None` would otherwise count as one and the same.
+        Ok(identity.filter(|identity| identity != NIL))
+    }
+
+    pub(super) fn refuse_unidentified_writes(&self) -> Result<()> {
+        if self.mutations.is_some() && self.identify.is_none() {
+            return Err(Error::unsupported(
+                "a registry with mutations needs `.identify(..)`, since a client belongs to one caller",
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn names(&self) -> Vec<&'static str> {
@@ -105,10 +154,11 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
             .collect()
     }
 
-    /// Each feed's model, with its driver.
+    /// Each feed's model, with its driver. The clients' table is among them if there are mutations.
     pub(super) fn models(&self) -> Vec<(FeedModel<DB>, Driver<C, DB>)> {
         let models = self.resources.iter().map(|resource| (resource.model)());
-        models.zip(self.drivers.iter().copied()).collect()
+        let clients = self.mutations.iter().map(|mutations| (mutations.model)());
+        models.chain(clients).zip(self.drivers.iter().copied()).collect()
     }
 
     fn find(&self, name: &str) -> Result<usize> {
@@ -134,11 +184,7 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
     }
 
     /// Verifies a request for every feed.
-    pub(in crate::sync) fn plan_all(
-        &self,
-        caller: &Caller,
-        request: &SyncRequest,
-    ) -> Result<JournalPull<DB>> {
+    pub(in crate::sync) fn plan_all(&self, caller: &Caller, request: &SyncRequest) -> Result<AppPull<DB>> {
         let candidate = |resource: &Resource<Caller, DB>| match (resource.authorize)(&self.paginator, caller)
         {
             Ok(source) => Ok(Candidate::Granted(Box::new(source))),
@@ -147,7 +193,7 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
             }
             Err(error) => Err(error),
         };
-        let candidates = self.resources.iter().map(candidate).collect::<Result<Vec<_>>>()?;
+        let mut candidates = self.resources.iter().map(candidate).collect::<Result<Vec<_>>>()?;
         candidates.iter().map(Candidate::feed).try_for_each(refuse_unless_journal)?;
         request.check()?;
         let Some(any) = candidates.iter().find_map(Candidate::source) else {
@@ -155,24 +201,60 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Feeds<Caller, C, DB> {
         };
         let sizes = SizePolicy { default: self.default_size, max: self.max_size, ..any.options.sizes };
         let limit = BatchLimit { rows: sizes.resolve(request.size)? as usize, bytes: self.max_bytes.max(1) };
-        let identity = self.identify.as_ref().map(|identify| identify(caller)).transpose()?;
-        // Every caller whose identity is `None` would otherwise count as one and the same.
-        let identity = identity.filter(|identity| identity != NIL);
-        pull_of_all(&self.paginator, candidates, identity.as_deref(), request, limit)
+        let identity = self.identity(caller)?;
+
+        let counts = (request.with_totals && request.cursor.is_none()).then(|| {
+            candidates.iter().filter_map(Candidate::source).map(|source| Count::of(&source.view)).collect()
+        });
+        self.leave_out_unchosen(&mut candidates, &request.only_resources);
+        candidates.extend(self.clients(identity.as_deref(), request.acknowledge.as_deref())?);
+        let journals = pull_of_all(&self.paginator, candidates, identity.as_deref(), request, limit)?;
+        Ok(AppPull { journals, counts })
+    }
+
+    /// An app may ship before its server, so a choice with nothing that the caller may read is no choice.
+    fn leave_out_unchosen(&self, candidates: &mut [Candidate<DB>], names: &[String]) {
+        let is_chosen = |candidate: &Candidate<DB>| {
+            names.iter().any(|name| name.eq_ignore_ascii_case(candidate.feed().model.info.resource))
+        };
+        if !candidates.iter().any(|candidate| candidate.source().is_some() && is_chosen(candidate)) {
+            return;
+        }
+        for (candidate, resource) in candidates.iter_mut().zip(&self.resources) {
+            if !is_chosen(candidate) {
+                *candidate = Candidate::LeftOut((resource.model)());
+            }
+        }
+    }
+
+    /// The row of the caller's client, as a feed.
+    fn clients(&self, identity: Option<&[u8]>, client: Option<&str>) -> Result<Option<Candidate<DB>>> {
+        let (Some(mutations), Some(identity), Some(client)) = (&self.mutations, identity, client) else {
+            return Ok(None);
+        };
+        if !is_client_id(client) {
+            return Err(Error::new(ErrorKind::InvalidParameter, "`acknowledge` is not the id of a client"));
+        }
+        Ok(Some(Candidate::Granted(Box::new((mutations.source)(Owner::of(identity), client)?))))
     }
 
     pub(in crate::sync) fn run_all<'c>(
         &'c self,
-        pull: Result<JournalPull<DB>>,
+        pull: Result<AppPull<DB>>,
         conn: &'c mut C,
     ) -> impl Future<Output = Result<AppBatch>> + Send + 'c {
         let (drivers, writers) = (&self.drivers, &self.writers);
         async move {
-            app_batch(
-                plan::run(pull.map(Box::new).map(Plan::Journal), Trace::pull("*", "journal"), conn, drivers)
-                    .await?,
-                writers,
-            )
+            let (plan, counts) = match pull {
+                Ok(AppPull { journals, counts }) => (Ok(Plan::Journal(Box::new(journals))), counts),
+                Err(error) => (Err(error), None),
+            };
+            let batch = plan::run(plan, Trace::pull("*", "journal"), conn, drivers).await?;
+            let mut batch = app_batch(batch, writers)?;
+            if let Some(counts) = counts {
+                batch.totals = Some(totals(counts, &mut *(drivers[0].executor)(conn)).await?);
+            }
+            Ok(batch)
         }
     }
 }

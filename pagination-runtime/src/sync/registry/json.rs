@@ -2,7 +2,7 @@
 
 use std::any::{Any, type_name};
 
-use pagination_sync_protocol::{AppBatch, AppChange, Replacement};
+use pagination_sync_protocol::{Acknowledgement, AppBatch, AppChange, Replacement};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -13,6 +13,7 @@ use crate::lossless::Lossless;
 use crate::sync::batch::{Change, SyncBatch};
 use crate::sync::change::{RawBatch, RawChange, Status, unpack};
 use crate::sync::model::{Feed, IdOf, TimeOf};
+use crate::sync::push::SyncClient;
 use crate::sync::respelled::refuse_respelled;
 
 /// A batch of any resource. It serializes to the same JSON as the model's own.
@@ -56,12 +57,20 @@ fn write<M>(value: &impl Serialize) -> Result<Box<RawValue>> {
         .map_err(|_| Error::unsupported(format!("a row of `{}` has no form in JSON", type_name::<M>())))
 }
 
-/// `writers` has one for each of the pull's feeds.
+/// `writers` has one for each of the pull's feeds, except for a last one of the clients' table.
 pub(super) fn app_batch(batch: RawBatch, writers: &[JsonWriter]) -> Result<AppBatch> {
     let mut changes = Vec::with_capacity(batch.changes.len());
     let mut checked_feed = None;
+    // If the clients' table is in doubt, what it acknowledged is withdrawn until the client's row comes again.
+    let is_withdrawn = batch.replaced.iter().any(|(feed, _)| *feed == writers.len());
+    let mut acknowledgement = is_withdrawn.then(Acknowledgement::default);
     for change in batch.changes {
-        let writer = &writers[change.feed];
+        let Some(writer) = writers.get(change.feed) else {
+            // A tombstone may be of an id that the client has given up, so it says nothing.
+            let client = change.row.as_ref().and_then(|row| row.downcast_ref::<SyncClient>());
+            acknowledgement = client.map(SyncClient::acknowledgement).transpose()?.or(acknowledgement);
+            continue;
+        };
         // A model spells all its rows alike, so one of each table is enough.
         if let Some(row) =
             change.row.as_deref().filter(|_| checked_feed.replace(change.feed) != Some(change.feed))
@@ -71,10 +80,12 @@ pub(super) fn app_batch(batch: RawBatch, writers: &[JsonWriter]) -> Result<AppBa
         changes.push(writer.change(change)?);
     }
     let mut written = AppBatch::new(changes, batch.cursor);
-    let replacement = |(feed, reason): (usize, _)| Replacement::new(writers[feed].resource, reason);
-    written.replace = batch.replaced.into_iter().map(replacement).collect();
+    let replacement =
+        |(feed, reason): (usize, _)| Some(Replacement::new(writers.get(feed)?.resource, reason));
+    written.replace = batch.replaced.into_iter().filter_map(replacement).collect();
     written.has_more = batch.status == Status::More;
     written.held_back = batch.status == Status::HeldBack;
+    written.acknowledgement = acknowledgement;
     Ok(written)
 }
 

@@ -1,8 +1,10 @@
 //! The feeds of a service: which a caller may sync, and a pull of one by its name or of all at once.
 
 mod admin;
+mod commands;
 mod feeds;
 mod json;
+mod totals;
 
 use std::fmt;
 use std::time::Duration;
@@ -10,14 +12,21 @@ use std::time::Duration;
 use diesel::connection::LoadConnection;
 #[cfg(feature = "async")]
 use diesel_async::AsyncConnection;
+use pagination_sync_protocol::{Answer, Command};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
+#[cfg(feature = "wait")]
+pub(super) use feeds::AppPull;
 use feeds::Feeds;
 pub use json::JsonBatch;
 pub use pagination_sync_protocol::{AppBatch, AppChange};
 
 use super::changes::Changes;
 use super::model::FeedOn;
+#[cfg(feature = "async")]
+use super::push::AsyncHandler;
+use super::push::{Handler, SyncClient};
 use super::request::SyncRequest;
 use super::session::Driver;
 use crate::access::Access;
@@ -136,6 +145,52 @@ impl<Caller: ?Sized, C: LoadConnection<Backend = DB>, DB: Dialect> Registry<Call
         finish(self.0.run_all(self.0.plan_all(caller, request), conn))
     }
 
+    /// Adds a mutation, which clients call by `name`. Each call takes effect exactly once, and a client's calls
+    /// take effect in order. The registry then needs [`identify`](Self::identify), and
+    /// [`pending_sql`](Self::pending_sql) creates a table of clients.
+    ///
+    /// `handler` runs inside a transaction, and has to check that the caller may make this write. To refuse
+    /// it, return [`Error::custom`](crate::Error::custom) with a status from 400 to 499: the write is rolled
+    /// back, and the client is told the code and the message. A broken constraint and Diesel's `NotFound`
+    /// are refusals too. Any other error, and the statuses 401, 408 and 429, make the client try again.
+    ///
+    /// # Panics
+    /// If a mutation has that name already, or if a cursor has no room for one more table.
+    #[must_use]
+    pub fn mutation<Args: DeserializeOwned>(
+        mut self,
+        name: &'static str,
+        handler: impl Fn(&mut C, &Caller, Args) -> Result<()> + Send + Sync + 'static,
+    ) -> Self
+    where
+        SyncClient: FeedOn<DB, Scope = String, Narrowing = String>,
+    {
+        self.0.add_mutation(name, Handler::blocking(handler), Driver::blocking::<SyncClient>());
+        self
+    }
+
+    /// Answers what a client has posted: a registration, a push of writes, or a step of a repair. Call it on
+    /// the primary database, outside any transaction.
+    ///
+    /// # Errors
+    /// Those that `docs/protocol.md` lists for the command, or a handler's passing fault. The writes before
+    /// that one stay committed.
+    pub fn answer(&self, caller: &Caller, command: &Command, conn: &mut C) -> Result<Answer>
+    where
+        Caller: Sync,
+    {
+        finish(commands::answer(&self.0, caller, command, conn))
+    }
+
+    /// Forgets the clients that have not written for `idle`, and counts them. Such a client gets
+    /// `unknown_client` for its next push, and registers anew. Writes that it had sent before are then in doubt.
+    ///
+    /// # Errors
+    /// A `database_error`.
+    pub fn forget_clients(&self, conn: &mut C, idle: Duration) -> Result<usize> {
+        finish(admin::forget_clients(self.0.mutations.as_ref(), conn, idle))
+    }
+
     /// Pulls from the feed named `resource`, in any letter case, what `caller` may read.
     ///
     /// # Errors
@@ -166,8 +221,10 @@ impl<Caller: ?Sized, C: LoadConnection<Backend = DB>, DB: Dialect> Registry<Call
     /// Runs [`FeedAdmin::check`](super::admin::FeedAdmin::check) on every journal.
     ///
     /// # Errors
-    /// `feed_unavailable` for the first that has a fault, with the cause and the remedy.
+    /// `feed_unavailable` for the first that has a fault, with the cause and the remedy. `unsupported_query` if
+    /// there are mutations and no [`identify`](Self::identify).
     pub fn check(&self, conn: &mut C) -> Result<()> {
+        self.0.refuse_unidentified_writes()?;
         finish(admin::check(self.0.models(), conn))
     }
 
@@ -194,6 +251,49 @@ impl<Caller: ?Sized, C: AsyncConnection<Backend = DB>, DB: Dialect> AsyncRegistr
         conn: &'c mut C,
     ) -> Loading<'c, AppBatch> {
         Loading::new(self.0.run_all(self.0.plan_all(caller, request), conn))
+    }
+
+    /// [`Registry::mutation`] through diesel-async. `handler` is an `async fn` or an `async` closure, with the
+    /// parameters `&mut C`, `&Caller` and the arguments.
+    ///
+    /// # Panics
+    /// As for that.
+    #[must_use]
+    pub fn mutation<Args: DeserializeOwned>(
+        mut self,
+        name: &'static str,
+        handler: impl for<'c> AsyncHandler<'c, C, Caller, Args> + Clone + Send + Sync + 'static,
+    ) -> Self
+    where
+        SyncClient: FeedOn<DB, Scope = String, Narrowing = String>,
+    {
+        self.0.add_mutation(name, Handler::non_blocking(handler), Driver::non_blocking::<SyncClient>());
+        self
+    }
+
+    /// [`Registry::answer`] through diesel-async. If it is dropped half-way, the write under way is rolled
+    /// back, and the client's next push runs it.
+    ///
+    /// # Errors
+    /// As for that.
+    pub fn answer<'c>(
+        &'c self,
+        caller: &'c Caller,
+        command: &'c Command,
+        conn: &'c mut C,
+    ) -> Loading<'c, Answer>
+    where
+        Caller: Sync,
+    {
+        Loading::new(commands::answer(&self.0, caller, command, conn))
+    }
+
+    /// [`Registry::forget_clients`] through diesel-async.
+    ///
+    /// # Errors
+    /// As for that.
+    pub fn forget_clients<'c>(&'c self, conn: &'c mut C, idle: Duration) -> Loading<'c, usize> {
+        Loading::new(admin::forget_clients(self.0.mutations.as_ref(), conn, idle))
     }
 
     /// [`Registry::pull`] through diesel-async.
@@ -224,7 +324,12 @@ impl<Caller: ?Sized, C: AsyncConnection<Backend = DB>, DB: Dialect> AsyncRegistr
     /// # Errors
     /// As for that.
     pub fn check<'c>(&self, conn: &'c mut C) -> Loading<'c, ()> {
-        Loading::new(admin::check(self.0.models(), conn))
+        let identified = self.0.refuse_unidentified_writes();
+        let check = admin::check(self.0.models(), conn);
+        Loading::new(async move {
+            identified?;
+            check.await
+        })
     }
 
     /// [`Registry::purge`] through diesel-async.

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use diesel_async::AsyncConnection;
 use futures_util::Stream;
+use pagination_sync_protocol::{Answer, Command};
 use tokio::time::Instant;
 
 use super::registry::{AppBatch, AsyncRegistry};
@@ -112,6 +113,17 @@ impl<Caller: Send + 'static, C: AsyncConnection<Backend = DB> + 'static, DB: Dia
                 }
             }
         })
+    }
+
+    /// [`AsyncRegistry::answer`], on a connection from the pool.
+    ///
+    /// # Errors
+    /// As for that. A pool's is a `database_error`.
+    pub fn answer<'w>(&'w self, caller: &'w Caller, command: &'w Command) -> Loading<'w, Answer>
+    where
+        Caller: Sync,
+    {
+        Loading::new(self.0.answer(caller, command))
     }
 
     /// Has every waiter ask for its caller and pull again. Call it when grants have changed and no

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use diesel_async::AsyncConnection;
+use pagination_sync_protocol::{Answer, Command};
 
 use super::notifier::Notifier;
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::Pending;
-use crate::sync::pull::JournalPull;
-use crate::sync::registry::{AppBatch, AsyncRegistry};
+use crate::sync::registry::{AppBatch, AppPull, AsyncRegistry};
 
 /// The pause between two looks at the journals, and after one that failed.
 const TICK: Duration = Duration::from_millis(120);
@@ -58,11 +58,22 @@ impl<DB: Dialect> Drop for PollerGuard<'_, DB> {
 
 impl<Caller, C: AsyncConnection<Backend = DB>, DB: Dialect> Shared<Caller, C> {
     /// Holds a connection for the length of one pull.
-    pub(crate) async fn run(&self, pull: JournalPull<DB>) -> Result<AppBatch> {
+    pub(crate) async fn run(&self, pull: AppPull<DB>) -> Result<AppBatch> {
         let _asking = CountGuard::new(&self.asking);
         let mut conn = (self.connect)().await?;
         let _running = CountGuard::new(&self.running);
         self.registry.0.run_all(Ok(pull), &mut conn).await
+    }
+
+    /// Holds a connection for the length of one command.
+    pub(crate) async fn answer(&self, caller: &Caller, command: &Command) -> Result<Answer>
+    where
+        Caller: Sync,
+    {
+        let _asking = CountGuard::new(&self.asking);
+        let mut conn = (self.connect)().await?;
+        let _running = CountGuard::new(&self.running);
+        self.registry.answer(caller, command, &mut conn).await
     }
 
     /// Looks at the journals until nobody waits.

@@ -88,17 +88,19 @@ where
             self.shared.registry.0.plan_all(&caller, &self.request)?
         };
         // Before the pull, so that no commit falls between the two.
-        if self.subscription.follow(pull.tables()) {
+        if self.subscription.follow(pull.journals.tables()) {
             tokio::spawn(self.shared.clone().poll());
         }
-        let was_complete = *self.is_complete.get_or_insert(pull.was_complete);
+        let was_complete = *self.is_complete.get_or_insert(pull.journals.was_complete);
         let batch = self.shared.run(pull).await?;
 
         self.request = self.request.clone().cursor(&batch.cursor);
         let pause = if batch.held_back { RETRY } else { PATIENCE };
         self.due = Instant::now() + if batch.has_more { Duration::ZERO } else { pause };
-        let is_news =
-            !batch.changes.is_empty() || !batch.replace.is_empty() || (batch.is_caught_up() && !was_complete);
+        let is_news = !batch.changes.is_empty()
+            || !batch.replace.is_empty()
+            || batch.acknowledgement.is_some()
+            || (batch.is_caught_up() && !was_complete);
         if is_news {
             self.is_complete = Some(batch.is_caught_up());
         }
