@@ -325,6 +325,7 @@ fn only_a_dialect_knows_which_database_it_is() {
             continue;
         }
         let code = file.text.split("\n#[cfg(test)]").next().unwrap();
+        let code = code.split("\n#[cfg(all(test,").next().unwrap();
         each_level(code.parse().unwrap(), 0, &mut |tokens, _| {
             let words =
                 ["FAMILY", "Family", "Pg", "Sqlite", "Mysql", "Mariadb", "POSTGRES", "SQLITE", "MYSQL"];

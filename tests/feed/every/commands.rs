@@ -84,6 +84,7 @@ pub fn writable() -> (Database, Conn) {
     (database, conn)
 }
 
+#[allow(clippy::large_enum_variant, reason = "a test has one or two, and the sizes differ by database")]
 pub enum Server {
     Blocking(Registry<Member, Conn>, Conn),
     Async(AsyncRegistry<Member, AsyncConn>, AsyncConn, tokio::runtime::Runtime),

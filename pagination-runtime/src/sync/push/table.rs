@@ -16,6 +16,9 @@ use crate::sync::model::FeedOn;
 use crate::sync::sql::{NamedColumns, sql};
 use crate::tree::Bind;
 
+/// Appends the bind of a text.
+type BindText<DB> = fn(String, &mut Vec<Option<Bind<DB>>>) -> Result<()>;
+
 /// One client's row.
 pub(super) struct Row {
     pub owner: Owner,
@@ -26,7 +29,7 @@ pub(super) struct Table<DB: Dialect> {
     /// Quoted.
     name: String,
     /// Only where the model's bounds are known can Diesel bind text for this database.
-    bind_text: fn(String, &mut Vec<Option<Bind<DB>>>) -> Result<()>,
+    bind_text: BindText<DB>,
 }
 
 impl<DB: Dialect> Table<DB> {
