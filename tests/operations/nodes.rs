@@ -4,7 +4,7 @@
 //! at zero, so a torn copy shows. Once the writers have stopped, each copy is compared with the oracle.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -170,8 +170,10 @@ impl App {
     fn exercise(&mut self, cluster: &mut dyn Cluster) {
         cluster.catch_up();
         let Self { schema, clients } = self;
-        while_writing(schema, cluster.writable(), || stay_on(cluster.nodes()[1].puller()));
-        while_writing(schema, cluster.writable(), || roam(clients, cluster));
+        while_writing(schema, cluster.writable(), |allowance| {
+            stay_on(cluster.nodes()[1].puller(), allowance)
+        });
+        while_writing(schema, cluster.writable(), |_| roam(clients, cluster));
 
         cluster.catch_up();
         for node in cluster.nodes().into_iter().rev() {
@@ -186,7 +188,9 @@ fn caller(teams: Option<Vec<i32>>) -> Caller {
 }
 
 /// Two writers commit 20 transactions a second between them, each in its own half of the families.
-fn while_writing(schema: &Schema, addresses: [Address; 2], work: impl FnOnce()) {
+///
+/// The work is given the number of transactions that they may still begin, which has no limit until it sets one.
+fn while_writing(schema: &Schema, addresses: [Address; 2], work: impl FnOnce(&AtomicIsize)) {
     /// Stops the writers even if the work panics.
     struct Stop<'a>(&'a AtomicBool);
 
@@ -197,6 +201,7 @@ fn while_writing(schema: &Schema, addresses: [Address; 2], work: impl FnOnce()) 
     }
 
     let is_over = &AtomicBool::new(false);
+    let allowance = &AtomicIsize::new(isize::MAX);
     thread::scope(|scope| {
         let _stop = Stop(is_over);
         for (half, address) in (0..).zip(addresses) {
@@ -204,6 +209,10 @@ fn while_writing(schema: &Schema, addresses: [Address; 2], work: impl FnOnce()) 
                 let (mut session, mut rng) = (writers::connect(&address), Rng::new());
                 let mut families: Vec<i64> = FAMILIES.filter(|family| family % 2 == half).collect();
                 while !is_over.load(Ordering::Relaxed) {
+                    if allowance.fetch_sub(1, Ordering::Relaxed) <= 0 {
+                        thread::sleep(Duration::from_millis(10));
+                        continue;
+                    }
                     let next = Instant::now() + Duration::from_millis(rng.u64(50..150));
                     rng.shuffle(&mut families);
                     let mut open =
@@ -215,19 +224,24 @@ fn while_writing(schema: &Schema, addresses: [Address; 2], work: impl FnOnce()) 
                 }
             });
         }
-        work();
+        work(allowance);
     });
 }
 
 /// A new client pulls from one node, while nobody pulls from the other.
-fn stay_on(session: &mut dyn Session) {
+fn stay_on(session: &mut dyn Session, allowance: &AtomicIsize) {
     const PULLS: usize = 50;
     // A batch takes far more than is written between two pulls, and less than is written in all.
     let mut client = Client::new(caller(None), 40, Recovery::ReplaceTable);
-    wait_until("a first sync is complete", || pull(&mut client, session));
+    let mut pull = |session: &mut dyn Session| {
+        // The writers reach this only if a pull takes over 200 ms, as on a machine that is overloaded.
+        allowance.store(5, Ordering::Relaxed);
+        pull(&mut client, session)
+    };
+    wait_until("a first sync is complete", || pull(session));
     let mut complete = 0;
     for _ in 0..PULLS {
-        complete += usize::from(pull(&mut client, session));
+        complete += usize::from(pull(session));
         thread::sleep(Duration::from_millis(50));
     }
     println!("{:?}: {complete} of {PULLS} pulls from the second node were complete", session.kind());

@@ -328,6 +328,10 @@ impl<'a> World<'a> {
         }
     }
 
+    pub fn finish_first_client(&mut self, node: Node) {
+        self.finish(0, node, self.state.schema.release);
+    }
+
     pub fn finish_all(&mut self, node: Node) {
         for device in 0..self.devices.len() {
             self.finish(device, node, self.state.schema.release);

@@ -6,7 +6,7 @@ use super::{
 use crate::history::Effect;
 use crate::schema::{COLUMNS, Table};
 use crate::session::Kind::{Mariadb, Mysql, Postgres, Sqlite};
-use crate::world::World;
+use crate::world::{Node, World};
 
 operations! {
     truncate: EVERY,
@@ -227,6 +227,8 @@ fn cascade(world: &mut World<'_>) {
     world.execute("DELETE FROM boards WHERE team % 2 = 1");
     record_write_throughout(world);
     world.finish_some();
+    // A key that has come and gone leaves nothing for a query to find, unless a pull has noted it meanwhile.
+    world.finish_first_client(Node::Primary);
     world.execute(&remove);
     if is_unseen {
         repair(world, Table::Cards);
