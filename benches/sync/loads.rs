@@ -13,6 +13,8 @@ use pagination_runtime::prelude::*;
 use super::db::{Conn, Database, Db, KIND, analyze, run};
 use crate::articles::*;
 use crate::boards::*;
+use crate::orders::{Order, SCHEMA, orders};
+use crate::saved::saved;
 use crate::support::{Kind, paginator};
 
 const WRITERS: i64 = 8;
@@ -42,6 +44,20 @@ struct Tally {
 /// Runs `work` while writers of one tenant each update a row of their own, read it, update it again and hold that open.
 /// SQLite has one writer, which pauses as long between its transactions.
 fn under_writers(database: &Database, work: impl FnOnce()) -> Tally {
+    let write_board = |conn: &mut Conn, id| {
+        let board = boards::table.find(id);
+        diesel::update(board).set(boards::amount.eq(boards::amount + 1)).execute(conn)?;
+        board.select(boards::amount).first::<i64>(conn)?;
+        diesel::update(board).set(boards::parent.eq(boards::parent + 1)).execute(conn)
+    };
+    under_writers_of(write_board, database, work)
+}
+
+fn under_writers_of(
+    write_row: fn(&mut Conn, i64) -> QueryResult<usize>,
+    database: &Database,
+    work: impl FnOnce(),
+) -> Tally {
     let is_over = AtomicBool::new(false);
     let write = |number: i64| {
         let (mut conn, mut tally, is_sqlite) = (database.connect(), Tally::default(), KIND == Kind::Sqlite);
@@ -51,12 +67,10 @@ fn under_writers(database: &Database, work: impl FnOnce()) -> Tally {
             Kind::Postgres | Kind::Mysql => {}
         }
         while !is_over.load(Relaxed) {
-            let (start, board) = (Instant::now(), boards::table.find(number));
+            let start = Instant::now();
             let mut write = || {
                 conn.batch_execute(if is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
-                diesel::update(board).set(boards::amount.eq(boards::amount + 1)).execute(&mut conn)?;
-                board.select(boards::amount).first::<i64>(&mut conn)?;
-                diesel::update(board).set(boards::parent.eq(boards::parent + 1)).execute(&mut conn)
+                write_row(&mut conn, number)
             };
             let is_done = write().inspect_err(|error| println!("  a write failed: {error}")).is_ok();
             tally.longest = tally.longest.max(start.elapsed());
@@ -146,6 +160,28 @@ pub fn large_table(first_sync: bool) {
         conn.batch_execute(&Article::sync_migration::<Db>().up).unwrap();
         compare!(Article, articles);
     }
+}
+
+/// Brings a journal of layout 1 with a million entries to the present one.
+pub fn upgrade() {
+    let ((database, mut conn), pause) = (filled(1_000), || thread::sleep(Duration::from_millis(400)));
+    run(&mut conn, SCHEMA);
+    conn.batch_execute(&saved("feed/saved/journal/{}/up.sql", KIND)).unwrap();
+    run(&mut conn, "INSERT INTO orders (id) SELECT id FROM boards");
+    if KIND == Kind::Sqlite {
+        run(&mut conn, "PRAGMA busy_timeout = 60000");
+    }
+    let script = Order::sync_admin().pending_sql(&mut conn).unwrap();
+    let write_order = |conn: &mut Conn, id: i64| {
+        diesel::update(orders::table.find(id)).set(orders::total.eq(orders::total + 1)).execute(conn)
+    };
+    let Tally { errors, longest, .. } = under_writers_of(write_order, &database, || {
+        pause();
+        conn.batch_execute(&script).unwrap();
+        pause();
+    });
+    Order::sync_admin().check(&mut conn).unwrap();
+    println!("  upgrade: the longest write took {longest:.0?}; {errors} errors");
 }
 
 /// A first sync and a walk in batches take turns, a batch each, and write their rows as JSON.

@@ -2,7 +2,7 @@
 //!
 //!     scripts/with-databases cargo bench --bench sync --features postgres,mysql,mariadb [-- PART...]
 //!
-//! A part is `writers`, `install`, `first`, `waiters` or a database's name. `docs/feed-costs.md` says
+//! A part is `writers`, `install`, `upgrade`, `first`, `waiters` or a database's name. `docs/feed-costs.md` says
 //! what each measures.
 
 #![allow(clippy::duplicate_mod, reason = "the parts are written once, and compiled for each database")]
@@ -11,6 +11,12 @@ mod articles;
 #[allow(dead_code)]
 #[path = "../../tests/feed/boards.rs"]
 mod boards;
+#[allow(dead_code)]
+#[path = "../../tests/feed/orders.rs"]
+mod orders;
+#[allow(dead_code)]
+#[path = "../../tests/support/saved.rs"]
+mod saved;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -54,13 +60,14 @@ fn main() {
     let is_chosen = |name: &str, among: &[&str]| {
         words.iter().any(|word| word == name) || !words.iter().any(|word| among.contains(&&**word))
     };
-    let part = |name| is_chosen(name, &["writers", "install", "first", "waiters"]);
+    let part = |name| is_chosen(name, &["writers", "install", "upgrade", "first", "waiters"]);
     macro_rules! measure {
         ($name:ident) => {
             if is_chosen(stringify!($name), &["sqlite", "postgres", "mysql", "mariadb"]) {
                 println!("{}", stringify!($name));
                 part("writers").then($name::loads::writers);
                 (part("install") || part("first")).then(|| $name::loads::large_table(part("first")));
+                part("upgrade").then($name::loads::upgrade);
                 part("waiters").then($name::waiters::measure);
             }
         };

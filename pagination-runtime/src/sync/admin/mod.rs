@@ -115,7 +115,7 @@ impl<M: Journaled> FeedAdmin<M> {
         /// that `docs/feed-operations.md` says nothing can see.
         fn new_epoch, new_epoch_async() -> ();
 
-        /// Keeps the clients' tokens valid after a database was restored from a dump.
+        /// Keeps the clients' tokens valid after a database was restored from a dump. Run it before the first pull.
         ///
         /// A dump makes the triggers again, which a pull cannot tell from dropping them for a while. So
         /// without this call every client loads the table again. One that has a commit which the dump

@@ -32,7 +32,9 @@ async fn require<DB: Dialect>(
     layout: &Layout,
     executor: &mut dyn Executor<DB>,
 ) -> Result<()> {
-    let query = format!("SELECT {} FROM {} s WHERE s.slot = 0", health.column(), layout.object("state"));
+    let joins = engine::of::<DB>().joins(layout);
+    let query =
+        format!("SELECT {} FROM {} s{joins} WHERE s.slot = 0", health.column(), layout.object("state"));
     let rows = executor.text_rows(&mut sql![query]).await?;
     health.check(rows.first(), layout).map(drop)
 }

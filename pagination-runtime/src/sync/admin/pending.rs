@@ -116,7 +116,9 @@ async fn compare<DB: Dialect>(
     for (number, upgrade) in upgrades.iter().enumerate() {
         columns.push(flag(&format!("needs_{number}"), &upgrade.condition));
     }
-    let query = format!("SELECT {} FROM {} s WHERE s.slot = 0", columns.join(", "), layout.object("state"));
+    let joins = engine.joins(layout);
+    let query =
+        format!("SELECT {} FROM {} s{joins} WHERE s.slot = 0", columns.join(", "), layout.object("state"));
     let Some(row) = executor.text_rows(&mut sql![query]).await?.pop() else { return Ok(None) };
 
     // Triggers that are only out of sight must not cost every client its copy.

@@ -90,6 +90,11 @@ pub(in crate::sync) trait Inspect {
     /// index that exists. It succeeds even if the table does not.
     fn catalog(&self, layout: &Layout) -> String;
 
+    /// What follows the state row `s` in the `FROM` of a query that has the conditions of faults.
+    fn joins(&self, _layout: &Layout) -> String {
+        String::new()
+    }
+
     /// Holds where the catalog keeps the table's triggers from this user.
     fn hidden_triggers(&self, _layout: &Layout) -> Option<Fault> {
         None
@@ -146,6 +151,11 @@ pub(in crate::sync) trait Maintain<DB: Dialect> {
     /// A statement that takes the triggers as they are for those that the cursors know, where that takes one.
     fn adopt_restore(&self, _layout: &Layout) -> Option<String> {
         None
+    }
+
+    /// Statements after which triggers that were made again count as the journal's own, and cursors go on.
+    fn reseal(&self, _layout: &Layout) -> Vec<String> {
+        Vec::new()
     }
 
     /// A query with a column for each field of a `Blocker`, where transactions can hold the horizon back.

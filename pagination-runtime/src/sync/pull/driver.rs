@@ -6,7 +6,7 @@ use super::history;
 use super::stamping::stamp_tenant;
 use super::state::State;
 use super::table::TablePull;
-use super::verify::{Standing, is_unchanged, note_bypass, take_first_census, verify};
+use super::verify::{Standing, is_unchanged, note_bypass, reseal, take_first_census, verify};
 use crate::dialect::Dialect;
 use crate::error::{ErrorKind, Result};
 use crate::sync::change::Status;
@@ -168,6 +168,9 @@ impl<DB: Dialect> Pull<DB> {
             Snapshot::Callers => self.reread_states(connection, read).await?,
         };
         take_first_census(connection.executor(0), &mut self.tables).await?;
+        if snapshot == Snapshot::Own {
+            reseal(connection.executor(0), &self.tables, &states).await;
+        }
         Ok(Attempt::Read(status))
     }
 

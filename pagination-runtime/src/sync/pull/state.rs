@@ -56,6 +56,8 @@ pub(super) struct State {
 pub(super) struct Catalog {
     /// It changes if the journal is reset, or its triggers may have missed a write.
     pub epoch: i64,
+    /// Whether the triggers were made again, on a database where a pull then reseals them.
+    pub is_unsealed: bool,
     /// A hash of the partitions' files, which a cursor of the first format has in its lineage.
     pub partition_files: i64,
     pub definition: Option<Definition>,
@@ -183,6 +185,9 @@ impl Catalog {
             rewrites.map(|(keys, storage)| Rewrites { keys: Digest::of(keys), storage: Digest::of(storage) });
         Some(Self {
             epoch: row.get("epoch")?,
+            is_unsealed: row
+                .named("recorded_epoch")
+                .is_some_and(|recorded| row.named("epoch") != Some(recorded)),
             partition_files: row.get("partition_files").unwrap_or(0),
             definition: row.named("served_columns").map(|served| Definition {
                 served: Digest::of(served),

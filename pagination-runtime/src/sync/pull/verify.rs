@@ -145,6 +145,31 @@ pub(super) async fn take_first_census<DB: Dialect>(
     Ok(())
 }
 
+/// Reseals the triggers that were made again. It has to run in the pull's own transaction.
+pub(super) async fn reseal<DB: Dialect>(
+    executor: &mut dyn Executor<DB>,
+    tables: &[TablePull<DB>],
+    states: &[State],
+) {
+    let engine = engine::of::<DB>();
+    let mut scripts = Vec::new();
+    for (TablePull { view, .. }, state) in tables.iter().zip(states) {
+        let is_due = state.catalog.as_ref().is_some_and(|catalog| catalog.is_unsealed) && !state.is_read_only;
+        if is_due && engine.is_up_to_date(executor, &view.layout).await.unwrap_or(false) {
+            scripts.push(engine.reseal(&view.layout).into_iter());
+        }
+    }
+    // Every table's epoch comes first, since a seal changes the schema. Where the database is busy or may only
+    // be read, the first statement fails, and a later pull tries again.
+    let mut statements: Vec<_> = scripts.iter_mut().filter_map(Iterator::next).collect();
+    statements.extend(scripts.into_iter().flatten());
+    for statement in statements {
+        if executor.execute(&mut sql![statement]).await.is_err() {
+            return;
+        }
+    }
+}
+
 /// Gives the journal a new epoch if rows can change unrecorded just now. Once that is mended, nothing else would
 /// show that they may have.
 pub(super) async fn note_bypass<DB: Dialect>(executor: &mut dyn Executor<DB>, layout: &Layout) -> Result<()> {

@@ -26,6 +26,17 @@ pub(super) fn about(catalog: &str, layout: &Layout, table: &str) -> String {
     format!("FROM information_schema.{catalog} WHERE table_schema = {schema} AND table_name = {table}")
 }
 
+/// Joins `made`: how many of the table's triggers this user sees, how many are ours, and their identity. It is
+/// one lookup, because MariaDB makes a temporary table on disk for each.
+pub(super) fn trigger_summary(layout: &Layout) -> String {
+    let names = TRIGGERS.map(|name| literal(&layout.own_name(name))).join(", ");
+    format!(
+        " JOIN (SELECT count(*) AS seen, count(IF(trigger_name IN ({names}), 1, NULL)) AS ours, \
+         CAST(sum(IF(trigger_name IN ({names}), UNIX_TIMESTAMP(created) * 100, NULL)) AS SIGNED) AS identity {}) made",
+        triggers(layout)
+    )
+}
+
 /// The sum of the times at which the triggers were made, in hundredths of a second. A replica has its source's.
 /// It is NULL for a user who may not see them.
 pub(super) fn trigger_identity(layout: &Layout) -> String {
@@ -47,17 +58,18 @@ pub(super) fn has_foreign_origin(layout: &Layout) -> String {
 pub(super) fn tampering(layout: &Layout) -> String {
     format!(
         "IF(({IS_READ_ONLY} OR {foreign}) AND (SELECT UNIX_TIMESTAMP(create_time) {state}) > s.baseline / {scale}, \
-         0, coalesce({identity} - s.baseline, 0))",
+         0, coalesce(made.identity - s.baseline, 0))",
         foreign = has_foreign_origin(layout),
         state = about("tables", layout, &layout.own_name("state")),
-        identity = trigger_identity(layout),
         scale = 100 * TRIGGERS.len(),
     )
 }
 
-/// What decides how a column's values are read and compared. Its size does not.
+/// What decides how a column's values are read and compared. Its size does not. For `column_type`, MariaDB
+/// would make a temporary table on disk.
 const KIND: &str = "CASE WHEN data_type LIKE '%int' THEN 'int' WHEN collation_name IS NOT NULL THEN 'text' \
-    WHEN data_type LIKE '%binary' OR data_type LIKE '%blob' THEN 'binary' ELSE CONVERT(column_type USING utf8mb4) END";
+    WHEN data_type LIKE '%binary' OR data_type LIKE '%blob' THEN 'binary' \
+    ELSE CONCAT_WS(' ', CONVERT(data_type USING utf8mb4), numeric_scale, datetime_precision) END";
 
 /// A subquery for the named columns' `capacity`, and for `definitions` that change when their values may have.
 /// A column that is dropped and added again moves

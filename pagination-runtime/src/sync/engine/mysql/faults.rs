@@ -1,7 +1,7 @@
 //! What bypasses or breaks a journal's triggers on MySQL and MariaDB.
 
 use super::Mysql;
-use super::catalog::{about, is_retyped, our_triggers, retyping, triggers};
+use super::catalog::{about, is_retyped, our_triggers, retyping, trigger_summary, triggers};
 use super::names::{ISOLATION, TABLES, TRIGGERS, literal, schema};
 use crate::sync::engine::traits::{Fault, Inspect, MISSING_TRIGGERS, RETYPED};
 use crate::sync::layout::{Layout, TrackedColumn};
@@ -39,7 +39,7 @@ fn hidden_triggers(layout: &Layout) -> Fault {
         )
     };
     let ways = [
-        format!("EXISTS (SELECT 1 {})", triggers(layout)),
+        "made.seen > 0".to_owned(),
         granted("user", ""),
         granted("schema", &format!(" AND {schema} LIKE table_schema")),
         granted("table", &format!(" AND table_schema = {schema} AND table_name = {table}")),
@@ -67,6 +67,10 @@ impl Inspect for Mysql {
             table = literal(&layout.name),
             index = own("index"),
         )
+    }
+
+    fn joins(&self, layout: &Layout) -> String {
+        trigger_summary(layout)
     }
 
     fn hidden_triggers(&self, layout: &Layout) -> Option<Fault> {
@@ -101,8 +105,7 @@ impl Inspect for Mysql {
         vec![
             Fault {
                 condition: format!(
-                    "(SELECT count(*) {}) < {} AND NOT ({})",
-                    our_triggers(layout),
+                    "made.ours < {} AND NOT ({})",
                     TRIGGERS.len(),
                     hidden_triggers(layout).condition
                 ),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::catalog::trigger_identity;
 use super::install::note_baseline;
 use super::names::{ISOLATION, NEW_EPOCH, bytewise, literal, schema};
 use super::replication::{self, if_permitted};
@@ -127,6 +128,15 @@ impl<DB: Dialect> Maintain<DB> for Mysql {
 
     fn adopt_restore(&self, layout: &Layout) -> Option<String> {
         Some(note_baseline(layout))
+    }
+
+    /// Until then, a replica cannot tell these triggers from those of a dump that it was filled from.
+    fn reseal(&self, layout: &Layout) -> Vec<String> {
+        let identity = trigger_identity(layout);
+        let state = layout.object("state");
+        vec![format!(
+            "UPDATE {state} SET epoch = epoch + {identity} - baseline, baseline = {identity} WHERE slot = 0"
+        )]
     }
 
     fn by_key(&self) -> &'static str {

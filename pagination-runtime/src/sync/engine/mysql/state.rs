@@ -4,11 +4,11 @@
 //! makes a *signature*, and the rest is read only when that is not the cursor's.
 
 use super::Mysql;
-use super::catalog::{about, served_columns, tampering, trigger_identity};
+use super::catalog::{about, served_columns, tampering};
 use super::names::IS_READ_ONLY;
 use crate::dialect::Dialect;
 use crate::sync::engine::entries::last_entry_time;
-use crate::sync::engine::traits::{MOST_LISTED, ReadJournal, Stamping, StateQuery, StateSql};
+use crate::sync::engine::traits::{Inspect, MOST_LISTED, ReadJournal, Stamping, StateQuery, StateSql};
 use crate::sync::layout::{Layout, join};
 use crate::sync::sql::sql;
 use crate::sync::view::ENTRIES;
@@ -36,11 +36,8 @@ pub(super) fn sql<DB: Dialect>(query: &StateQuery<'_, DB>) -> StateSql<DB> {
         ")",
     ];
     // A second `ALTER` within the second of the first would leave the time as it is.
-    let signature = format!(
-        "IF(described.created < NOW() - INTERVAL 2 SECOND, CONCAT_WS(' ', @@global.server_id, s.epoch, s.baseline, \
-         UNIX_TIMESTAMP(described.created), {}), NULL)",
-        trigger_identity(layout),
-    );
+    let signature = "IF(described.created < NOW() - INTERVAL 2 SECOND, CONCAT_WS(' ', @@global.server_id, s.epoch, s.baseline, \
+         UNIX_TIMESTAMP(described.created), made.identity), NULL)";
     let mut columns = vec![
         ("signature", sql![signature]),
         ("horizon", sql![Mysql.last_stamp(view), " + 1"]),
@@ -72,11 +69,13 @@ pub(super) fn sql<DB: Dialect>(query: &StateQuery<'_, DB>) -> StateSql<DB> {
         " LEFT JOIN (SELECT create_time AS created, create_options AS options {}) described ON TRUE",
         about("tables", layout, &layout.name)
     );
+    joins += &Mysql.joins(layout);
     if query.reads_catalog {
         let served = served_columns(layout, query.selection.names.iter().map(String::as_str));
         joins += &format!(" JOIN {served} served");
         columns.extend([
             ("epoch", sql![format!("s.epoch + {}", tampering(layout))]),
+            ("recorded_epoch", sql!["s.epoch"]),
             ("served_columns", sql!["served.definitions"]),
             ("capacity", sql!["served.capacity"]),
         ]);

@@ -3,7 +3,7 @@
 //! A catalog row's `xmin` is the transaction that last wrote it. So it shows a change that has been undone,
 //! such as a trigger that was off for a while.
 
-use super::expressions::{CLUSTER, class, literal, offset_in, partitions};
+use super::expressions::{class, literal, offset_in, partitions};
 use crate::sync::layout::{Layout, TrackedColumn, join};
 
 pub(super) const TRIGGERS: [&str; 2] = ["record", "truncate"];
@@ -21,8 +21,8 @@ pub(super) fn triggers(layout: &Layout) -> String {
 /// What the trigger adds to a transaction's id on this server.
 pub(super) fn stamp_offset(layout: &Layout) -> String {
     format!(
-        r"(SELECT {} FROM (SELECT string_to_array(encode(tgargs, 'escape'), E'\\000') AS args {} AND tgnargs > 0) given)",
-        offset_in(CLUSTER, ["args[1]", "args[2]"]),
+        r"(SELECT {} FROM (SELECT string_to_array(encode(tgargs, 'escape'), E'\\000') AS args {} AND tgnargs > 0) given, pg_control_system())",
+        offset_in("system_identifier", ["args[1]", "args[2]"]),
         triggers(layout),
     )
 }

@@ -23,6 +23,15 @@ impl Inspect for Postgres {
     }
 
     fn faults(&self, layout: &Layout) -> Vec<Fault> {
+        let (table, entries) = (class(&layout.table), class(&layout.object("entries")));
+        vec![Fault {
+            condition: format!("row_security_active({table}) OR row_security_active({entries})"),
+            cause: "row security applies to this role, and a row can enter or leave a policy without being \
+                    written; pull as a role with BYPASSRLS, and say who reads what with `Access`",
+        }]
+    }
+
+    fn catalog_faults(&self, layout: &Layout) -> Vec<Fault> {
         let table = class(&layout.table);
         let partitions = partitions(layout);
         let [state, entries, purged] = ["state", "entries", "purged"].map(|name| class(&layout.object(name)));
@@ -61,11 +70,6 @@ impl Inspect for Postgres {
                 ),
                 cause: "a tenant, narrowing, tiebreak or soft-delete column is generated and virtual, so it is \
                     NULL in triggers; declare it `STORED`, and run `sync_admin().new_epoch`",
-            },
-            Fault {
-                condition: format!("row_security_active({table}) OR row_security_active({entries})"),
-                cause: "row security applies to this role, and a row can enter or leave a policy without being \
-                    written; pull as a role with BYPASSRLS, and say who reads what with `Access`",
             },
         ]
     }

@@ -2,9 +2,12 @@
 //!
 //! An open transaction's entries are in the index already, and a scan has to pass over each. So lookups
 //! keep to the stamps between the open transactions.
+//!
+//! Most of a statement's time here goes into starting its subqueries. So a few of them make a *signature* of
+//! the catalog, and the rest is read only when that is not the cursor's.
 
 use super::catalog::{column_versions, is_subscriber, stamp_offset, trigger_identity};
-use super::expressions::{OLDEST_TRANSACTION, class, literal, partitions};
+use super::expressions::{OLDEST_TRANSACTION, TABLES, class, literal, partitions};
 use crate::dialect::Dialect;
 use crate::sync::engine::traits::{MOST_LISTED, StateQuery, StateSql};
 use crate::sync::layout::Layout;
@@ -14,6 +17,9 @@ use crate::tree::Pieces;
 use crate::value::Stored;
 
 pub(super) const ENTRY_TIME: &str = "(extract(epoch FROM written_at) * 1000000)::bigint";
+
+/// Types with a lower number are built in, and none of those is an enum.
+const FIRST_OWN_TYPE: u32 = 16_384;
 
 /// With more open transactions than this, a cursor does not list them.
 const MOST_RUNNING: usize = 200;
@@ -46,7 +52,11 @@ pub(super) fn sql<DB: Dialect>(query: &StateQuery<'_, DB>) -> StateSql<DB> {
         ("marked_count", sql!["(SELECT count(*)", entries_where(view, marked), ")"]),
     ];
     let mut joins = sql![node(layout), last_entry(view), late_stamps(query)];
-    columns.extend(catalog_columns(query).into_iter().map(|(name, column)| (name, sql![column])));
+    let mut catalog = signature_columns(layout);
+    if query.reads_catalog {
+        catalog.extend(catalog_columns(query));
+    }
+    columns.extend(catalog.into_iter().map(|(name, column)| (name, sql![column])));
     if query.precedes_rows {
         joins = sql![joins, window(query)];
         columns.extend([
@@ -68,7 +78,7 @@ fn entries_where<DB: Dialect>(view: &View<DB>, condition: Pieces<DB>) -> Pieces<
     ]
 }
 
-/// Joins `node`: this server's offset, and the stamps that are open or unused in the snapshot. A standby
+/// Joins `node`: this server's offset, the table's parts, and the stamps that are open or unused in the snapshot. A standby
 /// lists no open transaction, and a subscriber's own mean nothing.
 fn node(layout: &Layout) -> String {
     format!(
@@ -77,10 +87,14 @@ fn node(layout: &Layout) -> String {
          ARRAY(SELECT id::text::bigint + stamp_offset FROM pg_snapshot_xip(pg_current_snapshot()) id \
          WHERE NOT is_subscriber) AS open, CASE WHEN is_subscriber THEN {} \
          ELSE pg_snapshot_xmax(pg_current_snapshot())::text::bigint + stamp_offset END AS unused \
-         FROM (SELECT {} AS stamp_offset, {} AS is_subscriber OFFSET 0) server OFFSET 0) snapshot) node",
+         FROM (SELECT coalesce({}, 0) AS stamp_offset, {} AS is_subscriber, {table}::oid || {partitions} AS parts, \
+         {types} AS column_types OFFSET 0) server OFFSET 0) snapshot) node",
         i64::MAX,
         stamp_offset(layout),
         is_subscriber(layout),
+        table = class(&layout.table),
+        partitions = partitions(layout),
+        types = column_types(layout),
     )
 }
 
@@ -142,6 +156,45 @@ fn window<DB: Dialect>(StateQuery { view, synced_end, .. }: &StateQuery<'_, DB>)
     ]
 }
 
+/// A number that changes with any column of the table or of its entries.
+fn column_types(layout: &Layout) -> String {
+    format!(
+        "(SELECT sum(hashtext(concat(attnum, ' ', xmin)) + CASE WHEN atttypid >= {FIRST_OWN_TYPE} THEN coalesce((SELECT \
+         sum(hashtext(enumlabel)) FROM pg_catalog.pg_enum WHERE enumtypid = atttypid), 0) ELSE 0 END)::bigint \
+         FROM pg_catalog.pg_attribute WHERE attrelid IN ({}, {}) AND attnum > 0)",
+        class(&layout.table),
+        class(&layout.object("entries")),
+    )
+}
+
+/// A subscriber has no signature, as the state of its subscription counts too.
+fn signature_columns(layout: &Layout) -> Vec<(&'static str, String)> {
+    let own = TABLES.map(|name| class(&layout.object(name))).join(", ");
+    let versions = |catalog: &str, condition: &str| {
+        format!("(SELECT sum(hashtext(concat(oid, ' ', xmin))) FROM pg_catalog.{catalog} WHERE {condition})")
+    };
+    let signature = format!(
+        "CASE WHEN NOT node.is_subscriber THEN concat_ws(' ', s.epoch, s.baseline, node.column_types, {}, {}, \
+         (SELECT count(*) FROM pg_catalog.pg_inherits WHERE inhparent = {})) END",
+        versions("pg_class", &format!("oid = ANY (node.parts || ARRAY[{own}]::oid[])")),
+        versions("pg_trigger", "tgrelid = ANY (node.parts)"),
+        class(&layout.table),
+    );
+    let has_index = format!(
+        "EXISTS (SELECT FROM pg_catalog.pg_index WHERE indexrelid = to_regclass({}) AND indisvalid)",
+        literal(&layout.object("moveix"))
+    );
+    // A table that is replaced needs these for its next census, whatever the signature.
+    let links = "CASE WHEN NOT node.is_subscriber AND cardinality(node.parts) > 1 THEN concat((SELECT \
+        string_agg(concat(inhrelid, ':', xmin), ',') FROM pg_catalog.pg_inherits WHERE inhrelid = ANY (node.parts))) END";
+    vec![
+        ("signature", signature),
+        ("partitions", links.to_owned()),
+        ("column_types", "node.column_types".to_owned()),
+        ("lacks_moves_index", format!("(NOT {has_index})::int")),
+    ]
+}
+
 /// A subscriber's catalog says nothing of what its publisher's triggers missed, so it reports none of that.
 fn catalog_columns<DB: Dialect>(query: &StateQuery<'_, DB>) -> Vec<(&'static str, String)> {
     let layout = &query.view.layout;
@@ -152,37 +205,17 @@ fn catalog_columns<DB: Dialect>(query: &StateQuery<'_, DB>) -> Vec<(&'static str
     let files = format!(
         "(SELECT coalesce(sum(hashoid(pg_relation_filenode(relid))), 0) FROM pg_partition_tree({table}))"
     );
-    let links = format!(
-        "CASE WHEN (SELECT relkind FROM pg_catalog.pg_class WHERE oid = {table}) = 'p' THEN concat((SELECT \
-         string_agg(concat(inhrelid, ':', xmin), ',') FROM pg_catalog.pg_inherits WHERE inhrelid = ANY ({}))) END",
-        partitions(layout)
-    );
     let local = [
         ("served_columns", served.altered),
         ("key_columns", keys.altered),
         ("storage", format!("concat(pg_relation_filenode({table}), ' ', {files}, ' ', {})", served.replaced)),
         ("partition_files", files),
-        ("partitions", links),
     ];
     let local =
         local.map(|(name, column)| (name, format!("CASE WHEN NOT node.is_subscriber THEN {column} END")));
     let tampering =
         format!("CASE WHEN node.is_subscriber THEN 0 ELSE {} - s.baseline END", trigger_identity(layout));
-    let has_index = format!(
-        "EXISTS (SELECT FROM pg_catalog.pg_index WHERE indexrelid = to_regclass({}) AND indisvalid)",
-        literal(&layout.object("moveix"))
-    );
-    let types = format!(
-        "(SELECT sum(hashtext(concat_ws(' ', attnum, atttypid, atttypmod, attcollation))) FROM pg_catalog.pg_attribute \
-         WHERE attrelid IN ({table}, {}) AND attnum > 0)",
-        class(&layout.object("entries"))
-    );
-    let everywhere = [
-        ("epoch", format!("s.epoch + {tampering}")),
-        ("column_types", types),
-        ("lacks_moves_index", format!("(NOT {has_index})::int")),
-    ];
-    everywhere.into_iter().chain(local).collect()
+    [("epoch", format!("s.epoch + {tampering}"))].into_iter().chain(local).collect()
 }
 
 /// The stamps as an array from one bound text, so that their number makes no new statement.
@@ -199,11 +232,9 @@ pub(super) fn stamp_array<DB: Dialect>(view: &View<DB>, stamps: &[i64]) -> Piece
 /// Naming the table locks it, so that no rewrite can follow until the transaction ends.
 fn is_snapshot_stale(layout: &Layout) -> String {
     format!(
-        "(EXISTS (SELECT FROM {table} WHERE false) OR EXISTS (SELECT FROM unnest({class}::oid || {partitions}) part \
+        "(EXISTS (SELECT FROM {} WHERE false) OR EXISTS (SELECT FROM unnest(node.parts) part \
          WHERE (SELECT relfilenode FROM pg_catalog.pg_class WHERE oid = part) \
          IS DISTINCT FROM coalesce(pg_relation_filenode(part), 0)))::int",
-        table = layout.table,
-        class = class(&layout.table),
-        partitions = partitions(layout),
+        layout.table,
     )
 }

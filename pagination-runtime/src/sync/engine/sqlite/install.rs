@@ -2,7 +2,7 @@
 
 use super::Sqlite;
 use super::triggers::{
-    TRIGGERS, catalog_place, create_triggers, drop_triggers, literal, schema, seal, tampering,
+    TRIGGERS, catalog_place, create_triggers, drop_triggers, keep_epoch, literal, schema, seal, tampering,
 };
 use crate::sync::engine::traits::{Epoch, FEW_ENTRIES, Install, Upgrade};
 use crate::sync::layout::{Layout, TrackedColumn, copies, join};
@@ -51,11 +51,6 @@ impl Sqlite {
 /// Makes the statements one transaction, inside another or not.
 fn atomically(statements: &str) -> String {
     format!("SAVEPOINT journal;\n{statements}RELEASE journal;\n")
-}
-
-/// Moves any doubt about the triggers into the epoch, before they are sealed again.
-fn keep_epoch(layout: &Layout) -> String {
-    format!("UPDATE {} SET epoch = epoch + {};\n", layout.object("state"), tampering(layout))
 }
 
 fn is_layout_1(layout: &Layout) -> String {
@@ -129,7 +124,7 @@ CREATE TABLE {purged} (
 
     fn renew_triggers(&self, layout: &Layout, epoch: Epoch) -> String {
         atomically(&match epoch {
-            Epoch::Kept => keep_epoch(layout) + &seal(layout),
+            Epoch::Kept => keep_epoch(layout) + ";\n" + &seal(layout),
             Epoch::New => {
                 let new_epoch = format!("UPDATE {} SET epoch = {NEW_EPOCH};\n", layout.object("state"));
                 new_epoch + &drop_triggers(layout) + &create_triggers(layout)
@@ -143,7 +138,7 @@ CREATE TABLE {purged} (
             |name| format!("ALTER TABLE {} RENAME TO {};\n", former.object(name), layout.local(name));
         let drop_index = |name| format!("DROP INDEX IF EXISTS {};\n", former.object(name));
         let steps = [
-            keep_epoch(former),
+            keep_epoch(former) + ";\n",
             drop_triggers(former),
             ["entryix", "moveix", "purgedix"].map(drop_index).concat(),
             TABLES.map(rename).concat(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Sqlite;
 use super::install::NEW_EPOCH;
-use super::triggers::{catalog_place, literal, schema, tampering};
+use super::triggers::{catalog_place, keep_epoch, literal, schema, seal_statements, tampering};
 use crate::dialect::Dialect;
 use crate::exec::{Executor, Pending};
 use crate::sync::engine::entries::last_entry_time;
@@ -36,6 +36,7 @@ impl<DB: Dialect> ReadJournal<DB> for Sqlite {
         );
         let columns = vec![
             ("epoch", sql![format!("s.epoch + {}", tampering(layout))]),
+            ("recorded_epoch", sql!["s.epoch"]),
             ("served_columns", sql![definitions]),
             ("lacks_moves_index", sql![format!("{} IS NULL", catalog_place(layout, "moveix"))]),
             ("horizon", sql![format!("coalesce((SELECT max(entry) FROM {entries}), 0) + 1")]),
@@ -95,6 +96,11 @@ impl<DB: Dialect> Maintain<DB> for Sqlite {
 
     fn now(&self) -> &'static str {
         "julianday('now')"
+    }
+
+    /// Until then, every change to the schema is another doubt.
+    fn reseal(&self, layout: &Layout) -> Vec<String> {
+        [keep_epoch(layout)].into_iter().chain(seal_statements(layout)).collect()
     }
 
     fn new_epoch(&self, layout: &Layout) -> String {

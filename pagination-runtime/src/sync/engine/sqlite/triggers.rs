@@ -45,12 +45,21 @@ pub(super) fn tampering(layout: &Layout) -> String {
     )
 }
 
+pub(super) fn seal_statements(layout: &Layout) -> [String; 2] {
+    let seal = layout.object("seal");
+    [format!("DROP VIEW IF EXISTS {seal}"), format!("CREATE VIEW {seal} AS SELECT 1 AS seal")]
+}
+
 pub(super) fn seal(layout: &Layout) -> String {
+    let statements = seal_statements(layout).join(";\n");
     format!(
-        "-- Its place in the catalog shows whether a trigger has been dropped and made again.\n\
-         DROP VIEW IF EXISTS {0};\nCREATE VIEW {0} AS SELECT 1 AS seal;\n",
-        layout.object("seal")
+        "-- Its place in the catalog shows whether a trigger has been dropped and made again.\n{statements};\n"
     )
+}
+
+/// Moves any doubt about the triggers into the epoch, before they are sealed again.
+pub(super) fn keep_epoch(layout: &Layout) -> String {
+    format!("UPDATE {} SET epoch = epoch + {}", layout.object("state"), tampering(layout))
 }
 
 pub(super) fn drop_triggers(layout: &Layout) -> String {
