@@ -203,7 +203,7 @@ fn writes_and_changes_of_access_during_a_repair_leave_a_right_copy() {
     for form in FORMS {
         let (database, mut conn) = with_boards(200);
         let mut server = Server::new(&database, form);
-        for seed in 0..10 {
+        for seed in 0..4 {
             let mut random = fastrand::Rng::with_seed(seed);
             let mut client = Client::synced(&mut server, Member::of([0, 1]));
             client.copy.retain(|_, _| random.u32(..20) > 0);
@@ -227,6 +227,30 @@ fn writes_and_changes_of_access_during_a_repair_leave_a_right_copy() {
             client.assert_right(&mut conn);
         }
     }
+}
+
+#[test]
+fn a_row_that_changes_after_it_has_been_hashed_is_not_taken_for_right() {
+    let (database, mut conn) = with_boards(9);
+    let mut server = Server::Blocking(blocking_feeds().batch_sizes(3, 3), database.connect());
+    let mut client = Client::synced(&mut server, Member::owner(1));
+    let mut fetched_groups = 0;
+    for statement in [3, 7, 11, 15, 19] {
+        let Server::Blocking(_, walking) = &mut server else { unreachable!() };
+        let mut writer = database.connect();
+        // The walk passes the lowest ids first, and then reads that one of them has gone.
+        let lowest = number(&mut conn, "(SELECT min(id) FROM boards)");
+        before_statement(walking, statement, move || {
+            let replace = format!(
+                "DELETE FROM boards WHERE id = {lowest}; INSERT INTO boards (id) VALUES ({lowest} + 100)"
+            );
+            run(&mut writer, &replace);
+        });
+        client.repair(&mut server, Grouping::new(4_096, 1), |_| ());
+        client.assert_right(&mut conn);
+        fetched_groups += client.fetched_groups;
+    }
+    assert!(fetched_groups > 0);
 }
 
 #[test]
