@@ -1,103 +1,76 @@
-//! Keeps a local SQLite copy of three related tables in step with a source that changes.
+//! An application that works offline, and its server, over HTTP on loopback.
 //!
 //!     cargo run --example offline_sync
 //!
-//! `client.rs` is the part to copy. It shares nothing with the server but a query string and JSON, as
-//! it would over HTTP. Here it is killed again and again, a little later each time, and whenever it
-//! starts its tables have to show a whole state of the source: the last one, or the present one.
+//! `client.rs` and `server.rs` are the parts to copy. This file takes them through a day, and checks what the
+//! user sees at each point.
 
 mod client;
 mod server;
 
 use std::error::Error;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::Duration;
 
-use diesel::connection::{InstrumentationEvent, SimpleConnection};
+use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
-
-use client::{Client, Next};
-use server::{Server, User};
+use pagination_sync_client::{Client, Event, Http};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
-/// Each row as a line. Where there is a user, only that user's.
-fn contents(conn: &mut SqliteConnection, user: Option<&User>) -> QueryResult<Vec<String>> {
-    let only = |column: &str| match user {
-        Some(User { projects, .. }) => {
-            format!("WHERE {column} IN ({})", format!("{projects:?}").trim_matches(['[', ']']))
-        }
-        None => String::new(),
-    };
-    let query = format!(
-        "'project ' || id || ': ' || name FROM projects {} UNION ALL \
-         SELECT 'card ' || id || ' in ' || project_id || ': ' || title FROM cards {1} UNION ALL \
-         SELECT 'comment ' || id || ' on ' || card_id || ': ' || body FROM comments {1} ORDER BY 1",
-        only("id"),
-        only("project_id"),
-    );
-    diesel::select(diesel::dsl::sql::<diesel::sql_types::Text>(&query)).load(conn)
-}
-
-/// Runs the client until its copy is complete, or until it is about to run its statement number `life`.
-/// It then ends without a chance to tidy up, and its connection closes in mid-transaction.
-fn run(mut client: Client, server: &mut Server, user: &User, mut life: u32) -> Option<Outcome<()>> {
-    client.conn.set_instrumentation(move |event: InstrumentationEvent<'_>| {
-        if let InstrumentationEvent::StartQuery { .. } = event {
-            life = life.checked_sub(1).unwrap_or_else(|| resume_unwind(Box::new("killed")));
-        }
-    });
-    let sync = || {
-        loop {
-            match client.pull(|query| server.get(user, query))? {
-                Next::PullNow => {}
-                Next::PullLater => std::thread::sleep(std::time::Duration::from_secs(1)),
-                Next::Rest => return Ok(()),
-            }
-        }
-    };
-    catch_unwind(AssertUnwindSafe(sync)).ok()
-}
-
-fn round(title: &str, path: &str, server: &mut Server, user: &User) -> Outcome<()> {
-    let (before, source) =
-        (contents(&mut Client::open(path)?.conn, None)?, contents(&mut server.conn, Some(user))?);
-    for kills in 0.. {
-        let outcome = run(Client::open(path)?, server, user, kills).transpose()?;
-        let copy = contents(&mut Client::open(path)?.conn, None)?;
-        if copy != source && (outcome.is_some() || copy != before) {
-            return Err(format!("the copy shows a state that the source never had: {copy:?}").into());
-        }
-        if outcome.is_some() {
-            println!("{title} (killed {kills} times)\n  {}", copy.join("\n  "));
-            break;
-        }
-    }
-    Ok(())
+fn show(title: &str, client: &Client, expected: &[&str]) -> Outcome<()> {
+    let board = client::board(client)?;
+    println!("{title} ({} pending)", client.pending_writes()?.len());
+    board.iter().for_each(|card| println!("  {card}"));
+    if board == expected { Ok(()) } else { Err(format!("expected {expected:?}").into()) }
 }
 
 fn main() -> Outcome<()> {
-    let (folder, server) = (tempfile::tempdir()?, &mut Server::start()?);
-    let path = &folder.path().join("copy.sqlite").display().to_string();
-    let mut user = User { id: 7, org_id: 1, projects: vec![1, 2] };
-
-    server.conn.batch_execute(
-        "INSERT INTO projects VALUES (1, 1, 'Hull'), (2, 1, 'Rigging'), (3, 1, 'Galley'), (4, 2, 'Another tenant');
-         INSERT INTO cards VALUES (10, 1, 1, 'Caulk'), (11, 1, 1, 'Paint'), (20, 1, 2, 'Splice'), (30, 1, 3, 'Stove');
-         INSERT INTO comments VALUES (100, 1, 1, 10, 'Needs tar'), (110, 1, 1, 11, 'Red'), (300, 1, 3, 30, 'Smokes')",
+    let folder = tempfile::tempdir()?;
+    let database = folder.path().join("server.sqlite").display().to_string();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let url = runtime.block_on(server::start(&database))?;
+    let colleague = &mut SqliteConnection::establish(&database)?;
+    colleague.set_busy_timeout(Duration::from_secs(10));
+    colleague.batch_execute(
+        "INSERT INTO projects VALUES (1, 1, 'Hull'), (2, 2, 'Galley');
+         INSERT INTO cards VALUES (10, 1, 1, 'Caulk'), (11, 1, 1, 'Paint'), (20, 2, 2, 'Stove')",
     )?;
-    round("A first sync", path, server, &user)?;
 
-    server.conn.batch_execute(
-        "UPDATE projects SET name = CASE id WHEN 1 THEN 'Rigging' ELSE 'Hull' END WHERE id < 3;
-         DELETE FROM comments WHERE card_id = 11; DELETE FROM cards WHERE id = 11;
-         INSERT INTO cards VALUES (21, 1, 2, 'Whip'); INSERT INTO comments VALUES (210, 1, 2, 21, 'Both ends')",
-    )?;
-    round("Two projects trade names, a card goes and another comes", path, server, &user)?;
+    let file = folder.path().join("device.sqlite");
+    let server = Http::new(&url).header("authorization", || "Bearer ann".to_owned());
+    let ann = client::open(&file, "ann")?;
+    ann.sync(&server)?;
+    show("Ann's first sync", &ann, &["Hull: Caulk", "Hull: Paint"])?;
 
-    user.projects = vec![1, 3];
-    round("The user leaves one project and joins another", path, server, &user)?;
+    ann.write(client::add_card(12, 1, "Sand"))?;
+    ann.write(client::rename_card(11, "Paint it red"))?;
+    drop(ann);
+    let ann = client::open(&file, "ann")?;
+    show("She writes offline, and restarts", &ann, &["Hull: Caulk", "Hull: Paint it red", "Hull: Sand"])?;
 
-    server.conn.batch_execute("DELETE FROM comments WHERE id = 100")?;
-    let title = format!("A delete, and {} tombstones purged while the client was away", server.purge()?);
-    round(&title, path, server, &user)
+    colleague.batch_execute("DELETE FROM cards WHERE id = 11")?;
+    ann.sync(&server)?;
+    show("Back online, after a colleague has deleted a card", &ann, &["Hull: Caulk", "Hull: Sand"])?;
+    for failure in ann.failures()? {
+        println!("  A write was refused: {}", failure.detail);
+        ann.dismiss(&failure)?;
+    }
+
+    let events = ann.subscribe();
+    let live = ann.start(server.clone());
+    colleague.batch_execute("UPDATE projects SET name = 'Keel' WHERE id = 1")?;
+    while !matches!(events.recv_timeout(Duration::from_secs(60))?, Event::Changed(_)) {}
+    show("The colleague's next change arrives by itself", &ann, &["Keel: Caulk", "Keel: Sand"])?;
+    drop(live);
+
+    SqliteConnection::establish(&file.display().to_string())?
+        .batch_execute("DELETE FROM sync_rows WHERE id = '10'; DELETE FROM cards WHERE id = 10")?;
+    show("Her file is damaged", &ann, &["Keel: Sand"])?;
+    ann.verify(&server)?;
+    show("A repair puts it right", &ann, &["Keel: Caulk", "Keel: Sand"])?;
+
+    let bo = client::open(&file, "bo")?;
+    show("Bo signs in on the same device", &bo, &[])?;
+    bo.sync(&Http::new(&url).header("authorization", || "Bearer bo".to_owned()))?;
+    show("Bo's first sync", &bo, &["Galley: Stove"])
 }
