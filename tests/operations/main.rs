@@ -15,6 +15,7 @@ mod history;
 mod judge;
 mod models;
 mod nodes;
+mod offline;
 mod operations;
 mod schema;
 mod seeded;
