@@ -2,6 +2,8 @@
 
 mod conformance;
 mod driver;
+#[cfg(feature = "http")]
+mod http;
 mod store;
 mod support;
 mod tables;

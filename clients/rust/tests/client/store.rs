@@ -1,10 +1,29 @@
 //! The file: its format, its owner, and damage to it.
 
 use diesel::prelude::*;
-use pagination_sync_client::{Client, Error, Options, Status, Write};
+use pagination_sync_client::{Client, Error, Options, Request, Status, Transport, Write};
 use serde_json::json;
 
 use crate::support::{File, Server, cards, titles};
+
+/// Devices keep their files across an upgrade. If this fails, the change needs a new format and a migration.
+#[test]
+fn a_saved_file_of_the_first_format_goes_on_where_it_was() {
+    let file = File::new();
+    file.run(include_str!("saved_format_1.sql"));
+    let client = file.open_cards();
+    assert_eq!(titles(&client), ["Tar", "Paint"]);
+    assert_eq!(client.failures().unwrap()[0].code, "locked");
+
+    let server = Server::new("cards", [json!({"id": 1, "title": "Tarred"})]);
+    let no_new_repair = |request: &Request| {
+        assert!(!format!("{:?}", request.message()).contains("compare"), "the repair began again");
+        server.send(request)
+    };
+    client.sync(&no_new_repair).unwrap();
+    assert_eq!(*server.pushes.lock().unwrap(), [[2]]);
+    assert_eq!(titles(&client), ["Tarred"]);
+}
 
 #[test]
 fn a_later_format_is_refused_and_left_alone() {
