@@ -238,7 +238,7 @@ impl Client {
             Call::Fetch(fetch) => wire::post(&Command::Fetch(fetch.clone())),
             Call::Push(push) => {
                 let writes = outbox::fill(conn, self.user(), push)?;
-                machine.sending(push);
+                machine.sending(push, &writes);
                 let mut command = Push::new(push.client.clone(), push.acknowledged, writes);
                 command.caller.clone_from(&push.caller);
                 wire::post(&Command::Push(command))

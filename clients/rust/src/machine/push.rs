@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pagination_sync_protocol::{Acknowledgement, Register};
+use pagination_sync_protocol::{Acknowledgement, Register, Write};
 
 use super::call::{Call, PushRange};
 use super::context::Machine;
@@ -60,8 +60,10 @@ impl Machine<'_> {
     }
 
     /// Notes what a push has room for. This is saved before the push is sent.
-    pub(crate) fn sending(&mut self, push: &PushRange) {
-        self.state.outbox.sent = self.state.outbox.sent.max(push.last);
+    pub(crate) fn sending(&mut self, push: &PushRange, writes: &[Write]) {
+        let outbox = &mut self.state.outbox;
+        outbox.digests.extend(writes.iter().filter(|write| write.number > outbox.sent).map(Write::digest));
+        outbox.sent = outbox.sent.max(push.last);
     }
 
     pub(super) fn registered(&mut self, acknowledgement: &Acknowledgement) {
@@ -92,20 +94,24 @@ impl Machine<'_> {
         outbox.caller = outbox.caller.take().or_else(|| acknowledgement.caller.clone());
         self.session.push = Lane::default();
         self.session.standing_known = Timer::new(self.now, STANDING_LASTS);
-        if acknowledgement.last_write > self.state.outbox.sent {
+        if self.state.outbox.is_contradicted_by(acknowledgement) {
             self.id_was_reused();
         }
     }
 
     /// Applies the acknowledgement that came with a complete copy.
-    pub(super) fn settle(&mut self, Acknowledgement { last_write, refused, .. }: Acknowledgement) {
+    pub(super) fn settle(&mut self, acknowledgement: Acknowledgement) {
+        if self.state.outbox.is_contradicted_by(&acknowledgement) {
+            return self.id_was_reused();
+        }
+        let Acknowledgement { last_write, refused, .. } = acknowledgement;
         let outbox = &mut self.state.outbox;
-        if last_write > outbox.sent {
-            self.id_was_reused();
-        } else if last_write < outbox.acknowledged {
+        if last_write < outbox.acknowledged {
             // This is a replica that lags, or a database that was restored. Only the primary can tell.
             outbox.needs_check = true;
         } else if last_write > outbox.acknowledged {
+            outbox.digests =
+                outbox.digests.iter().skip((last_write - outbox.acknowledged) as usize).copied().collect();
             outbox.acknowledged = last_write;
             outbox.answered = outbox.answered.max(last_write);
             outbox.is_push_full = false;

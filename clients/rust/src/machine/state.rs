@@ -68,6 +68,8 @@ pub(crate) struct OutboxState {
     /// The last write that the server may have seen.
     pub(super) sent: u64,
     pub(super) written: u64,
+    /// Those of the writes after `acknowledged`, up to `sent`.
+    pub(super) digests: Vec<u32>,
     /// Whether the last push had no room for more. Pushes start at `acknowledged`, so the next would be the same.
     pub(super) is_push_full: bool,
     /// Whether the server has to be asked about this client, even with nothing to push.
@@ -95,6 +97,7 @@ impl OutboxState {
             answered: 0,
             sent: 0,
             written: 0,
+            digests: Vec::new(),
             is_push_full: false,
             needs_check: false,
         }
@@ -103,6 +106,14 @@ impl OutboxState {
     /// Whether the writes may be another user's, so that neither they nor their effects are shown.
     pub(crate) fn is_hidden(&self) -> bool {
         matches!(self.standing, Standing::Doubted | Standing::Foreign)
+    }
+
+    /// Whether the server's last write is one that this client never sent. A copy of its store must have.
+    pub(super) fn is_contradicted_by(&self, acknowledgement: &Acknowledgement) -> bool {
+        let index = acknowledgement.last_write.checked_sub(self.acknowledged + 1);
+        let ours = index.and_then(|index| self.digests.get(usize::try_from(index).ok()?));
+        let is_another = ours.zip(acknowledgement.digest).is_some_and(|(ours, theirs)| *ours != theirs);
+        acknowledgement.last_write > self.sent || is_another
     }
 
     pub(super) fn is_empty(&self) -> bool {

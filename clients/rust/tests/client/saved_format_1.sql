@@ -59,7 +59,7 @@ CREATE TABLE sync_users (
     user TEXT PRIMARY KEY,
     outbox TEXT NOT NULL
 ) STRICT;
-INSERT INTO "sync_users" VALUES('ann','{"client":"bb284a48e354c7e8cfb59a3597fe32d9","caller":"ann","standing":"registered","acknowledged":1,"answered":1,"sent":2,"written":2,"is_push_full":false,"needs_check":false}');
+INSERT INTO "sync_users" VALUES('ann','{"client":"bb284a48e354c7e8cfb59a3597fe32d9","caller":"ann","standing":"registered","acknowledged":1,"answered":1,"sent":2,"written":2,"digests":[2285154555],"is_push_full":false,"needs_check":false}');
 CREATE VIEW sync_shown AS
 SELECT resource, id, data FROM sync_rows
 WHERE json_valid(data)
