@@ -125,4 +125,10 @@ pub enum Outcome {
         /// How many.
         writes: u64,
     },
+    /// The server no longer knows this client. If it only forgot an idle client, nothing is lost. If its database
+    /// was restored to a time before the client's first contact, so are all the writes that it had acknowledged.
+    Forgotten {
+        /// How many it had acknowledged.
+        writes: u64,
+    },
 }

@@ -79,6 +79,8 @@ pub fn count_writes(
             Outcome::Refused(write) => refused.push(serial_of(write)),
             Outcome::Uncertain(write) => uncertain.extend([serial_of(write)]),
             Outcome::Lost { writes } => reported_lost += writes,
+            Outcome::Forgotten { writes } if excuses.was_restored => reported_lost += writes,
+            Outcome::Forgotten { .. } if excuses.forgot_clients => {}
             other => panic!("{other:?}"),
         }
     }

@@ -4,6 +4,7 @@ use pagination_sync_protocol::{Grouping, Refusal};
 
 use super::call::Change;
 use crate::status::Fault;
+use crate::write::Outcome;
 
 #[derive(Debug)]
 pub(crate) enum Instruction {
@@ -28,8 +29,8 @@ pub(crate) enum Instruction {
         through: u64,
         cause: Fault,
     },
-    ReportLost {
-        writes: u64,
+    Report {
+        outcome: Outcome,
         cause: Fault,
     },
     /// Lowers the number of every write in the outbox.

@@ -82,6 +82,10 @@ impl Machine<'_> {
 
         if copy.verified_at.is_none() {
             copy.verified_at = Some(self.now);
+            // A new cursor always brings the acknowledgement, unless the server no longer knows this client. It
+            // may then have been restored to a time before writes that it had acknowledged.
+            let outbox = &mut self.state.outbox;
+            outbox.needs_check |= copy.acknowledgement.is_none() && outbox.acknowledged > 0;
             // A first sync has only just filled the tables.
             if copy.is_loaded {
                 self.instructions.push(Instruction::CheckTables);

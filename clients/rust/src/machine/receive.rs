@@ -6,6 +6,7 @@ use super::instruction::Instruction;
 use super::session::{Lane, Timer, backoff};
 use super::state::{CopyState, Standing};
 use crate::status::Fault;
+use crate::write::Outcome;
 
 impl Machine<'_> {
     pub(crate) fn receive(&mut self, call: &Call, answer: Result<Answer, Failed>) {
@@ -93,10 +94,18 @@ impl Machine<'_> {
             (Call::Push(_), "writes_lost") => {
                 let acknowledged = outbox.acknowledged;
                 let writes = acknowledged.saturating_sub(last_write.unwrap_or_default());
-                self.instructions.push(Instruction::ReportLost { writes, cause: fault.clone() });
+                self.instructions
+                    .push(Instruction::Report { outcome: Outcome::Lost { writes }, cause: fault.clone() });
                 self.renew_id(acknowledged, fault);
             }
-            (Call::Push(_), "unknown_client") => self.renew_id(outbox.sent, fault),
+            (Call::Push(_), "unknown_client") => {
+                let sent = outbox.sent;
+                if outbox.acknowledged > 0 {
+                    let outcome = Outcome::Forgotten { writes: outbox.acknowledged };
+                    self.instructions.push(Instruction::Report { outcome, cause: fault.clone() });
+                }
+                self.renew_id(sent, fault);
+            }
             (Call::Push(_), "client_reused") => self.renew_id(outbox.written, fault),
             (Call::Push(push), _) if fault.http_status == Some(413) && push.last - push.acknowledged > 1 => {
                 self.session.push_limit = (push.last - push.acknowledged) / 2;

@@ -5,7 +5,7 @@ use diesel::prelude::*;
 use super::{copy, outbox, overlay, tables};
 use crate::event::Changes;
 use crate::machine::{Instruction, OutboxState};
-use crate::write::{Failure, Outcome, ValidWrite, WriteId};
+use crate::write::{Failure, ValidWrite, WriteId};
 
 /// What the application has to be told of a transaction.
 #[derive(Default)]
@@ -43,8 +43,8 @@ pub(crate) fn apply(
                 applied.failures.extend(outbox::give_up(conn, user, through, &cause)?);
                 is_overlay_stale = true;
             }
-            Instruction::ReportLost { writes, cause } => {
-                applied.failures.push(outbox::report(conn, user, Outcome::Lost { writes }, &cause)?);
+            Instruction::Report { outcome, cause } => {
+                applied.failures.push(outbox::report(conn, user, outcome, &cause)?);
             }
             Instruction::Renumber { by } => outbox::renumber(conn, user, by)?,
             Instruction::Overlay => is_overlay_stale = true,

@@ -56,7 +56,7 @@ CREATE TABLE sync_outbox (
 
 CREATE INDEX sync_outbox_in_order ON sync_outbox (user, number);
 
--- `outcome` is `refused` or `uncertain`, with the write, or `lost`, with a count.
+-- `outcome` is `refused` or `uncertain`, with the write, or `lost` or `forgotten`, with a count.
 CREATE TABLE sync_failures (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     user TEXT NOT NULL,

@@ -15,6 +15,7 @@ use crate::write::{Failure, Outcome, QueuedWrite, ValidWrite, WriteId};
 const REFUSED: &str = "refused";
 const UNCERTAIN: &str = "uncertain";
 const LOST: &str = "lost";
+const FORGOTTEN: &str = "forgotten";
 
 /// The most bytes of writes in a push. The rest of a body is at most some 200.
 const PUSH_BYTES: usize = protocol::MAX_BODY_BYTES - 1024;
@@ -143,6 +144,7 @@ pub(super) fn report(
         Outcome::Refused(write) => (REFUSED, Some(write), 0),
         Outcome::Uncertain(write) => (UNCERTAIN, Some(write), 0),
         Outcome::Lost { writes } => (LOST, None, *writes),
+        Outcome::Forgotten { writes } => (FORGOTTEN, None, *writes),
     };
     let row = (
         sync_failures::user.eq(user),
@@ -178,6 +180,7 @@ pub(crate) fn failures(conn: &mut SqliteConnection, user: &str) -> QueryResult<V
         let outcome = match row.outcome.as_str() {
             REFUSED => Outcome::Refused(write),
             LOST => Outcome::Lost { writes: row.lost.cast_unsigned() },
+            FORGOTTEN => Outcome::Forgotten { writes: row.lost.cast_unsigned() },
             _ => Outcome::Uncertain(write),
         };
         Failure { key: row.key, outcome, code: row.code, detail: row.detail }

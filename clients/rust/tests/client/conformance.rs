@@ -320,6 +320,7 @@ fn describe_failure(failure: &Failure) -> Value {
         Outcome::Refused(write) => json!({"outcome": "refused", "code": code, "name": write.name}),
         Outcome::Uncertain(write) => json!({"outcome": "uncertain", "code": code, "name": write.name}),
         Outcome::Lost { writes } => json!({"outcome": "lost", "code": code, "writes": writes}),
+        Outcome::Forgotten { writes } => json!({"outcome": "forgotten", "code": code, "writes": writes}),
         other => panic!("{other:?}"),
     }
 }
