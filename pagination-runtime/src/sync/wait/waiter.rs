@@ -100,6 +100,7 @@ where
         let is_news = !batch.changes.is_empty()
             || !batch.replace.is_empty()
             || batch.acknowledgement.is_some()
+            || batch.totals.is_some()
             || (batch.is_caught_up() && !was_complete);
         if is_news {
             self.is_complete = Some(batch.is_caught_up());
