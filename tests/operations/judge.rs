@@ -16,6 +16,8 @@ pub struct Pull<'a> {
     /// The server that answered.
     pub node: &'a State,
     pub is_on_primary: bool,
+    /// On MySQL and MariaDB, a pull on the primary stamps entries, and takes note of new triggers for the replicas.
+    pub is_mysql: bool,
     pub release: Release,
     pub caller: &'a Caller,
 }
@@ -30,6 +32,8 @@ pub struct Judge {
     grants: Vec<Caller>,
     /// The number of the oldest state of the database that the client has met since then.
     since: Option<usize>,
+    /// The tables that a replica of MySQL has replaced, perhaps before the primary took note of the cause.
+    replaced_early: BTreeSet<Table>,
 }
 
 struct Progress {
@@ -65,6 +69,13 @@ impl Judge {
         {
             return true;
         }
+        // A replica cannot tell that a table's journal is an earlier one than the cursor's, and not a later one.
+        let mut lacked = progress.offered.difference(&pull.node.commits);
+        if lacked.any(|&number| pull.all[number].effect == Effect::Replace(table))
+            || self.replaced_early.contains(&table)
+        {
+            return true;
+        }
         let mut has_missed_a_tombstone = false;
         for &number in pull.node.commits.difference(&progress.known) {
             let commit = &pull.all[number];
@@ -80,12 +91,17 @@ impl Judge {
         false
     }
 
-    pub fn note_resync(&mut self) {
-        *self = Self { readable: std::mem::take(&mut self.readable), ..Self::default() };
+    pub fn note_resync(&mut self, pull: &Pull<'_>) {
+        let doubted: Vec<_> = Table::ALL.into_iter().filter(|&table| self.may_replace(pull, table)).collect();
+        doubted.into_iter().for_each(|table| self.note_replacement(pull, table));
+        (self.tables, self.grants, self.since) = Default::default();
     }
 
-    pub fn note_replacement(&mut self, table: Table) {
+    pub fn note_replacement(&mut self, pull: &Pull<'_>, table: Table) {
         self.tables.remove(&table);
+        if !self.replaced_early.remove(&table) && pull.is_mysql && !pull.is_on_primary {
+            self.replaced_early.insert(table);
+        }
     }
 
     /// Call it for each batch, before its changes are judged.
@@ -139,7 +155,7 @@ impl Judge {
             && !progress.offered.difference(&settled.commits).any(could_change_it)
     }
 
-    pub fn note_complete(&mut self, pull: &Pull<'_>) {
+    pub fn note_complete(&mut self, pull: &Pull<'_>, had_changes: bool) {
         for table in pull.release.tables() {
             let progress = self.tables.get_mut(&table).expect("the batch was noted");
             progress.known.clone_from(&pull.node.commits);
@@ -148,6 +164,10 @@ impl Judge {
                 .offered
                 .retain(|number| pull.primary.commits.contains(number) || pull.node.commits.contains(number));
             if pull.is_on_primary {
+                self.replaced_early.remove(&table);
+            }
+            // A batch that ends a backfill may deliver entries with no stamp, which come once more.
+            if pull.is_on_primary && !(pull.is_mysql && had_changes) {
                 let (commits, caller) = (pull.node.commits.clone(), pull.caller.clone());
                 progress.settled = Some(Settled { commits, caller, shape: pull.release.shape(table) });
             }

@@ -381,6 +381,7 @@ impl<'a> World<'a> {
             primary: &self.state,
             node: &state,
             is_on_primary: node == Node::Primary,
+            is_mysql: matches!(self.kind, Kind::Mysql | Kind::Mariadb),
             release,
             caller: &caller,
         };
@@ -394,7 +395,7 @@ impl<'a> World<'a> {
         self.report
             .fault(what, format!("client {device} (limit {}, {:?}): {detail}", client.limit, client.caller));
         client.start_again();
-        judge.note_resync();
+        judge.note_resync(pull);
         Outcome::Failed
     }
 
@@ -485,7 +486,7 @@ impl Device {
                 return Err((NEEDLESS_REPLACEMENT, format!("{replacement:?}")));
             }
             report.count("replacements");
-            judge.note_replacement(table);
+            judge.note_replacement(pull, table);
         }
         judge.note_batch(pull);
         for change in client::changes(&batch) {
@@ -506,7 +507,7 @@ impl Device {
             return Err((WRONG_COPY, difference));
         }
         report.count("complete copies");
-        judge.note_complete(pull);
+        judge.note_complete(pull, !batch.changes.is_empty());
         Ok(Outcome::Complete)
     }
 }

@@ -43,6 +43,15 @@ pub(super) fn trigger_identity(layout: &Layout) -> String {
     format!("(SELECT CAST(sum(UNIX_TIMESTAMP(created) * 100) AS SIGNED) {})", our_triggers(layout))
 }
 
+/// How far an identity is from the state row's `baseline`, or NULL if either is. Each node of a Galera cluster
+/// makes the triggers itself, and has the origin's time only to the second.
+pub(super) fn drift(identity: &str) -> String {
+    let tolerance = 100 * TRIGGERS.len();
+    format!(
+        "IF(ABS({identity} - baseline) < 1 /*M! + {tolerance} * @@global.wsrep_on */, 0, {identity} - baseline)"
+    )
+}
+
 /// The condition that the journal's newest entry was written under another server's id.
 pub(super) fn has_foreign_origin(layout: &Layout) -> String {
     let entries = layout.object("entries");
@@ -58,7 +67,8 @@ pub(super) fn has_foreign_origin(layout: &Layout) -> String {
 pub(super) fn tampering(layout: &Layout) -> String {
     format!(
         "IF(({IS_READ_ONLY} OR {foreign}) AND (SELECT UNIX_TIMESTAMP(create_time) {state}) > s.baseline / {scale}, \
-         0, coalesce(made.identity - s.baseline, 0))",
+         0, coalesce({drift}, 0))",
+        drift = drift("made.identity"),
         foreign = has_foreign_origin(layout),
         state = about("tables", layout, &layout.own_name("state")),
         scale = 100 * TRIGGERS.len(),

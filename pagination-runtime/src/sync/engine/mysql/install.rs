@@ -4,7 +4,7 @@
 //! pull is served meanwhile.
 
 use super::Mysql;
-use super::catalog::{COPY_LENGTH, about, trigger_identity};
+use super::catalog::{COPY_LENGTH, about, drift, trigger_identity};
 use super::names::{NEW_EPOCH, TABLES, TRIGGERS, counter_key, literal, schema};
 use super::triggers::{create_triggers, drop_replaced_triggers, drop_triggers};
 use crate::sync::engine::traits::{Epoch, Install, Upgrade};
@@ -60,9 +60,9 @@ pub(super) fn note_baseline(layout: &Layout) -> String {
 /// Moves any doubt about the triggers of `former` into the epoch, before others take their place.
 fn keep_epoch(former: &Layout, layout: &Layout) -> String {
     format!(
-        "UPDATE {} SET epoch = epoch + coalesce({} - baseline, 0), baseline = NULL WHERE slot = 0;\n",
+        "UPDATE {} SET epoch = epoch + coalesce({}, 0), baseline = NULL WHERE slot = 0;\n",
         layout.object("state"),
-        trigger_identity(former),
+        drift(&trigger_identity(former)),
     )
 }
 
@@ -136,9 +136,9 @@ INSERT INTO {state} VALUES (0, {NEW_EPOCH}, {hash}, NULL);
     /// A state row of layout 1 has no `baseline`, so the name is then that of the outer query's NULL.
     fn needs_renewal(&self, layout: &Layout) -> String {
         format!(
-            "(SELECT NOT (SELECT baseline FROM {} WHERE slot = 0) <=> {} FROM (SELECT NULL AS baseline) missing)",
+            "(SELECT NOT (SELECT {} FROM {} WHERE slot = 0) <=> 0 FROM (SELECT NULL AS baseline) missing)",
+            drift(&trigger_identity(layout)),
             layout.object("state"),
-            trigger_identity(layout),
         )
     }
 

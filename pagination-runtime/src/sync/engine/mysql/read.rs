@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::catalog::trigger_identity;
+use super::catalog::{drift, trigger_identity};
 use super::install::note_baseline;
 use super::names::{ISOLATION, NEW_EPOCH, bytewise, literal, schema};
 use super::replication::{self, if_permitted};
@@ -135,7 +135,8 @@ impl<DB: Dialect> Maintain<DB> for Mysql {
         let identity = trigger_identity(layout);
         let state = layout.object("state");
         vec![format!(
-            "UPDATE {state} SET epoch = epoch + {identity} - baseline, baseline = {identity} WHERE slot = 0"
+            "UPDATE {state} SET epoch = epoch + {}, baseline = {identity} WHERE slot = 0",
+            drift(&identity)
         )]
     }
 

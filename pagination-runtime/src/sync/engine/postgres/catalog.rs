@@ -65,7 +65,10 @@ pub(super) fn column_versions<'n>(layout: &Layout, names: impl Iterator<Item = &
             names.join(", "),
         )
     };
-    ColumnVersions { altered: list("pg_attribute.xmin"), replaced: list("attnum") }
+    // `VACUUM FULL` writes the row of a column that was added with a default. A new type makes the default again.
+    let version = "coalesce((SELECT pg_attrdef.xmin FROM pg_catalog.pg_attrdef \
+        WHERE adrelid = attrelid AND adnum = attnum), pg_attribute.xmin)";
+    ColumnVersions { altered: list(version), replaced: list("attnum") }
 }
 
 /// The `FROM` and `WHERE` of a query for a column as `original`, and its copy in one of our tables as `copy`.
