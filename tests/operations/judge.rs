@@ -94,6 +94,10 @@ impl Judge {
     pub fn note_resync(&mut self, pull: &Pull<'_>) {
         let doubted: Vec<_> = Table::ALL.into_iter().filter(|&table| self.may_replace(pull, table)).collect();
         doubted.into_iter().for_each(|table| self.note_replacement(pull, table));
+        self.start_again();
+    }
+
+    pub fn start_again(&mut self) {
         (self.tables, self.grants, self.since) = Default::default();
     }
 

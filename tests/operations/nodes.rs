@@ -173,7 +173,7 @@ impl App {
         while_writing(schema, cluster.writable(), |allowance| {
             stay_on(cluster.nodes()[1].puller(), allowance)
         });
-        while_writing(schema, cluster.writable(), |_| roam(clients, cluster));
+        while_writing(schema, cluster.writable(), |allowance| roam(clients, cluster, allowance));
 
         cluster.catch_up();
         for node in cluster.nodes().into_iter().rev() {
@@ -249,8 +249,13 @@ fn stay_on(session: &mut dyn Session, allowance: &AtomicIsize) {
 }
 
 /// Each client takes any node for each batch, and the second node lags half of the time.
-fn roam(clients: &mut [Client], cluster: &mut dyn Cluster) {
+fn roam(clients: &mut [Client], cluster: &mut dyn Cluster, allowance: &AtomicIsize) {
     let addresses = &cluster.nodes().map(|node| node.address());
+    let pull = |client: &mut Client, session: &mut dyn Session| {
+        // On a machine that is overloaded, the writers would outrun every client.
+        allowance.store(1, Ordering::Relaxed);
+        pull(client, session)
+    };
     let roam_with = |client: &mut Client| {
         let mut sessions = addresses.each_ref().map(Address::connect);
         let mut complete = [0; 2];

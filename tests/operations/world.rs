@@ -395,7 +395,7 @@ impl<'a> World<'a> {
         self.report
             .fault(what, format!("client {device} (limit {}, {:?}): {detail}", client.limit, client.caller));
         client.start_again();
-        judge.note_resync(pull);
+        judge.start_again();
         Outcome::Failed
     }
 
@@ -475,7 +475,7 @@ impl Device {
             Err(_) => {
                 report.count("resyncs");
                 client.start_again();
-                judge.note_resync();
+                judge.note_resync(pull);
                 return Ok(Outcome::Unfinished);
             }
         };
