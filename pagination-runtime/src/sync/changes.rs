@@ -180,7 +180,7 @@ impl<M: Feed, S> Changes<M, S> {
     {
         let narrowing = Narrowing::new::<M>(self.narrowing)?;
         let tenant = M::tenant(self.scope.into_scope())?;
-        Ok(Source::new(M::erased_feed(), tenant, narrowing, self.options))
+        Source::new(M::erased_feed(), tenant, narrowing, self.options)
     }
 }
 

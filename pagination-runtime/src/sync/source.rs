@@ -6,11 +6,12 @@ use super::model::FeedModel;
 use super::view::View;
 use crate::access::Narrowing;
 use crate::dialect::Dialect;
+use crate::error::Result;
 use crate::fingerprint;
 use crate::model::Tenant;
 use crate::plan::Direction;
 use crate::request::SizePolicy;
-use crate::token::{TokenContext, TokenKind};
+use crate::token::{FingerprintInput, TokenContext, TokenKind};
 
 /// The default for the bytes of a batch's rows.
 pub(super) const BATCH_BYTES: usize = 4 << 20;
@@ -25,11 +26,33 @@ pub(super) struct Options {
     pub retention: Option<Duration>,
 }
 
+/// A tenant, as a cursor knows it.
+#[derive(Clone)]
+pub(super) struct Scope {
+    /// Its MessagePack.
+    pub packed: Vec<u8>,
+    /// What the database is given, where two tenants might serialize alike.
+    bound: FingerprintInput,
+}
+
+impl Scope {
+    pub(super) fn of<DB: Dialect>(tenant: &Tenant<DB>) -> Result<Self> {
+        let mut bound = FingerprintInput::default();
+        fingerprint::write_tenant(tenant, &mut bound)?;
+        Ok(Self { packed: tenant.packed.clone(), bound })
+    }
+
+    /// Bytes that no other tenant has.
+    #[cfg(feature = "registry")]
+    pub(super) fn key(&self) -> Vec<u8> {
+        [&self.packed, self.bound.values()].concat()
+    }
+}
+
 /// A feed that the caller may read.
 pub(super) struct Source<DB: Dialect> {
     pub view: View<DB>,
-    /// The tenant, as MessagePack.
-    pub scope: Vec<u8>,
+    pub scope: Scope,
     pub options: Options,
 }
 
@@ -39,20 +62,21 @@ impl<DB: Dialect> Source<DB> {
         tenant: Tenant<DB>,
         narrowing: Option<Narrowing<DB>>,
         options: Options,
-    ) -> Self {
-        Self { view: View::new(feed, tenant.values, narrowing), scope: tenant.packed, options }
+    ) -> Result<Self> {
+        Ok(Self { scope: Scope::of(&tenant)?, view: View::new(feed, tenant.values, narrowing), options })
     }
 
     /// What the tokens of this feed alone are bound to: the tenant, the keys, `version` and the narrowing.
     pub(super) fn binding(&self, version: &[u8]) -> TokenContext {
         let info = self.view.feed.model.info;
         let keys = self.view.layout.keys().map(|key| (&info.fields[key.field], Direction::ASCENDING));
-        let mut description = fingerprint::of_fields(&keys.collect::<Vec<_>>());
+        let mut description = self.scope.bound.clone();
+        description.extend(fingerprint::of_fields(&keys.collect::<Vec<_>>()));
         description.extend(version);
         description.extend(self.view.narrowing.iter().flat_map(|narrowing| &narrowing.description));
         TokenContext {
             purpose: TokenKind::Feed,
-            ..fingerprint::binding(info, self.scope.clone(), description)
+            ..fingerprint::binding(info, self.scope.packed.clone(), description)
         }
     }
 }

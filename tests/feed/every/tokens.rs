@@ -156,3 +156,70 @@ fn golden(token: &str, payload: &str) -> String {
     assert_eq!(hex::encode(&bytes[14..bytes.len() - 16]), payload.replace(' ', ""));
     token.to_owned()
 }
+
+#[test]
+fn a_cursor_is_refused_by_a_tenant_that_only_serializes_alike() {
+    use diesel::serialize::{self, Output, ToSql};
+    use diesel::sql_types::Integer;
+
+    #[derive(Debug, Clone, Copy, diesel::AsExpression, diesel::FromSqlRow)]
+    #[diesel(sql_type = Integer)]
+    struct Redacted(i32);
+
+    impl ToSql<Integer, Db> for Redacted {
+        fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Db>) -> serialize::Result {
+            ToSql::<Integer, Db>::to_sql(&self.0, out)
+        }
+    }
+
+    impl diesel::deserialize::FromSql<Integer, Db> for Redacted {
+        fn from_sql(
+            value: <Db as diesel::backend::Backend>::RawValue<'_>,
+        ) -> diesel::deserialize::Result<Self> {
+            diesel::deserialize::FromSql::<Integer, Db>::from_sql(value).map(Self)
+        }
+    }
+
+    impl serde::Serialize for Redacted {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.serialize_u8(0)
+        }
+    }
+
+    #[derive(Queryable, Selectable, serde::Serialize, Paginate)]
+    #[diesel(table_name = orders)]
+    #[sync(journal)]
+    struct Hidden {
+        #[tiebreak]
+        id: i64,
+        #[tenant_scope]
+        org: Redacted,
+        #[narrowing]
+        branch: i32,
+        #[soft_delete]
+        deleted_at: Option<chrono::NaiveDateTime>,
+    }
+
+    impl Access<Redacted> for Hidden {
+        fn grant(org: &Redacted) -> Option<Grant<Self>> {
+            Some(Grant::scope(*org))
+        }
+    }
+
+    let (_database, mut conn, _) = synced([1]);
+    let mut pull = |org, cursor: &str| {
+        Hidden::changes(&paginator(), &SyncRequest::default().cursor(cursor))
+            .scope(Redacted(org))
+            .load(&mut conn)
+    };
+    let cursor = pull(2, "").unwrap().cursor;
+    assert!(pull(2, &cursor).unwrap().is_caught_up());
+    assert_eq!(pull(1, &cursor).err().map(|error| error.code()), Some("resync_required"));
+
+    let feeds = pagination_runtime::feed::Registry::<Redacted, Conn>::new(&paginator()).feed::<Hidden>();
+    let mut pull =
+        |org, cursor: &str| feeds.pull_all(&Redacted(org), &SyncRequest::default().cursor(cursor), &mut conn);
+    let cursor = pull(2, "").unwrap().cursor;
+    assert!(pull(2, &cursor).unwrap().is_caught_up());
+    assert_eq!(pull(1, &cursor).err().map(|error| error.code()), Some("invalid_signature"));
+}

@@ -16,7 +16,7 @@ use crate::sync::engine;
 use crate::sync::fault::explain;
 use crate::sync::model::FeedModel;
 use crate::sync::request::SyncRequest;
-use crate::sync::source::Source;
+use crate::sync::source::{Scope, Source};
 use crate::sync::view::View;
 use crate::token::{TokenContext, TokenKind};
 use crate::value::NIL;
@@ -96,8 +96,8 @@ pub(in crate::sync) fn pull_of_all<DB: Dialect>(
     };
     let granted = |source: &Source<DB>| Granted {
         name: short_hash(source.view.feed.model.info.resource),
-        scope: source.scope.clone(),
-        scope_hash: short_hash(&source.scope),
+        scope: source.scope.packed.clone(),
+        scope_hash: short_hash(source.scope.key()),
         values: ValueSet::granted(source.view.narrowing.as_ref()),
     };
     let grants: Vec<_> = candidates.iter().filter_map(Candidate::source).map(granted).collect();
@@ -112,6 +112,11 @@ pub(in crate::sync) fn pull_of_all<DB: Dialect>(
         }
         None => JournalCursor { identity, ..JournalCursor::default() },
     };
+    // The first format has the hash of a tenant's MessagePack alone.
+    for known in &mut cursor.tables {
+        let grant = grants.iter().find(|grant| short_hash(&grant.scope) == known.scope);
+        known.scope = grant.map_or(known.scope, |grant| grant.scope_hash);
+    }
     refuse_foreign(&cursor, identity, &grants)?;
 
     // A revocation names rows that the caller may not read, which is harmless only if this same caller
@@ -126,7 +131,7 @@ pub(in crate::sync) fn pull_of_all<DB: Dialect>(
         let mut table = match (candidate, known) {
             (Candidate::Granted(source), known) => {
                 let grant = grant_of(name).cloned().unwrap_or_default();
-                TablePull::new(feed, source.view, source.scope, grant, source.options.epoch, known)?
+                TablePull::new(feed, source.view, source.scope.key(), grant, source.options.epoch, known)?
             }
             (Candidate::Forbidden(model), Some(known)) => match lost_resource(feed, model, known, &grants)? {
                 Some(table) => table,
@@ -192,8 +197,11 @@ fn lost_resource<DB: Dialect>(
     grants: &[Granted],
 ) -> Result<Option<TablePull<DB>>> {
     let scope = grants.iter().find(|grant| grant.scope_hash == known.scope).map_or(NIL, |grant| &grant.scope);
-    let tenant = (model.unpack_tenant)(scope).filter(|tenant| short_hash(&tenant.packed) == known.scope);
-    let Some(tenant) = tenant else { return Ok(None) };
+    let Some(tenant) = (model.unpack_tenant)(scope) else { return Ok(None) };
+    let key = Scope::of(&tenant)?.key();
+    if short_hash(&key) != known.scope {
+        return Ok(None);
+    }
     let view = View::new(model, tenant.values, None);
-    TablePull::new(feed, view, tenant.packed, ValueSet::default(), known.epoch, Some(known)).map(Some)
+    TablePull::new(feed, view, key, ValueSet::default(), known.epoch, Some(known)).map(Some)
 }

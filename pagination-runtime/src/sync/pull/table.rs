@@ -35,7 +35,7 @@ pub(in crate::sync) struct TablePull<DB: Dialect> {
     /// Its place among the pull's feeds, which its changes are given.
     pub feed: usize,
     pub view: View<DB>,
-    /// The tenant, as MessagePack.
+    /// What tells the tenant from any other.
     #[cfg(feature = "wait")]
     pub scope: Vec<u8>,
     pub(super) grant: ValueSet,

@@ -39,7 +39,7 @@ impl<Caller: ?Sized, C: Send, DB: Dialect> Mutations<Caller, C, DB> {
             let narrowing = Narrowing::new::<SyncClient>(Some(vec![client.to_owned()]))?;
             let sizes = SizePolicy::of(SyncClient::INFO);
             let options = Options { sizes, max_bytes: BATCH_BYTES, epoch: 0, settle: None, retention: None };
-            Ok(Source::new(SyncClient::erased_feed(), SyncClient::tenant(owner.0)?, narrowing, options))
+            Source::new(SyncClient::erased_feed(), SyncClient::tenant(owner.0)?, narrowing, options)
         };
         Self { handlers: HashMap::new(), table: Table::new(), driver, model: SyncClient::erased_feed, source }
     }
