@@ -278,3 +278,26 @@ fn a_feed_by_update_time_is_refused_to_a_user_who_cannot_see_open_transactions()
     );
     run(&mut conn, &format!("DROP USER {account}"));
 }
+
+#[test]
+fn a_pull_reads_the_catalog_of_its_own_table_alone() {
+    #[derive(QueryableByName)]
+    struct Status {
+        #[diesel(sql_type = diesel::sql_types::Text, column_name = Value)]
+        value: String,
+    }
+
+    let (_database, mut conn, mut client) = synced([1]);
+    let temporary_tables = |conn: &mut Conn| {
+        let status =
+            diesel::sql_query("SHOW SESSION STATUS LIKE 'Created_tmp_tables'").get_result::<Status>(conn);
+        status.unwrap().value.parse::<u32>().unwrap()
+    };
+    // Each of these makes a temporary table when it is opened.
+    let view = |number| format!("CREATE VIEW other_{number} AS SELECT count(*) AS n FROM orders;");
+    run(&mut conn, &(0..100).map(view).collect::<String>());
+    let before = temporary_tables(&mut conn);
+    sync(&mut conn, &mut client);
+    let cost = temporary_tables(&mut conn) - before;
+    assert!(cost < 100, "the pull made {cost} temporary tables");
+}

@@ -65,8 +65,9 @@ pub(super) fn sql<DB: Dialect>(query: &StateQuery<'_, DB>) -> StateSql<DB> {
         // waits for the transaction, and cannot leave it a table that it may not read.
         ("first_arrival", sql![first_arrival(layout)]),
     ];
+    // Without the limit, MariaDB merges the query into the join, and then opens every table on the server.
     let mut joins = format!(
-        " LEFT JOIN (SELECT create_time AS created, create_options AS options {}) described ON TRUE",
+        " LEFT JOIN (SELECT create_time AS created, create_options AS options {} LIMIT 1) described ON TRUE",
         about("tables", layout, &layout.name)
     );
     joins += &Mysql.joins(layout);
