@@ -66,6 +66,10 @@ pub(super) async fn stamp<DB: Dialect>(
         ));
     }
     refuse_replica(view, executor, "stamp").await?;
+    // Where nobody pulls from the primary, this is how its replicas learn of new triggers.
+    for statement in engine.reseal(&view.layout) {
+        executor.execute(&mut sql![statement]).await?;
+    }
     let mut count = 0;
     for tenant in waiting_tenants(view, executor).await? {
         view.tenant = tenant;

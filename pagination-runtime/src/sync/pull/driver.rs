@@ -100,6 +100,13 @@ impl<DB: Dialect> Pull<DB> {
         }
 
         let states = self.read_states(connection, Purpose::LookForNews).await?;
+        // The replicas need it even if this pull ends in `resync_required`, and so is rolled back.
+        if stamping.is_some()
+            && states.iter().any(State::is_unsealed)
+            && !engine::of::<DB>().is_in_transaction(connection.executor(0)).await?
+        {
+            reseal(connection.executor(0), &self.tables, &states).await;
+        }
         if let Some(stamping) = stamping
             && let Some(has_backlog) = self.stamp(connection, stamping, &states).await?
         {

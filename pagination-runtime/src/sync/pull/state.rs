@@ -164,6 +164,11 @@ impl State {
         })
     }
 
+    /// Whether the triggers were made again, and this session might reseal them.
+    pub(super) fn is_unsealed(&self) -> bool {
+        self.catalog.as_ref().is_some_and(|catalog| catalog.is_unsealed) && !self.is_read_only
+    }
+
     pub(super) fn last_stamp(&self) -> Option<i64> {
         self.stamped.map(|stamped| stamped.last)
     }

@@ -145,7 +145,7 @@ pub(super) async fn take_first_census<DB: Dialect>(
     Ok(())
 }
 
-/// Reseals the triggers that were made again. It has to run in the pull's own transaction.
+/// Reseals the triggers that were made again. It must not run in the caller's transaction, and on SQLite needs the pull's own.
 pub(super) async fn reseal<DB: Dialect>(
     executor: &mut dyn Executor<DB>,
     tables: &[TablePull<DB>],
@@ -154,8 +154,7 @@ pub(super) async fn reseal<DB: Dialect>(
     let engine = engine::of::<DB>();
     let mut scripts = Vec::new();
     for (TablePull { view, .. }, state) in tables.iter().zip(states) {
-        let is_due = state.catalog.as_ref().is_some_and(|catalog| catalog.is_unsealed) && !state.is_read_only;
-        if is_due && engine.is_up_to_date(executor, &view.layout).await.unwrap_or(false) {
+        if state.is_unsealed() && engine.is_up_to_date(executor, &view.layout).await.unwrap_or(false) {
             scripts.push(engine.reseal(&view.layout).into_iter());
         }
     }

@@ -133,10 +133,9 @@ impl<DB: Dialect> Maintain<DB> for Mysql {
     /// Until then, a replica cannot tell these triggers from those of a dump that it was filled from.
     fn reseal(&self, layout: &Layout) -> Vec<String> {
         let identity = trigger_identity(layout);
-        let state = layout.object("state");
+        let (state, drift) = (layout.object("state"), drift(&identity));
         vec![format!(
-            "UPDATE {state} SET epoch = epoch + {}, baseline = {identity} WHERE slot = 0",
-            drift(&identity)
+            "UPDATE {state} SET epoch = epoch + {drift}, baseline = {identity} WHERE slot = 0 AND {drift} <> 0"
         )]
     }
 
