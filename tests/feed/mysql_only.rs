@@ -28,6 +28,20 @@ fn a_pull_inside_a_transaction_serves_what_is_stamped_and_says_that_more_waits()
 }
 
 #[test]
+fn a_first_sync_that_cannot_stamp_is_never_told_of_an_earlier_removal() {
+    // A short list of entries is kept whole, and a long one as a bound.
+    for rows in [3, 50] {
+        let (database, mut conn, _) = synced([0]);
+        run(&mut conn, &format!("{} DELETE FROM orders WHERE id > 1", insert(1..=rows)));
+        let (mut client, mut reader) = (Client::owner(10), database.connect());
+        run(&mut reader, "SET SESSION TRANSACTION READ ONLY");
+        assert_eq!(sync(&mut reader, &mut client), fresh(0..=1));
+        run(&mut conn, "DELETE FROM orders WHERE id = 1");
+        assert_eq!(sync(&mut conn, &mut client), [(1, None)]);
+    }
+}
+
+#[test]
 fn a_backlog_of_several_lots_is_stamped_before_a_first_sync() {
     let (_database, mut conn, mut client) = synced([0]);
     run(&mut conn, &format!("{} DELETE FROM orders WHERE id > 1", insert(1..=1_200)));

@@ -48,7 +48,13 @@ impl Commit {
         let places = |rows: &Rows| {
             rows.iter().map(|(&(table, _), row)| Place::of(table, row)).collect::<BTreeSet<_>>()
         };
-        let departures = places(before).difference(&places(&rows)).copied().collect();
+        let mut departures: Vec<_> = places(before).difference(&places(&rows)).copied().collect();
+        // A row that gets a new id keeps its title. Another may take its old id in the same transaction.
+        for (&(table, _), new) in rows.iter().filter(|(key, _)| !before.contains_key(key)) {
+            let namesakes =
+                before.iter().filter(|((other, _), old)| *other == table && old.title == new.title);
+            departures.extend(namesakes.map(|(_, old)| Place::of(table, old)));
+        }
         Self { effect, rows, departures }
     }
 }

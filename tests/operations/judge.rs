@@ -16,7 +16,7 @@ pub struct Pull<'a> {
     /// The server that answered.
     pub node: &'a State,
     pub is_on_primary: bool,
-    /// On MySQL and MariaDB, a pull on the primary stamps entries, and takes note of new triggers for the replicas.
+    /// On MySQL and MariaDB, entries have no stamp at first.
     pub is_mysql: bool,
     pub release: Release,
     pub caller: &'a Caller,
@@ -32,8 +32,6 @@ pub struct Judge {
     grants: Vec<Caller>,
     /// The number of the oldest state of the database that the client has met since then.
     since: Option<usize>,
-    /// The tables that a replica of MySQL has replaced, perhaps before the primary took note of the cause.
-    replaced_early: BTreeSet<Table>,
 }
 
 struct Progress {
@@ -71,9 +69,7 @@ impl Judge {
         }
         // A replica cannot tell that a table's journal is an earlier one than the cursor's, and not a later one.
         let mut lacked = progress.offered.difference(&pull.node.commits);
-        if lacked.any(|&number| pull.all[number].effect == Effect::Replace(table))
-            || self.replaced_early.contains(&table)
-        {
+        if lacked.any(|&number| pull.all[number].effect == Effect::Replace(table)) {
             return true;
         }
         let mut has_missed_a_tombstone = false;
@@ -91,21 +87,16 @@ impl Judge {
         false
     }
 
-    pub fn note_resync(&mut self, pull: &Pull<'_>) {
-        let doubted: Vec<_> = Table::ALL.into_iter().filter(|&table| self.may_replace(pull, table)).collect();
-        doubted.into_iter().for_each(|table| self.note_replacement(pull, table));
-        self.start_again();
+    pub fn has_lost_commits(&self, primary: &State) -> bool {
+        self.tables.values().any(|progress| !progress.offered.is_subset(&primary.commits))
     }
 
-    pub fn start_again(&mut self) {
-        (self.tables, self.grants, self.since) = Default::default();
+    pub fn note_resync(&mut self) {
+        *self = Self { readable: std::mem::take(&mut self.readable), ..Self::default() };
     }
 
-    pub fn note_replacement(&mut self, pull: &Pull<'_>, table: Table) {
+    pub fn note_replacement(&mut self, table: Table) {
         self.tables.remove(&table);
-        if !self.replaced_early.remove(&table) && pull.is_mysql && !pull.is_on_primary {
-            self.replaced_early.insert(table);
-        }
     }
 
     /// Call it for each batch, before its changes are judged.
@@ -152,7 +143,9 @@ impl Judge {
         let could_change_it = |&number: &usize| match &pull.all[number].effect {
             Effect::Write(families) => families.contains(&(id / FAMILY_SIZE)),
             Effect::Resend(other) | Effect::Replace(other) => *other == table,
-            Effect::Nothing | Effect::Purge => false,
+            // A rebuild of its partitions looks like an exchange of them.
+            Effect::Nothing => pull.is_mysql && table == Table::Notes,
+            Effect::Purge => false,
         };
         change.row.is_some()
             && client.rows.get(&change.key) == change.row.as_ref()
@@ -167,9 +160,6 @@ impl Judge {
             progress
                 .offered
                 .retain(|number| pull.primary.commits.contains(number) || pull.node.commits.contains(number));
-            if pull.is_on_primary {
-                self.replaced_early.remove(&table);
-            }
             // A batch that ends a backfill may deliver entries with no stamp, which come once more.
             if pull.is_on_primary && !(pull.is_mysql && had_changes) {
                 let (commits, caller) = (pull.node.commits.clone(), pull.caller.clone());

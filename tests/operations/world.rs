@@ -355,7 +355,19 @@ impl<'a> World<'a> {
                 }
             }
         }
+        // A replica of MySQL cannot tell a lost commit from a late one until the tenant has new entries.
+        if node == Node::Replica
+            && self.is_mysql()
+            && self.devices[device].judge.has_lost_commits(&self.state)
+        {
+            self.report.count("clients that only the primary could finish");
+            return self.finish(device, Node::Primary, release);
+        }
         self.client_fault(device, UNFINISHED, format!("on the {node:?}, held back {held_back} times"));
+    }
+
+    fn is_mysql(&self) -> bool {
+        matches!(self.kind, Kind::Mysql | Kind::Mariadb)
     }
 
     fn pull(&mut self, device: usize, node: Node, release: Release) -> Outcome {
@@ -381,7 +393,7 @@ impl<'a> World<'a> {
             primary: &self.state,
             node: &state,
             is_on_primary: node == Node::Primary,
-            is_mysql: matches!(self.kind, Kind::Mysql | Kind::Mariadb),
+            is_mysql: self.is_mysql(),
             release,
             caller: &caller,
         };
@@ -395,7 +407,7 @@ impl<'a> World<'a> {
         self.report
             .fault(what, format!("client {device} (limit {}, {:?}): {detail}", client.limit, client.caller));
         client.start_again();
-        judge.start_again();
+        judge.note_resync();
         Outcome::Failed
     }
 
@@ -475,7 +487,7 @@ impl Device {
             Err(_) => {
                 report.count("resyncs");
                 client.start_again();
-                judge.note_resync(pull);
+                judge.note_resync();
                 return Ok(Outcome::Unfinished);
             }
         };
@@ -486,7 +498,7 @@ impl Device {
                 return Err((NEEDLESS_REPLACEMENT, format!("{replacement:?}")));
             }
             report.count("replacements");
-            judge.note_replacement(pull, table);
+            judge.note_replacement(table);
         }
         judge.note_batch(pull);
         for change in client::changes(&batch) {

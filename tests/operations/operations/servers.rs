@@ -5,7 +5,7 @@ use crate::history::{Effect, State};
 use crate::schema::Table;
 use crate::servers::Server;
 use crate::session::Kind;
-use crate::world::{Follower, Node, World};
+use crate::world::{Follower, World};
 
 operations! {
     restart: EVERY,
@@ -150,10 +150,6 @@ fn restore_a_dump(world: &mut World<'_>) {
     }
     go_back_to(world, state);
     record_restored_dump(world);
-    // Until the primary has been pulled from, such a replica takes a lost commit for a late one.
-    if matches!(world.kind, Kind::Mysql | Kind::Mariadb) && world.follower.is_some() {
-        world.finish_first_client(Node::Primary);
-    }
 }
 
 fn restore_a_dump_to_a_new_server(world: &mut World<'_>) {

@@ -66,7 +66,7 @@ pub(super) async fn stamp<DB: Dialect>(
         ));
     }
     refuse_replica(view, executor, "stamp").await?;
-    // Where nobody pulls from the primary, this is how its replicas learn of new triggers.
+    // A replica takes a stamp to show that the triggers were sealed by then.
     for statement in engine.reseal(&view.layout) {
         executor.execute(&mut sql![statement]).await?;
     }

@@ -100,7 +100,7 @@ impl<DB: Dialect> Pull<DB> {
         }
 
         let states = self.read_states(connection, Purpose::LookForNews).await?;
-        // The replicas need it even if this pull ends in `resync_required`, and so is rolled back.
+        // A replica takes a stamp to show that the triggers were sealed by then.
         if stamping.is_some()
             && states.iter().any(State::is_unsealed)
             && !engine::of::<DB>().is_in_transaction(connection.executor(0)).await?

@@ -5,7 +5,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use super::cursor::{HistoryMark, TableProgress, Unsettled, UnstampedMark, Watermark};
+use super::cursor::{Backfilled, HistoryMark, TableProgress, Unsettled, UnstampedMark, Watermark};
 use super::state::{Found, State};
 use crate::dialect::Dialect;
 use crate::error::Result;
@@ -161,6 +161,9 @@ pub(super) fn correct(progress: &mut TableProgress, state: &State, history: Hist
     }
     if let Some(mark) = progress.unstamped.as_mut().filter(|_| history == History::Grown) {
         mark.read_to = 0;
+        // The late entry may be below such a bound, and must not be passed over.
+        let is_exact = |backfilled: &Backfilled| matches!(backfilled.entries, Unsettled::Listed(_));
+        progress.backfilled.retain(|backfilled| is_exact(backfilled) || backfilled.stamped_by.is_some());
     }
 }
 
@@ -203,6 +206,11 @@ pub(super) fn raise(progress: &mut TableProgress, state: &State) {
         let (entry, fingerprint) = (unstamped.last, unstamped.fingerprint);
         UnstampedMark { entry, fingerprint, count: unstamped.count, read_to: read_to.min(entry) }
     });
+    for backfilled in progress.backfilled.iter_mut().filter(|backfilled| backfilled.stamped_by.is_none()) {
+        let has_stamps = state.unstamped.is_none()
+            || matches!(&watermark.unsettled, Unsettled::Listed(left) if left.first() > Some(&backfilled.entries.last()));
+        backfilled.stamped_by = has_stamps.then_some(end);
+    }
     progress.watermark = watermark;
 }
 

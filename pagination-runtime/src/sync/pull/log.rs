@@ -11,7 +11,7 @@
 //! ```
 
 use super::builder::{BatchBuilder, Read};
-use super::cursor::ValueSet;
+use super::cursor::{Backfilled, Unsettled, ValueSet};
 use super::ids::{exact_ids, is_row_of_entry, select_ids, selected_ids};
 use crate::dialect::Dialect;
 use crate::error::Result;
@@ -19,7 +19,7 @@ use crate::exec::{Executor, RawRow};
 use crate::sync::change::RawChange;
 use crate::sync::engine::{self, LogPosition};
 use crate::sync::rows;
-use crate::sync::sql::sql;
+use crate::sync::sql::{is_one_of, sql};
 use crate::sync::view::{Columns, ENTRIES, View};
 use crate::tree::Pieces;
 
@@ -76,6 +76,8 @@ pub(super) struct LogScan<'s, DB: Dialect> {
     pub synced: &'s ValueSet,
     /// The values in which a row counts as present.
     pub held: &'s ValueSet,
+    /// Entries to pass over.
+    pub backfilled: &'s [Backfilled],
     pub pass: Pass,
 }
 
@@ -225,8 +227,27 @@ impl<DB: Dialect> LogScan<'_, DB> {
             self.synced.condition(view, ENTRIES)?,
             " AND ",
             in_range,
+            is_not_backfilled(view, self.backfilled)?,
             format!(" ORDER BY {}{} LIMIT ", view.tenant_order(""), engine.log_order()),
             window,
         ])
     }
+}
+
+/// Conditions on an entry, each after an `AND`. Adding 0 keeps the planner to the index by stamp.
+pub(super) fn is_not_backfilled<DB: Dialect>(
+    view: &View<DB>,
+    backfilled: &[Backfilled],
+) -> Result<Pieces<DB>> {
+    let mut conditions = sql![];
+    for Backfilled { values, entries, stamped_by } in backfilled {
+        let is_listed = match entries {
+            Unsettled::Listed(listed) => sql![is_one_of("entry + 0", listed)],
+            Unsettled::UpTo(last) => sql!["entry + 0 <= ", *last],
+        };
+        let is_in_time = stamped_by.map_or(sql![], |end| sql![" AND stamp + 0 < ", end]);
+        let values = values.condition(view, ENTRIES)?;
+        conditions = sql![conditions, " AND ((", values, ") AND ", is_listed, is_in_time, ") IS NOT TRUE"];
+    }
+    Ok(conditions)
 }

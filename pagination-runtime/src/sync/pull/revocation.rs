@@ -8,8 +8,9 @@
 
 use super::backfill::{Delivery, Walk};
 use super::builder::{BatchBuilder, Read};
-use super::cursor::{Revocation, RevocationStage, Unsettled, ValueSet, Watermark};
+use super::cursor::{Backfilled, Revocation, RevocationStage, Unsettled, ValueSet, Watermark};
 use super::ids::{is_row_of_entry, is_same_id, select_ids, selected_ids};
+use super::log::is_not_backfilled;
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::exec::{Executor, RawRow};
@@ -32,6 +33,8 @@ pub(super) struct RevocationScan<'s, DB: Dialect> {
     pub held: &'s ValueSet,
     /// Any entry from this stamp on is another server's, from before a restore.
     pub end: i64,
+    /// Entries that the copy has had all along.
+    pub backfilled: &'s [Backfilled],
 }
 
 impl<DB: Dialect> RevocationScan<'_, DB> {
@@ -187,8 +190,9 @@ impl<DB: Dialect> RevocationScan<'_, DB> {
     /// The query for a window of removals, each with a 1 if it is the first of a row that the copy may hold.
     fn departures(&self, revocation: &Revocation, follows: Pieces<DB>, window: i64) -> Result<Pieces<DB>> {
         let (engine, view, layout) = (engine::of::<DB>(), self.view, &self.view.layout);
-        let (is_unsynced, is_past) =
-            (self.is_unseen(&revocation.synced_to), self.is_past(&revocation.watermark));
+        let is_unsynced =
+            sql![self.is_unseen(&revocation.synced_to), is_not_backfilled(view, self.backfilled)?].shared();
+        let is_past = self.is_past(&revocation.watermark);
         let moves = self.moves(revocation, |part| format!("__j.__{}", part.copy))?;
         let earlier = |step, condition| {
             sql!["(SELECT 1", &moves, step, condition, " AND entry + 0 < __j.__entry LIMIT 1)"]

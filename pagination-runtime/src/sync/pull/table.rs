@@ -4,7 +4,7 @@ use pagination_sync_protocol::ResyncReason;
 
 use super::backfill::{Delivery, Walk};
 use super::builder::{BatchBuilder, Read};
-use super::cursor::{Round, RoundStage, TableProgress, ValueSet, short_hash};
+use super::cursor::{Backfilled, Round, RoundStage, TableProgress, ValueSet, short_hash};
 use super::log::{LogRange, LogScan, Pass};
 use super::revocation::RevocationScan;
 use super::state::State;
@@ -161,6 +161,13 @@ impl<DB: Dialect> TablePull<DB> {
         self.progress.round =
             Some(Round { target, gained: self.gained(), stage: RoundStage::Backfill(None) });
         self.progress.needs_resend = false;
+        // The copy may still have rows of values that are being revoked.
+        let revoked = self.progress.revocations.iter().map(|revocation| &revocation.values);
+        let values = revoked.fold(self.grant.without(&self.progress.synced), |new, had| new.without(had));
+        if state.unstamped.is_some() && !values.is_empty() {
+            let entries = self.progress.watermark.unsettled.clone();
+            self.progress.backfilled.push(Backfilled { values, entries, stamped_by: None });
+        }
         // A backfill of everything has what those entries name.
         if let Some(mark) = self.progress.unstamped.as_mut().filter(|_| self.progress.synced.is_empty()) {
             mark.read_to = mark.entry;
@@ -217,6 +224,7 @@ impl<DB: Dialect> TablePull<DB> {
             view: &self.view,
             held: &self.progress.held(),
             end: state.committed.end,
+            backfilled: &self.progress.backfilled,
         };
         while let Some(revocation) = self.progress.revocations.first_mut() {
             if scan.read(executor, revocation, batch).await? == Read::Paused {
@@ -237,7 +245,7 @@ impl<DB: Dialect> TablePull<DB> {
         batch: &mut BatchBuilder,
     ) -> Result<Read> {
         let held = self.progress.held();
-        let TableProgress { synced, synced_to, round, .. } = &mut self.progress;
+        let TableProgress { synced, synced_to, round, backfilled, .. } = &mut self.progress;
         let (target, pass, position) = match round {
             _ if synced.is_empty() => return Ok(Read::Finished),
             Some(Round { target, stage: RoundStage::Upserts(position), .. }) => {
@@ -248,7 +256,7 @@ impl<DB: Dialect> TablePull<DB> {
             }
             _ => return Ok(Read::Finished),
         };
-        let scan = LogScan { feed: self.feed, view: &self.view, synced, held: &held, pass };
+        let scan = LogScan { feed: self.feed, view: &self.view, synced, held: &held, backfilled, pass };
         let is_due =
             |stamp: &&i64| **stamp < synced_to.end && !synced_to.sees(**stamp) && target.sees(**stamp);
         let late = state.late.iter().filter(is_due).map(|&stamp| stamp..stamp + 1);
@@ -272,11 +280,12 @@ impl<DB: Dialect> TablePull<DB> {
         executor: &mut dyn Executor<DB>,
         batch: &mut BatchBuilder,
     ) -> Result<Read> {
-        let TableProgress { synced, unstamped, .. } = &mut self.progress;
+        let TableProgress { synced, unstamped, backfilled, .. } = &mut self.progress;
         let Some(mark) = unstamped.as_mut().filter(|mark| mark.read_to < mark.entry) else {
             return Ok(Read::Finished);
         };
-        let scan = LogScan { feed: self.feed, view: &self.view, synced, held: synced, pass: Pass::Both };
+        let scan =
+            LogScan { feed: self.feed, view: &self.view, synced, held: synced, backfilled, pass: Pass::Both };
         let mut position = LogPosition { stamp: 0, entry: mark.read_to };
         let read = scan.read(executor, LogRange::Unstamped, &mut position, batch).await?;
         mark.read_to = if read == Read::Finished { mark.entry } else { position.entry.min(mark.entry) };

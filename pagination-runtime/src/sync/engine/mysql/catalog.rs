@@ -26,13 +26,14 @@ pub(super) fn about(catalog: &str, layout: &Layout, table: &str) -> String {
     format!("FROM information_schema.{catalog} WHERE table_schema = {schema} AND table_name = {table}")
 }
 
-/// Joins `made`: how many of the table's triggers this user sees, how many are ours, and their identity. It is
-/// one lookup, because MariaDB makes a temporary table on disk for each.
+/// Joins `made`: how many of the table's triggers this user sees, how many are ours, their identity and the
+/// time of the newest. It is one lookup, because MariaDB makes a temporary table on disk for each.
 pub(super) fn trigger_summary(layout: &Layout) -> String {
     let names = TRIGGERS.map(|name| literal(&layout.own_name(name))).join(", ");
     format!(
         " JOIN (SELECT count(*) AS seen, count(IF(trigger_name IN ({names}), 1, NULL)) AS ours, \
-         CAST(sum(IF(trigger_name IN ({names}), UNIX_TIMESTAMP(created) * 100, NULL)) AS SIGNED) AS identity {}) made",
+         CAST(sum(IF(trigger_name IN ({names}), UNIX_TIMESTAMP(created) * 100, NULL)) AS SIGNED) AS identity, \
+         max(IF(trigger_name IN ({names}), UNIX_TIMESTAMP(created), NULL)) AS newest {}) made",
         triggers(layout)
     )
 }
@@ -62,16 +63,16 @@ pub(super) fn has_foreign_origin(layout: &Layout) -> String {
 
 /// 0 for the triggers of the state row's baseline, and otherwise a number that tells them from any others.
 ///
-/// A replica that was filled from a dump has later triggers, and a later state table too. It says nothing,
-/// since it would contradict its source.
+/// A replica that was filled from a dump has later triggers than its source. Whoever stamps has first resealed any
+/// that were made again. So a stamp on an entry that is later still shows that the difference is the replica's own.
 pub(super) fn tampering(layout: &Layout) -> String {
     format!(
-        "IF(({IS_READ_ONLY} OR {foreign}) AND (SELECT UNIX_TIMESTAMP(create_time) {state}) > s.baseline / {scale}, \
-         0, coalesce({drift}, 0))",
+        "CASE WHEN coalesce({drift}, 0) = 0 THEN 0 WHEN ({IS_READ_ONLY} OR {foreign}) AND \
+         (SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', written_at) FROM {entries} FORCE INDEX (PRIMARY) \
+         WHERE stamp > 0 ORDER BY entry DESC LIMIT 1) > made.newest * 1000000 THEN 0 ELSE {drift} END",
         drift = drift("made.identity"),
         foreign = has_foreign_origin(layout),
-        state = about("tables", layout, &layout.own_name("state")),
-        scale = 100 * TRIGGERS.len(),
+        entries = layout.object("entries"),
     )
 }
 

@@ -130,7 +130,6 @@ impl<DB: Dialect> Maintain<DB> for Mysql {
         Some(note_baseline(layout))
     }
 
-    /// Until then, a replica cannot tell these triggers from those of a dump that it was filled from.
     fn reseal(&self, layout: &Layout) -> Vec<String> {
         let identity = trigger_identity(layout);
         let (state, drift) = (layout.object("state"), drift(&identity));

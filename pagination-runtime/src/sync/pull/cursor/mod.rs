@@ -10,7 +10,8 @@ mod value_set;
 pub(super) use marks::{Audit, Definition, Evidence, HistoryMark, Lineage, Rewrites, UnstampedMark};
 pub(super) use payload::JournalCursor;
 pub(super) use progress::{
-    Revocation, RevocationStage, Round, RoundStage, TableProgress, Unsettled, Watermark, short_hash,
+    Backfilled, Revocation, RevocationStage, Round, RoundStage, TableProgress, Unsettled, Watermark,
+    short_hash,
 };
 pub(super) use shared::Spelling;
 pub(super) use value_set::ValueSet;

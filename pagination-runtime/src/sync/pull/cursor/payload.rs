@@ -5,7 +5,9 @@
 
 use super::first_format;
 use super::marks::{Audit, Definition, Evidence, HistoryMark, Lineage, Rewrites, UnstampedMark};
-use super::progress::{Revocation, RevocationStage, Round, RoundStage, TableProgress, Unsettled, Watermark};
+use super::progress::{
+    Backfilled, Revocation, RevocationStage, Round, RoundStage, TableProgress, Unsettled, Watermark,
+};
 use super::shared::{Forgotten, Sets, Spelling, find_list, running_lists};
 use super::value_set::ValueSet;
 use crate::sync::digest::Digest;
@@ -105,7 +107,7 @@ impl JournalCursor {
 }
 
 /// How many flags a table has.
-const FLAGS: usize = 19;
+const FLAGS: usize = 20;
 
 /// What the next table's parts are differences from.
 #[derive(Default)]
@@ -160,6 +162,7 @@ impl Writer<'_> {
             table.definition.is_some(),
             table.definition.is_some_and(|definition| definition.rewrites.is_some()),
             table.definition.is_some_and(|definition| definition.capacity > 0),
+            !table.backfilled.is_empty(),
         ];
         self.out.digest(Digest(table.name.to_be_bytes()));
         self.out.flags::<FLAGS>(std::array::from_fn(|bit| flags[bit] != self.last.flags[bit]));
@@ -193,6 +196,14 @@ impl Writer<'_> {
         if !table.revocations.is_empty() {
             self.out.count(table.revocations.len());
             table.revocations.iter().for_each(|revocation| self.revocation(revocation));
+        }
+        if !table.backfilled.is_empty() {
+            self.out.count(table.backfilled.len());
+            for Backfilled { values, entries, stamped_by } in &table.backfilled {
+                self.set(values);
+                self.unsettled(entries, Spelling::InFull);
+                self.out.optional(*stamped_by, Encoder::number);
+            }
         }
     }
 
@@ -284,10 +295,14 @@ impl Writer<'_> {
         }
     }
 
-    /// A bound is written as a list of its negative.
     fn watermark(&mut self, watermark: &Watermark) {
         self.visibility(&watermark.stamped);
-        match (&watermark.unsettled, self.spelling) {
+        self.unsettled(&watermark.unsettled, self.spelling);
+    }
+
+    /// A bound is written as a list of its negative.
+    fn unsettled(&mut self, unsettled: &Unsettled, spelling: Spelling) {
+        match (unsettled, spelling) {
             (Unsettled::Listed(list), Spelling::Short) if list.len() > 1 => {
                 self.out.differences(&[-list[list.len() - 1]]);
             }
@@ -320,7 +335,7 @@ impl Reader<'_, '_> {
         let [
             has_new_scope, has_mark, has_window, has_watermark, has_round, has_unstamped, has_synced, needs_resend,
             has_epoch, has_audit, is_partitioned, has_revocations, is_unsure, has_lineage, is_first_format,
-            has_shape, has_definition, has_rewrites, has_capacity,
+            has_shape, has_definition, has_rewrites, has_capacity, has_backfilled,
         ] = self.last.flags;
         let input = &mut self.input;
         if has_new_scope {
@@ -376,6 +391,13 @@ impl Reader<'_, '_> {
         for _ in 0..self.input.flagged(has_revocations, Decoder::number::<usize>)?.unwrap_or(0) {
             table.revocations.push(self.revocation()?);
         }
+        for _ in 0..self.input.flagged(has_backfilled, Decoder::number::<usize>)?.unwrap_or(0) {
+            table.backfilled.push(Backfilled {
+                values: self.set()?,
+                entries: self.unsettled()?,
+                stamped_by: self.input.optional(Decoder::number)?,
+            });
+        }
         Some(table)
     }
 
@@ -423,13 +445,15 @@ impl Reader<'_, '_> {
     }
 
     fn watermark(&mut self) -> Option<Watermark> {
-        let stamped = self.visibility()?;
+        Some(Watermark { stamped: self.visibility()?, unsettled: self.unsettled()? })
+    }
+
+    fn unsettled(&mut self) -> Option<Unsettled> {
         let list = self.input.differences()?;
-        let unsettled = match list[..] {
+        Some(match list[..] {
             [bound @ ..=0] => Unsettled::UpTo(bound.checked_neg()?),
             _ => Unsettled::Listed(list),
-        };
-        Some(Watermark { stamped, unsettled })
+        })
     }
 
     fn set(&mut self) -> Option<ValueSet> {
@@ -500,6 +524,11 @@ mod tests {
                 rewrites: Some(Rewrites { keys: Digest([6, 7]), storage: fingerprint }),
             }),
             needs_resend: true,
+            backfilled: vec![Backfilled {
+                values: ValueSet::of_numbers([4]),
+                entries: Unsettled::UpTo(88),
+                stamped_by: Some(30),
+            }],
             round: Some(Round { target: at(20, &[2, 11]), gained: ValueSet::default(), stage }),
             revocations: vec![Revocation {
                 values: ValueSet { all_but: true, listed: [pack("red").unwrap()].into() },

@@ -32,6 +32,7 @@ pub(crate) struct TableProgress {
     pub synced_to: Visibility,
     pub round: Option<Round>,
     pub revocations: Vec<Revocation>,
+    pub backfilled: Vec<Backfilled>,
     /// The copy has no row that came into being after this.
     pub watermark: Watermark,
     pub mark: Option<HistoryMark>,
@@ -72,10 +73,29 @@ pub(crate) enum Unsettled {
     UpTo(i64),
 }
 
+impl Unsettled {
+    pub(crate) fn last(&self) -> i64 {
+        match self {
+            Self::Listed(list) => list.last().copied().unwrap_or(0),
+            Self::UpTo(last) => *last,
+        }
+    }
+}
+
 impl Default for Unsettled {
     fn default() -> Self {
         Self::Listed(Vec::new())
     }
+}
+
+/// Entries that had no stamp when some values were gained. The backfill has all that they say, and a removal
+/// among them would name a row that was gone before the caller could read it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Backfilled {
+    pub values: ValueSet,
+    pub entries: Unsettled,
+    /// They all have stamps below this, once a pull has found none of them without.
+    pub stamped_by: Option<i64>,
 }
 
 /// Values that the caller no longer has, and whose rows the copy may still hold.
@@ -166,6 +186,7 @@ impl TableProgress {
         if let Some(round) = self.round.take() {
             self.synced_to = round.target;
         }
+        self.backfilled.retain(|backfilled| backfilled.stamped_by.is_none_or(|end| end > self.synced_to.end));
     }
 }
 
