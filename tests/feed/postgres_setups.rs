@@ -81,10 +81,8 @@ fn only_a_change_of_partitions_that_moves_rows_resets_clients() {
 
 #[test]
 fn a_column_that_was_added_with_a_default_is_sent_again_only_when_its_values_are_rewritten() {
-    let schema = format!(
-        "{SCHEMA}; INSERT INTO orders (id) VALUES (1); ALTER TABLE orders DROP total, ADD total INTEGER NOT NULL DEFAULT 7"
-    );
-    let (_database, mut conn, mut client) = synced_in(&schema, []);
+    let schema = format!("{SCHEMA}; ALTER TABLE orders DROP total, ADD total INTEGER NOT NULL DEFAULT 7");
+    let (_database, mut conn, mut client) = synced_in(&schema, [1]);
     run(&mut conn, "VACUUM FULL orders");
     assert_eq!(sync(&mut conn, &mut client), []);
     run(&mut conn, "ALTER TABLE orders ALTER total TYPE INTEGER USING total + 1");

@@ -74,18 +74,22 @@ fn a_narrowed_confidential_resource_has_the_published_format() {
             Inputs { secrets: &[SECRET], purpose, resource: "orders", scope: &[42], description, now: 0 };
         let verified = verify(token, &inputs).unwrap();
         assert!(verified.encrypted);
-        parse_payload(&verified.payload)
+        verified.payload
     };
 
     let changes = Order::changes(&paginator(), &SyncRequest::default().limit(1)).epoch(7);
     let batch = changes.access(branches).unwrap().load(conn).unwrap();
     let keys = ordering(&[("id", "BigInt", 0)]);
-    let (kind, values) = read(&batch.cursor, 1, &[&keys[..], &[0xc0], &narrowing].concat());
-    // Not complete, one empty list of open transactions, and one table, whose third value is its epoch.
-    assert_eq!((kind, &values[..4], &values[6]), (7, &[0, 1, 0, 1].map(Value::from)[..], &Value::from(7)));
+    let payload = read(&batch.cursor, 1, &[&keys[..], &[0xc0], &narrowing].concat());
+    // The kind, no flag, one empty list of open transactions, and one table, which starts with its name.
+    let name = <sha2::Sha256 as sha2::Digest>::digest("orders");
+    assert_eq!(payload[..9], [&[9, 0, 1, 0, 1], &name[..4]].concat());
 
     let listing = orders::table.paginate::<Order>(&paginator(), &PageRequest::default().limit(1));
     let token = listing.access(branches).unwrap().load::<Order, _>(conn).unwrap().next_cursor.unwrap();
     let description = [&ordering(&[("id", "BigInt", 0)])[..], &[0x00, 0xc0], &narrowing].concat();
-    assert_eq!(read(&token, 0, &description), (0, vec![Value::from_iter([5]), Value::from_iter([true])]));
+    assert_eq!(
+        parse_payload(&read(&token, 0, &description)),
+        (0, vec![Value::from_iter([5]), Value::from_iter([true])])
+    );
 }

@@ -163,8 +163,9 @@ fn a_journals_pull_reads_no_more_of_ten_times_the_rows_and_entries() {
         for mode in Conn::PLAN_MODES {
             run(&mut conn, mode);
             for (cursor, expected) in [(&walking, 50), (&reading, 50), (&end, 0)] {
-                pull(&mut conn, &request(cursor, 50));
-                work.push(conn.measure(|conn| assert_eq!(pull(conn, &request(cursor, 50)).1.len(), expected)));
+                // The first run plans the statements, and another session's `CREATE` can make PostgreSQL do so again.
+                let run = |_| conn.measure(|conn| assert_eq!(pull(conn, &request(cursor, 50)).1.len(), expected));
+                work.extend((0..5).map(run).min());
             }
         }
         work
