@@ -150,14 +150,20 @@ fn a_pull_by_update_time_reads_about_one_batch() {
 fn a_journals_pull_reads_no_more_of_ten_times_the_rows_and_entries() {
     let pull: Pull<'_> = &|conn, request| ids(Event::changes(&paginator(), request).scope(1).load(conn));
     let [small, large] = [1_000, 10_000].map(|rows| {
-        let (_database, mut conn) = Database::with(TABLE);
+        let (database, mut conn) = Database::with(TABLE);
         install::<Event>(&mut conn);
+        // While an older transaction is open, the order in which the next ones commit is in doubt.
+        let mut older = database.connect();
+        if KIND == Kind::Postgres {
+            run(&mut older, "BEGIN; INSERT INTO digits VALUES (0)");
+        }
         run(&mut conn, &format!("INSERT INTO events (id, org) SELECT high.n * 1000 + low.n, 1 FROM numbers high, numbers low WHERE high.n * 1000 < {rows} ORDER BY 1"));
         let walking = pull(&mut conn, &request("", rows / 2)).0;
         let walked = pull(&mut conn, &request(&walking, rows)).0;
         run(&mut conn, "UPDATE events SET total = 2");
         let reading = pull(&mut conn, &request(&walked, rows / 2)).0;
         let end = pull(&mut conn, &request(&reading, rows)).0;
+        drop(older);
         tidy(&mut conn, &["events", "__journal_events_entries"]);
         let mut work = Vec::new();
         for mode in Conn::PLAN_MODES {

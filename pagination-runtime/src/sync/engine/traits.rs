@@ -181,8 +181,8 @@ pub(in crate::sync) struct StateQuery<'v, DB: Dialect> {
     pub selection: &'v Selection,
     /// The transactions that the cursor has left open.
     pub running: Vec<i64>,
-    /// Where its last round ended.
-    pub synced_end: i64,
+    /// Where its last round ends, be that over or under way.
+    pub seen_end: i64,
     /// The stamps of its history mark. The last is the mark's own.
     pub marked: RangeInclusive<i64>,
     /// The highest entry without a stamp that it has seen, or 0.

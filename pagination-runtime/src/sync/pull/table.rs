@@ -104,7 +104,7 @@ impl<DB: Dialect> TablePull<DB> {
             view: &self.view,
             selection: self.view.selection()?,
             running: running.copied().collect(),
-            synced_end: synced_to.end,
+            seen_end: self.progress.latest().end,
             marked: mark.map_or(0..=0, |mark| mark.window_start..=mark.stamp),
             marked_unstamped: unstamped.map_or(0, |mark| mark.entry),
             precedes_rows: false,

@@ -137,7 +137,7 @@ fn late_stamps<DB: Dialect>(StateQuery { view, running, .. }: &StateQuery<'_, DB
 ///
 /// None of those is below that writer's horizon, or has been purged. Where the cursor's open transactions are
 /// known, none is among those that it had seen either.
-fn window<DB: Dialect>(StateQuery { view, synced_end, .. }: &StateQuery<'_, DB>) -> Pieces<DB> {
+fn window<DB: Dialect>(StateQuery { view, seen_end, .. }: &StateQuery<'_, DB>) -> Pieces<DB> {
     sql![
         format!(
             " CROSS JOIN LATERAL (SELECT greatest(last.horizon, (SELECT 1 - min(stamp) FROM {} WHERE ",
@@ -145,7 +145,7 @@ fn window<DB: Dialect>(StateQuery { view, synced_end, .. }: &StateQuery<'_, DB>)
         ),
         view.in_tenant(PURGED),
         "), CASE WHEN node.lists_open THEN least(late.first, ",
-        *synced_end,
+        *seen_end,
         format!(
             ") END) AS stamp OFFSET 0) window_start CROSS JOIN LATERAL (SELECT count(*), min(stamp) AS first, \
              array_to_string((array_agg(DISTINCT stamp))[:{}], ',') AS seen",
