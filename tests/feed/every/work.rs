@@ -152,6 +152,10 @@ fn a_journals_pull_reads_no_more_of_ten_times_the_rows_and_entries() {
     let [small, large] = [1_000, 10_000].map(|rows| {
         let (database, mut conn) = Database::with(TABLE);
         install::<Event>(&mut conn);
+        if IS_MYSQL {
+            // Every pull reads the catalog of a table that was altered within the last two whole seconds.
+            std::thread::sleep(Duration::from_secs(3));
+        }
         // While an older transaction is open, the order in which the next ones commit is in doubt.
         let mut older = database.connect();
         if KIND == Kind::Postgres {
